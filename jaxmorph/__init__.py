@@ -9,8 +9,16 @@ if TYPE_CHECKING:
     from jaxmorph.api.demorphing import demorph as demorph
     from jaxmorph.api.demorphing import demorph_pairs as demorph_pairs
     from jaxmorph.api.detecting import detect as detect
+    from jaxmorph.api.evaluating import calibrate as calibrate
+    from jaxmorph.api.evaluating import evaluate as evaluate
+    from jaxmorph.api.evaluating import fit_detector as fit_detector
     from jaxmorph.api.inverting import invert as invert
     from jaxmorph.api.inverting import invert_files as invert_files
+    from jaxmorph.api.locating import find_eye as find_eye
+    from jaxmorph.api.measuring import convert_scores as convert_scores
+    from jaxmorph.api.measuring import mad as mad
+    from jaxmorph.api.measuring import map_matrix as map_matrix
+    from jaxmorph.api.measuring import mmpmr as mmpmr
     from jaxmorph.api.morphing import morph as morph
     from jaxmorph.api.morphing import morph_pairs as morph_pairs
     from jaxmorph.api.preparing import prepare as prepare
@@ -22,6 +30,9 @@ _HOMES = {
     "convert": "api.converting",
     "prepare": "api.preparing",
     **dict.fromkeys(("demorph", "demorph_pairs"), "api.demorphing"),
+    **dict.fromkeys(("evaluate", "calibrate", "fit_detector"), "api.evaluating"),
+    **dict.fromkeys(("map_matrix", "mmpmr", "mad", "convert_scores"), "api.measuring"),
+    "find_eye": "api.locating",
     "detect": "api.detecting",
     **dict.fromkeys(("invert", "invert_files"), "api.inverting"),
     **dict.fromkeys(("morph", "morph_pairs"), "api.morphing"),

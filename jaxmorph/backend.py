@@ -25,9 +25,9 @@ def compute_dtype(precision: str = "auto") -> DTypeLike:
     return choices[precision]
 
 
-def inference_batch() -> int:
+def inference_batch(on_accelerators: int = 8) -> int:
     """A CPU gains nothing from a batch. One size means one compilation, whatever the number of photos."""
-    return 1 if on_cpu() else 8
+    return 1 if on_cpu() else on_accelerators
 
 
 def batch_is_split() -> bool:

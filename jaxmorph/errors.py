@@ -1,5 +1,6 @@
 """The errors that commands report in one line."""
 
+import math
 from collections.abc import Callable
 
 from jaxmorph.progress import note
@@ -11,6 +12,11 @@ class InputError(ValueError):
 
 class TrainingError(RuntimeError):
     """A run cannot go on. Its last checkpoint is intact."""
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not math.isfinite(threshold):
+        raise InputError(f"threshold {threshold}: must be a finite number")
 
 
 def exit_code_of(command: Callable[[], int | None]) -> int:

@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +36,24 @@ def staged(target: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_json(path: Path, value: Any) -> None:
+def protect_inputs(inputs: Iterable[PathLike], outputs: Iterable[Path]) -> None:
+    def identity(path: PathLike) -> tuple[int, int]:  # sees through links and letter case
+        status = os.stat(path)
+        return status.st_dev, status.st_ino
+
+    sources = {identity(path) for path in inputs if os.path.exists(path)}
+    for output in outputs:
+        if output.exists() and identity(output) in sources:
+            raise InputError(f"{output}: is an input, and would be overwritten; give another --out")
+
+
+def write_text(path: Path, text: str) -> None:
     with staged(path) as draft:
-        draft.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
+        draft.write_text(text, "utf-8", "backslashreplace", newline="")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2) + "\n")
 
 
 def read_versioned_json(path: Path, version: int) -> dict[str, Any]:
@@ -62,9 +77,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("JAXMORPH_CACHE") or Path.home() / ".cache" / "jaxmorph")
 
 
+def safe_name(text: str) -> str:
+    return re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", text)[:LONGEST_NAME].lstrip(".") or "photo"
+
+
 def distinct_names(names: Sequence[str], labels: Sequence[str]) -> list[str]:
     """File names from `names`. Those that would collide, even where case is ignored, get a hash of their label."""
-    names = [re.sub(r'[\\/:*?"<>|]', "_", name)[:LONGEST_NAME].lstrip(".") or "photo" for name in names]
+    names = list(map(safe_name, names))
     counts = collections.Counter(name.casefold() for name in names)
     return [
         name if counts[name.casefold()] == 1 else f"{name}-{hashlib.sha256(os.fsencode(label)).hexdigest()[:8]}"

@@ -1,4 +1,5 @@
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -8,10 +9,13 @@ import pytest
 
 import jaxmorph
 from jaxmorph import backend
+from jaxmorph.cli import main
+from jaxmorph.data.tables import read_table, write_table
 from jaxmorph.weights.convert import SFACE_SHA256
 from jaxmorph.weights.packages import package_file
 
 os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ["HF_HUB_OFFLINE"] = "1"
 _cache = tempfile.TemporaryDirectory(prefix="jaxmorph-tests-")
 os.environ.setdefault("JAXMORPH_CACHE", _cache.name)
 jax.config.update("jax_platforms", "cpu")
@@ -62,3 +66,33 @@ def as_accelerator(monkeypatch):
     monkeypatch.setattr(backend, "on_cpu", lambda: False)
     yield
     jax.clear_caches()
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(*arguments, code=0):
+        monkeypatch.setattr(sys, "argv", ["jaxmorph", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        output = capsys.readouterr()
+        assert stop.value.code == code, output.err
+        return output
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def few_sitters(london, tmp_path_factory):
+    """A data set of eight of the London set's training people, with their eyes' landmarks. Two are its test people."""
+    rows = [row for row in read_table(london / "images.csv", ["path"]) if row["split"] == "train"]
+    names, folder = (
+        sorted({row["subject"] for row in rows if row["gender"] == "female"})[:8],
+        tmp_path_factory.mktemp("few"),
+    )
+    splits = dict(zip(names, ["train"] * 4 + ["validation"] * 2 + ["test"] * 2, strict=True))
+    write_table(
+        folder / "images.csv", [row | {"split": splits[row["subject"]]} for row in rows if row["subject"] in splits]
+    )
+    for name in ("neutral_front", "smiling_front", "eyes.json"):
+        (folder / name).symlink_to(london / name)
+    return folder

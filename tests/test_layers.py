@@ -11,15 +11,16 @@ LAYERS = [
     {"__init__", "__main__", "train", "cli"},
     {"api", "benchmarks"},
     {"configs"},
+    {"evaluation"},
     {"training"},
     {"data"},
     {"methods"},
     {"faces"},
     {"weights"},
-    {"losses"},
+    {"losses", "metrics"},
     {"models"},
     {"imaging"},
-    {"backend"},
+    {"backend", "threads"},
     {"files"},
     {"errors"},
     {"progress"},
@@ -49,6 +50,8 @@ def test_imports_point_down():
 def test_heavy_libraries_load_only_when_needed():
     program = (
         "import sys, jaxmorph.cli; assert not {'jax', 'numpy'} & set(sys.modules);"
+        "import jaxmorph.api.morphing, jaxmorph.methods.splice_morph, jaxmorph.api.measuring;"
+        "assert 'jax' not in sys.modules;"
         "import jaxmorph.training.loop; assert not {'dlib', 'torch', 'tensorflow_datasets'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

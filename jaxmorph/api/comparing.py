@@ -1,20 +1,18 @@
 from typing import Any
 
-import numpy as np
-
-from jaxmorph.api.inputs import check_threshold, face_pairs, one_or_many, open_with
-from jaxmorph.faces.matching import FaceMatcher
-from jaxmorph.files import PathLike
+from jaxmorph.api.inputs import for_pairs
+from jaxmorph.errors import check_threshold
 from jaxmorph.imaging.arrays import Photos
-from jaxmorph.weights.catalogue import MATCHER_KINDS
+from jaxmorph.methods.matchers import MatcherReference, open_matcher
 
 
-def compare(a: Photos, b: Photos, matcher: PathLike = "dlib", threshold: float | None = None) -> Any:
-    """A `Comparison` of two photos, or a list of them for batches."""
+def compare(
+    a: Photos, b: Photos, matcher: MatcherReference = "dlib", threshold: float | None = None, eye: str = "left"
+) -> Any:
+    """A `Comparison` of two photos, or a list of them for batches. An ocular matcher cuts `eye` from face photos."""
     check_threshold(threshold)
-    judge = open_with(FaceMatcher, matcher, MATCHER_KINDS).tool
-    embeddings = judge.embed(
-        [judge.crop(face) for pair in face_pairs(a, b, ("first photo", "second photo")) for face in pair]
+    judge = open_matcher(matcher, eye).tool
+    photos = {"first photo": a, "second photo": b}
+    return for_pairs(
+        lambda x, y: judge.compare(x, y, threshold), lambda *photo: judge.embed(judge.find(*photo)), photos, "Comparing"
     )
-    pairs = np.split(embeddings, len(embeddings) // 2)
-    return one_or_many([judge.compare(*pair, threshold) for pair in pairs], a, b)

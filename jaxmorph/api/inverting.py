@@ -1,20 +1,20 @@
-import collections
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxmorph import files
-from jaxmorph.api.inputs import open_with
 from jaxmorph.data.batch import Batch, BatchResult, Job
 from jaxmorph.faces import alignment
 from jaxmorph.faces.landmarks import find_face
 from jaxmorph.files import PathLike
 from jaxmorph.imaging.arrays import Photos, list_photos
 from jaxmorph.imaging.photos import decode_photo, to_bytes
-from jaxmorph.methods.inversion import Inverter
-from jaxmorph.weights.catalogue import ENCODER_KINDS
+from jaxmorph.methods.inversion import DESCRIPTION, Inverter
+from jaxmorph.methods.table import open_with
+from jaxmorph.threads import in_threads
+from jaxmorph.weights.kinds import ENCODER_KINDS
 
 
 class Inversion(NamedTuple):
@@ -27,10 +27,10 @@ def invert(
     photos: Photos, model: PathLike | None = None, iterations: int | None = None, align: bool = True
 ) -> Inversion:
     """The latents and reconstructions of one photo or many, always as a batch."""
-    inverter, sha256 = open_with(Inverter, model, ENCODER_KINDS)
-    faces = (_aligned(photo.read(), inverter.photo_size, align, photo.label) for photo in list_photos(photos))
-    latents, images = zip(*inverter(faces, iterations), strict=True)
-    return Inversion(np.stack(latents), np.stack(images), sha256)
+    run, recipe = _open(model, iterations, align)
+    results = in_threads(lambda photo: run(photo.read(), photo.label), list_photos(photos), "Inverting")
+    latents, images = map(np.stack, zip(*results, strict=True))
+    return Inversion(latents, images, recipe["model_sha256"])
 
 
 def invert_files(
@@ -41,30 +41,27 @@ def invert_files(
     align: bool = True,
 ) -> BatchResult:
     """Writes `<stem>.npy` and `<stem>.png` for each photo. Those done before in the same way are skipped."""
-    inverter, sha256 = open_with(Inverter, model, ENCODER_KINDS)
-    recipe = {"model_sha256": sha256, "iterations": inverter.iterations(iterations), "aligned": align}
+    run, recipe = _open(model, iterations, align)
     jobs = [Job(path, Path(path).stem, [Path(path)], recipe) for path in dict.fromkeys(map(str, photos))]
-    batch, started = Batch(Path(out), jobs, companion=".npy"), collections.deque[Job]()
+    batch = Batch(Path(out), jobs, companion=".npy")
 
-    def faces() -> Iterator[np.ndarray]:
-        for job, (data,) in batch.unfinished("Inverting"):
-            with batch.attempt(job):
-                face = _aligned(decode_photo(data, job.label)[0], inverter.photo_size, align, job.label)
-                started.append(job)
-                yield face
-
-    for latent, image in inverter(faces(), iterations):
-        picture = batch.picture(job := started.popleft())
-        picture.unlink(missing_ok=True)  # the picture vouches for the latent, so it is written last
-        with files.staged(picture.with_suffix(".npy")) as draft:
+    def one(job: Job, contents: list[bytes]) -> None:
+        latent, image = run(decode_photo(contents[0], job.label)[0], job.label)
+        batch.picture(job).unlink(missing_ok=True)  # the picture vouches for the latent, so it is written last
+        with files.staged(batch.picture(job).with_suffix(".npy")) as draft:
             np.save(draft, latent)
-        batch.finish(
-            job, to_bytes(image), "Reconstruction, by StyleGAN inversion; not a photograph", model_sha256=sha256
-        )
-    return batch.close()
+        batch.finish(job, to_bytes(image), DESCRIPTION, model_sha256=recipe["model_sha256"])
+
+    return batch.run(one, "Inverting")
 
 
-def _aligned(photo: np.ndarray, size: int, align: bool, label: str) -> np.ndarray:
-    return (
-        alignment.align(find_face(photo, label), size).photo if align else alignment.resize_square(photo, size, label)
-    )
+def _open(model: PathLike | None, iterations: int | None, align: bool) -> tuple[Callable, dict[str, Any]]:
+    opened = open_with(Inverter, model, ENCODER_KINDS)
+    reconstruct, size = opened.tool.reconstructing(iterations), opened.tool.photo_size
+
+    def run(photo: np.ndarray, label: str) -> tuple[np.ndarray, np.ndarray]:
+        if align:
+            return reconstruct(alignment.align(find_face(photo, label), size).photo)
+        return reconstruct(alignment.resize_square(photo, size, label))
+
+    return run, {"model_sha256": opened.sha256, "iterations": opened.tool.iterations(iterations), "aligned": align}

@@ -1,17 +1,20 @@
 from pathlib import Path
 from typing import Any
 
-from jaxmorph.api.inputs import Opened, check_output, face_pairs, face_reader, one_or_many, open_method, pair_jobs
+import numpy as np
+
+from jaxmorph.api.inputs import check_output, for_pairs
 from jaxmorph.data.batch import Batch, BatchResult
-from jaxmorph.data.pairs import read_pairs
-from jaxmorph.data.tables import parse_share
+from jaxmorph.data.morph_making import make_morphs, morph_recipe
+from jaxmorph.data.pairs import pair_jobs, read_pairs
 from jaxmorph.errors import InputError
 from jaxmorph.files import PathLike
 from jaxmorph.imaging.arrays import Photos
 from jaxmorph.imaging.photos import to_signed, write_photo
-from jaxmorph.methods.table import MORPHERS, look_up
+from jaxmorph.methods.protocols import Morpher
+from jaxmorph.methods.table import MORPHERS, morph_description, open_method
 
-SIZES = range(32, 4097)
+OFF_BY_DEFAULT = ("swap_parts", "all_bands")
 
 
 def morph(
@@ -25,14 +28,18 @@ def morph(
 ) -> Any:
     """The morph of two photos as floats in [-1, 1], or a list for batches. `alpha` is `b`'s share.
 
-    `options` are the method's own: `size`, `shape_alpha`, `swap_parts`. With `out`, the morph is also saved there.
+    `options` are the method's own, named as its flags are. With `out`, the morph is also saved there.
     """
     check_output(out, a, b)
-    (morpher, _), recipe = _open(method, alpha, model, options)
-    photos = [morpher(*pair, alpha) for pair in face_pairs(a, b, ("first photo", "second photo"))]
-    if out is not None:
-        write_photo(Path(out), photos[0], {"description": _description(method), "recipe": recipe})
-    return one_or_many(list(map(to_signed, photos)), a, b)
+    morpher, recipe = _open(method, alpha, model, options)
+
+    def one(first: Any, second: Any) -> np.ndarray:
+        photo = morpher(first, second, alpha)
+        if out is not None:
+            write_photo(Path(out), photo, {"description": morph_description(method), "recipe": recipe})
+        return to_signed(photo)
+
+    return for_pairs(one, morpher.find, {"first photo": a, "second photo": b}, "Morphing")
 
 
 def morph_pairs(
@@ -45,26 +52,16 @@ def morph_pairs(
     **options: Any,
 ) -> BatchResult:
     """Morphs each row of a CSV with the columns `a`, `b` and, if rows differ in it, `alpha`."""
-    (morpher, _), recipe = _open(method, alpha, model, options)
+    morpher, recipe = _open(method, alpha, model, options)
     jobs = pair_jobs(read_pairs(Path(pairs), ("a", "b"), dataset), recipe, "alpha")
-    batch, read_face = Batch(Path(out), jobs, [Path(pairs)]), face_reader()
-    for job, contents in batch.unfinished("Morphing"):
-        with batch.attempt(job):
-            share = parse_share(str(job.recipe["alpha"]), "alpha", job.label)
-            batch.finish(job, morpher(*map(read_face, contents, job.inputs), share), _description(method), alpha=share)
-    return batch.close()
+    return make_morphs(Batch(Path(out), jobs, [Path(pairs)]), morpher)
 
 
-def _open(method: str, alpha: float, model: PathLike | None, options: dict[str, Any]) -> tuple[Opened, dict[str, Any]]:
-    options = {name: value for name, value in options.items() if value is not None and value is not False}
-    for name, share in (("alpha", alpha), ("shape-alpha", options.get("shape_alpha", 0))):
-        if not 0 <= share <= 1:
-            raise InputError(f"{name} {share}: must be from 0 to 1")
-    if options.get("size", SIZES[0]) not in SIZES:
-        raise InputError(f"size {options['size']}: must be from {SIZES[0]} to {SIZES[-1]} px")
-    opened = open_method(method, look_up(MORPHERS, method), model, options)
-    return opened, {"method": method, "alpha": alpha, "model_sha256": opened.sha256, **options}
-
-
-def _description(method: str) -> str:
-    return f"Face morph, by the {method} method"
+def _open(method: str, alpha: float, model: PathLike | None, given: dict[str, Any]) -> tuple[Morpher, dict[str, Any]]:
+    if not 0 <= alpha <= 1:
+        raise InputError(f"alpha {alpha}: must be from 0 to 1")
+    options = {
+        name: value for name, value in given.items() if value is not None and (value or name not in OFF_BY_DEFAULT)
+    }
+    opened = open_method(MORPHERS, method, model, **options)
+    return opened.tool, morph_recipe(method, alpha, opened, options)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from jaxmorph.cli import data, faces, morphs, speed
+from jaxmorph.cli import data, evaluation, faces, metrics, morphs, speed
 from jaxmorph.errors import exit_code_of
 
 app = typer.Typer(
@@ -20,11 +20,15 @@ for command in (
     morphs.detect,
     faces.compare,
     faces.invert,
+    evaluation.evaluate,
+    evaluation.calibrate,
+    evaluation.fit_detector,
     data.prepare,
     data.convert,
     speed.bench,
 ):
     app.command()(command)
+app.add_typer(metrics.app, name="metrics")
 
 
 def main() -> None:

@@ -6,19 +6,22 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from jaxmorph.cli.options import Align, Json, ModelFolder, OutFolder, Threshold, api
+from jaxmorph.cli.options import Align, EyeSide, Json, ModelFolder, OutFolder, Threshold, api
 from jaxmorph.cli.output import finish_batch, show
 
 
 def compare(
     a: Path,
     b: Path,
-    matcher: Annotated[str, Option(metavar="NAME_OR_DIR", help="dlib, sface or a model folder.")] = "dlib",
+    matcher: Annotated[
+        str, Option(metavar="NAME_OR_DIR", help="dlib, sface, a model folder or an ONNX file.")
+    ] = "dlib",
+    eye: EyeSide = "left",
     threshold: Threshold = None,
     json: Json = False,
 ) -> None:
     """Say whether two photos show the same person."""
-    result = api().compare(a, b, matcher, threshold)
+    result = api().compare(a, b, matcher, threshold, eye)
     verdict = {True: "match", False: "no match", None: "no decision"}[result.match]
     side = "below" if result.metric == "distance" else "above"
     rule = "give --threshold for one" if result.match is None else f"matches are {side} {result.threshold:g}"

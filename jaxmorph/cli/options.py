@@ -12,6 +12,7 @@ Json = Annotated[bool, Option("--json", help="Print the result as one JSON objec
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
 Align = Annotated[bool, Option(help="Find and align the face. --no-align takes photos that are FFHQ-aligned already.")]
 ModelFolder = Annotated[str | None, Option(metavar="DIR", help="A model folder. Default: the starter model.")]
+EyeSide = Annotated[str, Option(help="Which eye an ocular model cuts from face photos: left or right.")]
 Threshold = Annotated[float | None, Option(help="Overrides the stored threshold.")]
 
 

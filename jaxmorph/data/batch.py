@@ -1,10 +1,9 @@
 """Bookkeeping for commands that work through many files: what is done, what failed, what must not be overwritten."""
 
-import contextlib
 import dataclasses
+import functools
 import hashlib
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,8 @@ import numpy as np
 from jaxmorph import files
 from jaxmorph.data.tables import write_table
 from jaxmorph.errors import InputError
-from jaxmorph.imaging.photos import read_notes, write_photo
-from jaxmorph.progress import track
+from jaxmorph.imaging.photos import decode_photo, read_notes, write_photo
+from jaxmorph.threads import in_threads
 
 STATUS = "status.csv"
 
@@ -36,17 +35,6 @@ def write_status(folder: Path, rows: Sequence[dict[str, Any]]) -> BatchResult:
     write_table(folder / STATUS, rows)
     failures = {row["path"]: row["reason"] for row in rows if row["reason"]}
     return BatchResult(folder, len(rows) - len(failures), failures)
-
-
-def protect_inputs(inputs: Iterable[files.PathLike], outputs: Iterable[Path]) -> None:
-    def identity(path: files.PathLike) -> tuple[int, int]:  # sees through links and letter case
-        status = os.stat(path)
-        return status.st_dev, status.st_ino
-
-    sources = {identity(path) for path in inputs if os.path.exists(path)}
-    for output in outputs:
-        if output.exists() and identity(output) in sources:
-            raise InputError(f"{output}: is an input, and would be overwritten; give another --out")
 
 
 @dataclasses.dataclass
@@ -71,44 +59,47 @@ class Batch:
             jobs, files.distinct_names([job.name for job in jobs], [job.label for job in jobs]), strict=True
         ):
             job.name = name
-        protect_inputs(
+        files.protect_inputs(
             [*lists, *(path for job in jobs for path in job.inputs)], [folder / STATUS, *map(self.picture, jobs)]
         )
 
     def picture(self, job: Job) -> Path:
         return self.folder / f"{job.name}.png"
 
-    def unfinished(self, description: str) -> Iterator[tuple[Job, list[bytes]]]:
-        """Each job that is left, with the contents of its inputs."""
-        for job in track(self.jobs, description, len(self.jobs)):
-            with self.attempt(job):
-                if job.error:
-                    continue
-                contents, picture = list(map(files.read_bytes, job.inputs)), self.picture(job)
-                job.recipe = job.recipe | {"sources_sha256": [hashlib.sha256(data).hexdigest() for data in contents]}
-                earlier = read_notes(picture)
-                if picture.exists() and "recipe" not in earlier:
-                    raise InputError(f"{picture}: exists, and is no earlier result; give another --out")
-                if earlier.get("recipe") == job.recipe and picture.with_suffix(self.companion).exists():
-                    job.results = earlier["results"]
-                else:
-                    yield job, contents
+    def run(self, work: Callable[[Job, list[bytes]], None], description: str) -> BatchResult:
+        """Calls `work`, from several threads, on each job that is left and the contents of its inputs."""
 
-    @contextlib.contextmanager
-    def attempt(self, job: Job) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            job.error = str(error)
+        def attempt(job: Job) -> None:
+            try:
+                if not job.error and (contents := self._unless_done(job)):
+                    work(job, contents)
+            except InputError as error:
+                job.error = str(error)
+
+        in_threads(attempt, self.jobs, description)
+        outputs = ("" if job.error else self.picture(job).name for job in self.jobs)
+        rows = [
+            {"path": job.label, "reason": job.error, "output": name} | job.results
+            for job, name in zip(self.jobs, outputs, strict=True)
+        ]
+        return write_status(self.folder, rows)
+
+    def _unless_done(self, job: Job) -> list[bytes]:
+        contents, picture = list(map(files.read_bytes, job.inputs)), self.picture(job)
+        job.recipe = job.recipe | {"sources_sha256": [hashlib.sha256(data).hexdigest() for data in contents]}
+        earlier = read_notes(picture)
+        if picture.exists() and "recipe" not in earlier:
+            raise InputError(f"{picture}: exists, and is no earlier result; give another --out")
+        if earlier.get("recipe") == job.recipe and picture.with_suffix(self.companion).exists():
+            job.results = earlier["results"]
+            return []
+        return contents
 
     def finish(self, job: Job, photo: np.ndarray, description: str, **results: Any) -> None:
         job.results = results
         write_photo(self.picture(job), photo, {"description": description, "recipe": job.recipe, "results": results})
 
-    def close(self) -> BatchResult:
-        rows = [
-            {"path": job.label, "reason": job.error, "output": "" if job.error else self.picture(job).name}
-            | job.results
-            for job in self.jobs
-        ]
-        return write_status(self.folder, rows)
+
+def finder(find: Callable[[np.ndarray, str], Any], remembered: int = 16) -> Callable[[bytes, Path], Any]:
+    """Finds the face or eye in a file's contents. Lists tend to name one photo in row after row."""
+    return functools.lru_cache(remembered)(lambda data, path: find(decode_photo(data, str(path))[0], str(path)))

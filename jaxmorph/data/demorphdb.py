@@ -5,28 +5,30 @@ import functools
 import hashlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
-import joblib
 import numpy as np
 
 from jaxmorph.data import blending
 from jaxmorph.data.layouts import Row, document_first, open_photos
 from jaxmorph.data.morph_list import MORPHS
+from jaxmorph.data.neighbours import nearest
 from jaxmorph.data.prepare import read_description, read_face
 from jaxmorph.data.splits import assign_splits
 from jaxmorph.data.tables import parse_share, write_table
 from jaxmorph.errors import InputError
 from jaxmorph.faces.landmarks import Face
-from jaxmorph.faces.matching import FaceMatcher
 from jaxmorph.imaging.photos import read_notes, write_photo
-from jaxmorph.methods.table import MORPHERS, look_up
+from jaxmorph.methods.matchers import Recogniser, open_matcher
+from jaxmorph.methods.protocols import Morpher
+from jaxmorph.methods.table import MORPHERS, Opened, look_up, morph_description, open_method
 from jaxmorph.progress import track
-from jaxmorph.weights.catalogue import MATCHER_KINDS, open_model
+from jaxmorph.threads import in_threads
+from jaxmorph.weights.kinds import ENCODER_KINDS, STARTER
 
 SWAPPED_SPLICE = "splice-swap"
 BLENDED_GROUP = 24  # among many more, a blend's nearest neighbours are all but copies of it
 CHUNK = 256
+FACE_MORPHERS = {name: method for name, method in MORPHERS.items() if not method.is_ocular}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Recipe:
     def method_names(self) -> list[str]:
         names = list(dict.fromkeys(name.strip().lower() for name in self.methods.split(",")))
         for name in names:
-            look_up(MORPHERS | {SWAPPED_SPLICE: MORPHERS["splice"]}, name)
+            look_up(FACE_MORPHERS | {SWAPPED_SPLICE: MORPHERS["splice"]}, name)
         return names
 
     def shares(self) -> list[float]:
@@ -68,19 +70,17 @@ def build(folder: Path, recipe: Recipe) -> int:
     face = functools.lru_cache(CHUNK)(lambda path: read_face(folder / path))
     people = _people(folder)
     people += _blended_people(folder, people, recipe.blended, face)
-    matcher, shares, random = (
-        FaceMatcher(open_model(recipe.matcher, MATCHER_KINDS)),
-        recipe.shares(),
-        np.random.default_rng(0),
-    )
+    matcher, shares, random = open_matcher(recipe.matcher).tool, recipe.shares(), np.random.default_rng(0)
 
     def morph(criminal: Person, accomplice: Person, method: str, factor: float, live: int) -> Row:
         a, b = criminal.photos[0], accomplice.photos[0]
-        made_from = [a["source_sha256"], b["source_sha256"], method, factor, morphers[method][1]]
+        made_from = [a["source_sha256"], b["source_sha256"], method, factor, morphers[method].sha256]
         path = f"morphs/{method}-{hashlib.sha256(repr(made_from).encode()).hexdigest()[:16]}.png"
         if not (folder / path).exists():
-            photo = morphers[method][0](face(a["path"]), face(b["path"]), 1 - factor)
-            write_photo(folder / path, photo, {"description": f"Face morph, by the {method} method"})
+            photo = morphers[method].tool(face(a["path"]), face(b["path"]), 1 - factor)
+            write_photo(
+                folder / path, photo, {"description": morph_description(method.replace(SWAPPED_SPLICE, "splice"))}
+            )
         return {
             **{"document": path, "live": criminal.photos[live]["path"], "criminal": a["path"], "accomplice": b["path"]},
             "accomplice_live": accomplice.photos[-1]["path"] if len(accomplice.photos) > 1 else "",
@@ -89,27 +89,22 @@ def build(folder: Path, recipe: Recipe) -> int:
         }
 
     jobs = [
-        joblib.delayed(morph)(
-            criminal, accomplice, method, float(random.choice(shares)), random.integers(1, len(criminal.photos))
-        )
+        (criminal, accomplice, method, float(random.choice(shares)), int(random.integers(1, len(criminal.photos))))
         for accomplice, criminal in _look_alikes(people, recipe.neighbours, matcher, face)
         for method in morphers
     ]
     if not jobs:
         raise InputError(f"{folder}: DemorphDB needs two people in one split, of whom one has two photos or more")
-    write_table(folder / MORPHS, joblib.Parallel(-1, require="sharedmem")(track(jobs, "Morphing", len(jobs))))
+    write_table(folder / MORPHS, in_threads(lambda job: morph(*job), jobs, "Morphing"))
     return len(jobs)
 
 
-def _morpher(name: str, size: int, reference: str) -> tuple[Any, str]:
-    """The morpher, and the hash of its model."""
+def _morpher(name: str, size: int, reference: str) -> Opened[Morpher]:
     if name == SWAPPED_SPLICE:
-        return MORPHERS["splice"].make(swap_parts=True), ""
+        return open_method(MORPHERS, "splice", None, swap_parts=True)
     method = MORPHERS[name]
-    if not method.kinds:
-        return method.make(**{"size": size} if "size" in method.options else {}), ""
-    model = open_model(reference, method.kinds)
-    return method.make(model), model.sha256
+    model = None if not method.kinds else reference if method.kinds == ENCODER_KINDS else STARTER
+    return open_method(MORPHERS, name, model, **{"size": size} if "size" in method.options else {})
 
 
 def _people(folder: Path) -> list[Person]:
@@ -153,20 +148,13 @@ def _blended_people(folder: Path, people: list[Person], count: int, face: Callab
 
 
 def _look_alikes(
-    people: list[Person], count: int, matcher: FaceMatcher, face: Callable[[str], Face]
+    people: list[Person], count: int, matcher: Recogniser, face: Callable[[str], Face]
 ) -> Iterator[tuple[Person, Person]]:
     """Each person, with the nearest others of their group who have a second photo to be the live capture."""
     for group in dict.fromkeys(person.group for person in people):
         members = [person for person in people if person.group == group]
-        chunks = [slice(first, first + CHUNK) for first in range(0, len(members), CHUNK)]
-        crops = ([matcher.crop(face(person.photos[0]["path"])) for person in members[chunk]] for chunk in chunks)
-        embeddings = np.concatenate([matcher.embed(part) for part in track(crops, "Comparing people", len(chunks))])
-        if matcher.metric == "cosine":
-            embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)
-        has_live = np.array([len(person.photos) > 1 for person in members])
-        lengths = np.where(has_live, np.square(embeddings).sum(1), np.inf)
-        for chunk in chunks:
-            for own, distances in enumerate(lengths - 2 * embeddings[chunk] @ embeddings.T, chunk.start):
-                distances[own] = np.inf
-                nearest = np.argsort(distances, kind="stable")[:count]
-                yield from ((members[own], members[other]) for other in nearest if np.isfinite(distances[other]))
+        documents = [person.photos[0]["path"] for person in members]
+        embeddings = np.stack(in_threads(lambda path: matcher.embed(face(path)), documents, "Comparing people"))
+        has_live = np.flatnonzero([len(person.photos) > 1 for person in members])
+        pairs, _ = nearest(embeddings, has_live, count, cosine=matcher.metric == "cosine")
+        yield from ((members[own], members[other]) for own, other in pairs)

@@ -2,24 +2,22 @@
 
 import dataclasses
 import os
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Protocol
 
 from jaxmorph import files
-from jaxmorph.data.splits import SPLITS
+from jaxmorph.data.known_layouts import Row as Row
+from jaxmorph.data.known_layouts import describe
 from jaxmorph.data.tables import read_table
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.photos import SUFFIXES
 
 INDEX = "images.csv"
-PREPARED = "prepared.json"
+PREPARED, EVALUATION = "prepared.json", "evaluation.json"
 TFDS_PREFIX = "tfds:"
-OUTPUT_MARKERS = {PREPARED, "metrics.jsonl"}  # folders that jaxmorph wrote inside a data set are no part of it
-LONDON_PHOTO = re.compile(r"(?:.*/)?(neutral|smiling)_\w+/(\d{3})_\d{2}\.\w+", re.IGNORECASE)
-
-Row = dict[str, str]  # path, subject, and any further columns
+# Folders that jaxmorph wrote inside a data set are no part of it.
+OUTPUT_MARKERS = {PREPARED, EVALUATION, "metrics.jsonl"}
 
 
 class Photos(Protocol):
@@ -34,8 +32,11 @@ class PhotoFiles:
     table: Path | None
 
     def rows(self) -> Iterator[Row]:
+        return (row for row in self.rows_and_morphs() if "morph_method" not in row or self.table)
+
+    def rows_and_morphs(self) -> Iterator[Row]:
         if self.table is None:
-            yield from map(_describe, _walk(self.root))
+            yield from describe(self.root, list(_walk(self.root)))
         else:
             yield from (
                 row | {"path": row["path"].replace("\\", "/")} for row in read_table(self.table, ("path", "subject"))
@@ -84,13 +85,3 @@ def _walk(root: Path) -> Iterator[str]:
         for name in sorted(names):
             if not name.startswith(".") and os.path.splitext(name)[1].lower() in SUFFIXES:
                 yield (inside / name).as_posix()
-
-
-def _describe(path: str) -> Row:
-    if london := LONDON_PHOTO.fullmatch(path):
-        return {"path": path, "subject": london[2], "expression": london[1].lower()}
-    folders = path.split("/")[:-1]
-    split = folders.pop(0).lower() if folders and folders[0].lower() in SPLITS else ""
-    # A photo outside any person's folder counts as a person of its own.
-    row = {"path": path, "subject": "/".join(folders) or os.path.splitext(path)[0]}
-    return row | {"split": split} if split else row

@@ -59,10 +59,10 @@ def open_morphs(
     """A folder with `morphs.csv` is used as it is. A morph CSV is aligned, and other data built into DemorphDB."""
     folder = Path(entry).expanduser()
     if prepare.read_description(folder) is None or not (folder / MORPHS).is_file():
-        listed = folder / MORPHS if is_morph_list(folder / MORPHS) else folder
+        listed = next(filter(is_morph_list, (folder / MORPHS, folder)), None)
         with sharing(scratch):
-            folder = prepared_in(scratch, str(listed) if is_morph_list(listed) else entry, size, generator)
-            if not is_morph_list(listed):
+            folder = prepared_in(scratch, str(listed or entry), size, generator)
+            if listed is None:
                 note(f"Building DemorphDB from {entry}")
                 demorphdb.build(folder, dataclasses.replace(recipe, methods=recipe.methods or "landmark"))
     check_prepared(entry, folder, size)

@@ -3,9 +3,10 @@
 import csv
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jaxmorph import files
+from jaxmorph.data.batch import Job
 from jaxmorph.data.layouts import PhotoFiles, Row, document_first, open_photos
 from jaxmorph.data.tables import SEPARATORS, has_columns, read_table
 from jaxmorph.errors import InputError
@@ -35,6 +36,17 @@ def read_pairs(table: Path, columns: Sequence[str], dataset: files.PathLike | No
     if not pairs:
         raise InputError(f"{table}: lists no pairs")
     return pairs
+
+
+def pair_jobs(pairs: Sequence[Pair], recipe: dict[str, Any], column: str) -> list[Job]:
+    """One job for each distinct row. A row's own `column`, as text, goes into its recipe and name."""
+    jobs: dict[str, Job] = {}
+    for pair in pairs:
+        label, name, own = " + ".join(pair.names), "_".join(Path(name).stem for name in pair.names), {}
+        if text := pair.row.get(column):
+            label, name, own = f"{label} at {text}", f"{name}_{text}", {column: text}
+        jobs[label] = Job(label, name, pair.paths, recipe | own, pair.error)
+    return list(jobs.values())
 
 
 def _by_path(row: Row, columns: Sequence[str], root: Path) -> Pair:

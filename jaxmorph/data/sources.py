@@ -13,7 +13,8 @@ from jaxmorph.data.layouts import TFDS_PREFIX
 from jaxmorph.data.synthetic import draw_people
 from jaxmorph.errors import InputError
 from jaxmorph.progress import note
-from jaxmorph.weights.catalogue import ENCODER_KINDS, open_model
+from jaxmorph.weights.catalogue import open_model
+from jaxmorph.weights.kinds import ENCODER_KINDS
 
 SYNTHETIC = re.compile(r"synthetic(?::(\d{1,7}))?")
 DEFAULT_SYNTHETIC_PHOTOS = 320

@@ -24,7 +24,9 @@ def _draw(generator: Generator, z: jax.Array, change: jax.Array, size: int) -> j
     return resize_area(generator(w), size)
 
 
-def draw_people(model: Model, count: int, size: int, folder: Path, photos_each: int = 1) -> None:
+def draw_people(
+    model: Model, count: int, size: int, folder: Path, photos_each: int = 1, sitting_change: float = SITTING_CHANGE
+) -> None:
     """Fills a prepared folder. Person `i` depends on the generator and on `i` alone."""
     if (prepare.read_description(folder) or {}).get("complete"):
         return
@@ -41,7 +43,7 @@ def draw_people(model: Model, count: int, size: int, folder: Path, photos_each: 
             np.random.default_rng(i).standard_normal((1 + shot, generator.sizes.latent), np.float32)[[0, -1]]
             for i, shot in batch
         ]
-        change = np.array([SITTING_CHANGE * (shot > 0) for _, shot in batch], np.float32)
+        change = np.array([sitting_change * (shot > 0) for _, shot in batch], np.float32)
         for row, photo in zip(
             rows[first : first + BATCH], to_bytes(_draw(generator, np.stack(z), change, size)), strict=False
         ):

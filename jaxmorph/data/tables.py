@@ -64,6 +64,14 @@ def parse_share(text: str, name: str, label: object) -> float:
     return share
 
 
+def parse_number(text: str, label: object) -> float:
+    """With a decimal point or comma. An empty cell is NaN."""
+    try:
+        return float(text.replace(",", ".") or "nan")
+    except ValueError as error:
+        raise InputError(f"{label}: {text[:40]!r} is not a number") from error
+
+
 def _find_header(text: TextIO, required: Sequence[str], path: Path) -> tuple[list[str], str, int]:
     for number in range(1, MOST_TITLE_LINES + 2):
         line = text.readline(HEADER_BYTES)

@@ -1,5 +1,6 @@
 """Finds the face in a photo, and its 68 landmarks, with dlib."""
 
+import contextlib
 import dataclasses
 import functools
 import threading
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxmorph import files
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.warp import rescale_points, resize
 from jaxmorph.weights.packages import package_file
@@ -20,7 +22,19 @@ SEARCH_SIDES = (512, 1536)
 BYSTANDER_WIDTH = 0.5  # a face under this share of the largest one's width is in the background
 SMALLEST_PREDICTION_WIDTH = 250  # the predictor answers in whole pixels, so small faces are enlarged for it
 
-_detectors = threading.local()
+_detectors, _loading = threading.local(), threading.Lock()
+
+
+def _new_detector() -> Any:
+    """dlib takes half a second to unpack its own, and no time to read a saved one."""
+    import dlib
+
+    if (saved := files.cache_folder() / f"hog-{dlib.__version__}.svm").is_file():
+        return dlib.fhog_object_detector(str(saved))
+    detector = dlib.get_frontal_face_detector()
+    with contextlib.suppress(OSError, RuntimeError), files.staged(saved) as draft:  # a home folder may be read-only
+        detector.save(str(draft))
+    return detector
 
 
 @functools.cache
@@ -59,24 +73,30 @@ class Face:
         factor = int(np.ceil(SMALLEST_PREDICTION_WIDTH / width))
         region = np.ascontiguousarray(resize(region, factor * region.shape[1], factor * region.shape[0]))
         box = dlib.rectangle(*np.round(rescale_points(self.box - origin, factor)).astype(int).ravel().tolist())
-        found = np.array([(point.x, point.y) for point in _predictor(points)(region, box).parts()], float)
+        with _loading:
+            predictor = _predictor(points)
+        found = np.array([(point.x, point.y) for point in predictor(region, box).parts()], float)
         return rescale_points(found, 1 / factor) + origin
 
 
 def find_face(photo: np.ndarray, label: str) -> Face:
     """The one face that the photo is of. `label` names the photo in errors."""
-    import dlib
+    if (face := search_face(photo, label, SEARCH_SIDES)) is None:
+        raise InputError(f"{label}: no face found")
+    return face
 
+
+def search_face(photo: np.ndarray, label: str, search_sides: tuple[int, ...]) -> Face | None:
     if not hasattr(_detectors, "hog"):  # a detector holds the image it is working on
-        _detectors.hog = dlib.get_frontal_face_detector()
+        _detectors.hog = _new_detector()
     sides = np.array(photo.shape[1::-1])
-    for longest in SEARCH_SIDES:
+    for longest in search_sides:
         searched = np.maximum(np.round(sides * longest / sides.max()), 1).astype(int)
         found = _detectors.hog(np.ascontiguousarray(resize(photo, *searched)), 0)
         if found:
             break
     else:
-        raise InputError(f"{label}: no face found")
+        return None
     largest = max(found, key=lambda box: box.width())
     if (count := sum(box.width() > BYSTANDER_WIDTH * largest.width() for box in found)) > 1:
         raise InputError(f"{label}: {count} faces found; crop the photo to one")

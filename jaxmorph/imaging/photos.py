@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pi_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin
 
 from jaxmorph import files
@@ -15,9 +16,12 @@ from jaxmorph.errors import InputError
 
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".jp2", ".j2k", ".ppm", ".pgm", ".gif"}
 SUFFIXES |= {".avif", ".heic", ".heif"}
-FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "JPEG2000", "PPM", "AVIF", "GIF")
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "JPEG2000", "PPM", "AVIF", "GIF", "HEIF")
 MOST_PIXELS = 120_000_000
 NOTES_KEY = "jaxmorph"
+
+pi_heif.register_heif_opener()
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MOST_PIXELS is the limit here
 
 
 def read_photo(path: files.PathLike) -> np.ndarray:
@@ -28,8 +32,7 @@ def read_photo(path: files.PathLike) -> np.ndarray:
 def decode_photo(data: bytes, label: str) -> tuple[np.ndarray, dict[str, Any]]:
     """The pixels, and the notes that `write_photo` stored with them."""
     try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            image = Image.open(io.BytesIO(data), formats=FORMATS)
+        image = Image.open(io.BytesIO(data), formats=FORMATS)
         if image.width * image.height > MOST_PIXELS:
             raise Image.DecompressionBombError
         notes = dict(json.loads(image.info.get(NOTES_KEY, "{}")))
@@ -39,7 +42,7 @@ def decode_photo(data: bytes, label: str) -> tuple[np.ndarray, dict[str, Any]]:
         raise InputError(f"{label}: larger than the limit of {MOST_PIXELS // 10**6} megapixels") from error
     except Image.UnidentifiedImageError as error:
         raise InputError(f"{label}: not a photo in a format that can be read ({', '.join(FORMATS)})") from error
-    except (OSError, ValueError, SyntaxError, TypeError) as error:
+    except (OSError, ValueError, SyntaxError, TypeError, EOFError, RuntimeError) as error:
         raise InputError(f"{label}: the photo is damaged ({error})") from error
 
 

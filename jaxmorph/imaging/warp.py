@@ -112,3 +112,16 @@ def interpolate_shifts(points: np.ndarray, shifts: np.ndarray, triangles: np.nda
     )
     # A sliver's plane is steep, and the pixels along its edge lie just outside it.
     return np.clip(field, shifts.min(), shifts.max(), out=field).reshape(size, size, 2)
+
+
+def warp_between(
+    a: np.ndarray, a_points: np.ndarray, b: np.ndarray, b_points: np.ndarray, share: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Two squares of one size, warped over a Delaunay mesh to the shape that is `share` of `b`'s; and that shape."""
+    size, moves = len(a), b_points - a_points
+    shape = a_points + share * moves
+    mesh = np.vstack([shape, frame_points(size)])
+    # Both warps follow one field, in opposite directions.
+    shifts = interpolate_shifts(mesh, np.pad(moves, ((0, len(mesh) - len(shape)), (0, 0))), triangulate(mesh), size)
+    a_sources = cv2.scaleAdd(shifts, -share, pixel_grid(size))
+    return warp(a, a_sources), warp(b, a_sources + shifts), shape

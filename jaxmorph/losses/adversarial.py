@@ -1,4 +1,4 @@
-"""StyleGAN2's two regularisers. Each returns one value per image."""
+"""Regularisers of adversarial training. Each returns one value per image."""
 
 from collections.abc import Callable
 
@@ -10,6 +10,11 @@ from jax import Array
 def r1_penalty(logits: Callable[[Array], Array], images: Array) -> Array:
     """The squared gradient of the discriminator at real images (Mescheder et al. 2018), without gamma / 2."""
     return jnp.square(jax.grad(lambda x: logits(x).sum())(images)).sum((1, 2, 3))
+
+
+def gradient_penalty(scores: Callable[[Array], Array], images: Array) -> Array:
+    """WGAN-GP (Gulrajani et al. 2017): how far the length of the critic's gradient is from 1."""
+    return jnp.square(jnp.sqrt(r1_penalty(scores, images) + 1e-12) - 1)
 
 
 def path_lengths(synthesise: Callable[[Array], Array], w: Array, keys: Array) -> Array:

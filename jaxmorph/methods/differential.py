@@ -7,11 +7,11 @@ import dataclasses
 
 import numpy as np
 
+from jaxmorph.faces.crops import dlib_chip_at
 from jaxmorph.faces.landmarks import Face
-from jaxmorph.faces.matching import FaceMatcher, dlib_chip_at
 from jaxmorph.methods.landmark_demorph import subtract
+from jaxmorph.methods.matchers import Recogniser, open_matcher
 from jaxmorph.methods.overlay import Overlay
-from jaxmorph.weights.folder import Model
 
 PROBES = (0.0, 0.3, 0.5, 0.67)  # factors to try; past the last, noise drowns the face
 PROBE_SIDE = 224
@@ -24,19 +24,23 @@ class Verdict:
     morph_score: float
     threshold: float
     is_morph: bool
-    factor: float  # the live person's share, supposing that it is a morph
+    factor: float | None  # the live person's share, supposing that it is a morph
 
 
+@dataclasses.dataclass
 class Detector:
-    def __init__(self, dlib: Model) -> None:
-        self.matcher = FaceMatcher(dlib)
+    matcher: Recogniser
 
     def __call__(self, document: Face, live: Face, threshold: float | None = None) -> Verdict:
         pair = Overlay.of(document, live, PROBE_SIDE)
         faces = [(pair.guest, pair.guest_shape), *(subtract(pair, factor) for factor in PROBES)]
-        embeddings = self.matcher.embed([dlib_chip_at(*face) for face in faces])
+        embeddings = np.stack([self.matcher.embed_crop(dlib_chip_at(*face)) for face in faces])
         distances = np.linalg.norm(embeddings[1:] - embeddings[0], axis=1)
         # The share is the factor that leaves someone as far from the live person as an accomplice usually is.
         factor = np.interp(LOOK_ALIKE_DISTANCE, np.maximum.accumulate(distances), PROBES)
         score, threshold = float(distances[-1]), THRESHOLD if threshold is None else threshold
         return Verdict(score, threshold, score > threshold, round(float(factor), 3))
+
+
+def open_detector() -> Detector:
+    return Detector(open_matcher("dlib").tool)

@@ -1,8 +1,7 @@
 """Runs a trained encoder and its generator."""
 
 import functools
-import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
 
 import jax
 import numpy as np
@@ -11,6 +10,7 @@ from jax.typing import DTypeLike
 from jaxmorph import backend
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.photos import to_signed
+from jaxmorph.methods.batching import gathered
 from jaxmorph.models import restyle
 from jaxmorph.models.encoder import Encoder
 from jaxmorph.models.generator import Generator
@@ -18,6 +18,7 @@ from jaxmorph.weights.folder import Model
 
 MOST_ITERATIONS = 100
 PAPER_PHOTO_SIZE = 256
+DESCRIPTION = "Reconstruction, by StyleGAN inversion; not a photograph"
 
 _find_latents = jax.jit(restyle.find_latents, static_argnums=(4, 5))
 _deepest_features = jax.jit(restyle.deepest_features, static_argnums=3)
@@ -57,16 +58,11 @@ class Inverter:
     def synthesise(self, w: np.ndarray | jax.Array) -> jax.Array:
         return _synthesise(self.generator, w, self.dtype)
 
-    def __call__(
-        self, photos: Iterable[np.ndarray], iterations: int | None = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The latent and the image of each photo. One batch is read while the one before is computed."""
-        size, remaining = backend.inference_batch(), iter(photos)
-        running: list[tuple[jax.Array, jax.Array, int]] = []
-        while (batch := list(itertools.islice(remaining, size))) or running:
-            if batch:
-                w = self.latents(np.stack(batch + batch[:1] * (size - len(batch))), iterations)
-                running.append((w, self.synthesise(w), len(batch)))
-            if len(running) > 1 or not batch:
-                w, images, length = running.pop(0)
-                yield from zip(np.asarray(w)[:length], np.asarray(images)[:length].clip(-1, 1), strict=True)
+    def reconstructing(self, iterations: int | None = None) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        """A function from one photo to its latent and image, for any number of threads."""
+
+        def run(photos: np.ndarray) -> tuple[jax.Array, np.ndarray]:
+            w = self.latents(photos, iterations)
+            return w, np.clip(self.synthesise(w), -1, 1)
+
+        return gathered(run)

@@ -7,11 +7,12 @@ import numpy as np
 
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.landmarks import Face
-from jaxmorph.imaging.warp import frame_points, interpolate_shifts, pixel_grid, triangulate, warp
+from jaxmorph.imaging.warp import warp_between
+from jaxmorph.methods.protocols import FaceMorpher
 
 
 @dataclasses.dataclass
-class LandmarkMorpher:
+class LandmarkMorpher(FaceMorpher):
     """The result is an FFHQ-aligned square. `shape_alpha` mixes the shapes otherwise than the textures."""
 
     size: int = 512
@@ -19,12 +20,6 @@ class LandmarkMorpher:
 
     def __call__(self, a: Face, b: Face, alpha: float) -> np.ndarray:
         first, second = align(a, self.size), align(b, self.size)
-        a_shape, b_shape = (np.vstack([face.landmarks, frame_points(self.size)]) for face in (first, second))
         share = alpha if self.shape_alpha is None else self.shape_alpha
-        shape = a_shape + share * (b_shape - a_shape)
-        # Both warps follow one field, in opposite directions.
-        shifts = interpolate_shifts(shape, b_shape - a_shape, triangulate(shape), self.size)
-        a_sources = cv2.scaleAdd(shifts, -share, pixel_grid(self.size))
-        return cv2.addWeighted(
-            warp(first.photo, a_sources), 1 - alpha, warp(second.photo, a_sources + shifts), alpha, 0
-        )
+        warped_a, warped_b, _ = warp_between(first.photo, first.landmarks, second.photo, second.landmarks, share)
+        return cv2.addWeighted(warped_a, 1 - alpha, warped_b, alpha, 0)

@@ -1,15 +1,27 @@
 """What morphers and demorphers take and give. Photos are uint8 RGB."""
 
-from typing import NamedTuple, Protocol
+import abc
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from jaxmorph.faces.landmarks import Face
+from jaxmorph.faces.landmarks import Face, find_face
 
 
 class Morpher(Protocol):
-    def __call__(self, a: Face, b: Face, alpha: float) -> np.ndarray:
+    def find(self, photo: np.ndarray, label: str) -> Any:
+        """What is morphed: the face or the eye in a photo. `label` names the photo in errors."""
+
+    def __call__(self, a: Any, b: Any, alpha: float) -> np.ndarray:
         """`alpha` is `b`'s share."""
+
+
+class FaceMorpher(abc.ABC):
+    def find(self, photo: np.ndarray, label: str) -> Face:
+        return find_face(photo, label)
+
+    @abc.abstractmethod
+    def __call__(self, a: Face, b: Face, alpha: float) -> np.ndarray: ...
 
 
 class Recovered(NamedTuple):

@@ -9,10 +9,11 @@ from jaxmorph.faces.landmarks import Face
 from jaxmorph.imaging.masks import clone_seamlessly, hull_mask
 from jaxmorph.imaging.warp import triangulate
 from jaxmorph.methods.overlay import Overlay
+from jaxmorph.methods.protocols import FaceMorpher
 
 
 @dataclasses.dataclass
-class SpliceMorpher:
+class SpliceMorpher(FaceMorpher):
     """`a` is the criminal and `b` the accomplice, who gives the frame, the hair and the jaw line.
 
     With `swap_parts` it is the paper's UTW: the eyes and nose are all `a`'s and the mouth all `b`'s, in the morphed

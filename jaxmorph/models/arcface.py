@@ -1,4 +1,4 @@
-"""ArcFace (Deng et al. 2019) on the IR-SE trunk."""
+"""ArcFace (Deng et al. 2019) and CurricularFace, which differ only in their trunk and training."""
 
 import dataclasses
 
@@ -15,6 +15,7 @@ class ArcFaceSizes:
     widths: tuple[int, ...] = (64, 128, 256, 512)
     depths: tuple[int, ...] = (3, 4, 14, 3)
     embedding: int = 512
+    variant: str = "ir_se"
 
 
 class ArcFace(Matcher):
@@ -24,7 +25,7 @@ class ArcFace(Matcher):
     def __init__(self, sizes: ArcFaceSizes) -> None:
         self.sizes = sizes
         side = -(-self.crop_size // 2 ** len(sizes.widths))
-        self.trunk = Trunk(3, sizes.widths, sizes.depths)
+        self.trunk = Trunk(3, sizes.widths, sizes.depths, sizes.variant)
         self.feature_norm = BatchNorm(sizes.widths[-1])
         self.linear = Linear(side * side * sizes.widths[-1], sizes.embedding)
         self.embedding_norm = BatchNorm(sizes.embedding)

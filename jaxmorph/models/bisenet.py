@@ -6,24 +6,13 @@ from flax import nnx
 from jax import Array
 
 from jaxmorph.imaging.resize import resize_corners_aligned
-from jaxmorph.models.layers import BatchNorm, Conv, global_mean, max_pool
+from jaxmorph.models.convolution import double
+from jaxmorph.models.layers import Conv, ConvNorm, global_mean, imagenet_normalised, max_pool
 from jaxmorph.models.matcher import FixedSizes
 
 CLASSES = 19
 BACKGROUND, SKIN = 0, 1
 RESOLUTION = 512
-IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-
-
-class ConvNorm(nnx.Module):
-    def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1, relu: bool = True) -> None:
-        self.conv = Conv(inputs, outputs, size, stride)
-        self.norm = BatchNorm(outputs)
-        self.relu = relu
-
-    def __call__(self, x: Array) -> Array:
-        x = self.norm(self.conv(x))
-        return jax.nn.relu(x) if self.relu else x
 
 
 class BasicBlock(nnx.Module):
@@ -67,10 +56,6 @@ class Classifier(nnx.Module):
         return resize_corners_aligned(self.logits(self.features(x)), size)
 
 
-def double(x: Array) -> Array:
-    return x.repeat(2, 1).repeat(2, 2)
-
-
 class BiSeNet(nnx.Module):
     def __init__(self, sizes: FixedSizes) -> None:
         self.sizes = sizes
@@ -103,5 +88,4 @@ class BiSeNet(nnx.Module):
     def __call__(self, images: Array) -> Array:
         """The class of each pixel, `[B, H, W]`."""
         x = jax.image.resize(images, (len(images), RESOLUTION, RESOLUTION, 3), "linear")
-        x = ((x + 1) / 2 - jnp.array(IMAGENET_MEAN)) / jnp.array(IMAGENET_STD)
-        return self.outputs(x.astype(images.dtype), images.shape[1:3])[0].argmax(-1)
+        return self.outputs(imagenet_normalised(x), images.shape[1:3])[0].argmax(-1)

@@ -6,6 +6,7 @@ are neither: they run several times slower, and tens of times slower inside a lo
 
 import functools
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 import jax
@@ -14,6 +15,7 @@ from jax import Array
 from jax.ad_checkpoint import checkpoint_name
 
 from jaxmorph import backend
+from jaxmorph.models import winograd
 
 Pair = tuple[int, ...]
 
@@ -24,10 +26,21 @@ def conv2d(x: Array, kernel: Array, stride: int = 1, padding: int = 0) -> Array:
     return checkpoint_name(convolve(x, kernel.astype(x.dtype), stride, padding), "convolution")
 
 
-def transposed_conv2d(x: Array, kernel: Array, stride: int) -> Array:
-    """Adds `x[i] * kernel[t]` to output `stride * i + t`."""
-    size = tuple(stride * (side - 1) + taps for side, taps in zip(x.shape[1:3], kernel.shape[:2], strict=True))
-    return checkpoint_name(_transposed(x, kernel.astype(x.dtype), stride, 0, size), "convolution")
+def transposed_conv2d(x: Array, kernel: Array, stride: int, padding: int = 0) -> Array:
+    """Adds `x[i] * kernel[t]` to output `stride * i + t - padding`."""
+    size = tuple(stride * (x.shape[1 + axis] - 1) + kernel.shape[axis] - 2 * padding for axis in range(2))
+    return checkpoint_name(_transposed(x, kernel.astype(x.dtype), stride, padding, size), "convolution")
+
+
+def double(x: Array) -> Array:
+    return x.repeat(2, 1).repeat(2, 2)
+
+
+def conv_of_doubled(x: Array, kernel: Array) -> Array:
+    """A padded 3x3 convolution of `double(x)`. Taps that meet the same pixel are added first, leaving 4 of 9."""
+    for _ in range(2):
+        kernel = jnp.stack([kernel[2], kernel[1] + kernel[2], kernel[0] + kernel[1], kernel[0]], 1)
+    return transposed_conv2d(x, kernel, 2, padding=1)
 
 
 def depth_to_space(x: Array, factor: int) -> Array:
@@ -49,6 +62,8 @@ def pad(x: Array, before: int, after: int, value: float = 0.0) -> Array:
 
 def _conv(x: Array, kernel: Array, stride: int, padding: int | Sequence[tuple[int, int]]) -> Array:
     margins = [(padding, padding)] * 2 if isinstance(padding, int) else padding
+    if backend.on_cpu() and stride == 1 and list(margins) == [(1, 1)] * 2 and winograd.pays(x, kernel):
+        return winograd.convolve(x, kernel)
     return jax.lax.conv_general_dilated(x, kernel, (stride,) * 2, margins, dimension_numbers=("NHWC", "HWIO", "NHWC"))
 
 
@@ -60,6 +75,8 @@ def _conv_on_cpu(x: Array, kernel: Array, stride: int, padding: int) -> Array:
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2, 3, 4))
 def _transposed(x: Array, kernel: Array, stride: int, padding: int, size: Pair) -> Array:
     """One plain convolution for each phase of the output, so that no inserted zero is multiplied."""
+    if backend.on_cpu() and stride > 1 and x.shape[3] >= max(2 * math.prod(x.shape[:3]), 256):
+        return _scattered(x, kernel, stride, padding, size)
     counts = [-(-side // stride) for side in size]
     phases = []
     for phase in itertools.product(range(stride), repeat=2):
@@ -68,6 +85,21 @@ def _transposed(x: Array, kernel: Array, stride: int, padding: int, size: Pair) 
         margins = [(taps.shape[i] - 1 - shifts[i], counts[i] + shifts[i] - x.shape[1 + i]) for i in range(2)]
         phases.append(_conv(x, taps, 1, margins) if taps.size else jnp.zeros((len(x), *counts, taps.shape[3]), x.dtype))
     return depth_to_space(jnp.concatenate(phases, -1), stride)[:, : size[0], : size[1]]
+
+
+def _scattered(x: Array, kernel: Array, stride: int, padding: int, size: Pair) -> Array:
+    """The same as one product per tap. On few pixels, cutting the kernel into phases would cost more than using it."""
+    products = (
+        jnp.broadcast_to(x.reshape(-1, x.shape[3]), (*kernel.shape[:2], x.size // x.shape[3], x.shape[3])) @ kernel
+    )
+    total = jnp.zeros((), x.dtype)
+    for tap in itertools.product(*map(range, kernel.shape[:2])):
+        ends = [size[i] + padding - tap[i] - stride * (x.shape[1 + i] - 1) - 1 for i in range(2)]
+        spread = [(tap[i] - padding, ends[i], stride - 1) for i in range(2)]
+        total += jax.lax.pad(
+            products[tap].reshape(*x.shape[:3], -1), jnp.zeros((), x.dtype), [(0, 0, 0), *spread, (0, 0, 0)]
+        )
+    return total
 
 
 def _kernel_gradient(fine: Array, coarse: Array, size: Pair, stride: int, padding: int) -> Array:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from jaxmorph.models.layers import DepthwiseConv, Linear, unit_length
+from jaxmorph.models.layers import DepthwiseConv, LayerNorm, Linear, unit_length
 from jaxmorph.models.variables import parameter
 
 FACTORS = tuple(tenths / 10 for tenths in range(1, 10))
@@ -17,17 +17,6 @@ FACTORS = tuple(tenths / 10 for tenths in range(1, 10))
 class DmfpSizes:
     channels: int = 512
     hidden: int = 5180  # fitted to the paper's 9.12 M parameters; 0 leaves the feed-forward network out
-
-
-class LayerNorm(nnx.Module):
-    def __init__(self, channels: int) -> None:
-        self.scale = parameter(channels, mean=1.0)
-        self.bias = parameter(channels)
-
-    def __call__(self, x: Array) -> Array:
-        return (jax.nn.standardize(x.astype(jnp.float32), epsilon=1e-5) * self.scale[...] + self.bias[...]).astype(
-            x.dtype
-        )
 
 
 def projection(inputs: int, outputs: int) -> nnx.Sequential:

@@ -11,7 +11,7 @@ from jax import Array
 from jaxmorph.imaging.resize import resize_corners_aligned
 from jaxmorph.models.convolution import pad, windows
 from jaxmorph.models.irse import Trunk
-from jaxmorph.models.layers import Conv, default_std
+from jaxmorph.models.layers import Conv, Dropout, default_std
 from jaxmorph.models.variables import parameter
 
 VARIANTS = ("backbone", "e4e", "pyramid")
@@ -31,23 +31,6 @@ class EncoderSizes:
     rows: int = 18
     latent: int = 512
     iterations: int = 5
-
-
-@dataclasses.dataclass
-class Dropout:
-    """Element-wise, after each convolution of each head (appendix B). An image's masks come from its own key."""
-
-    rate: float
-    keys: Array
-    calls: int = 0
-
-    def __call__(self, x: Array) -> Array:
-        self.calls += 1
-        shape = (len(x) // len(self.keys), *x.shape[1:])
-        draw = jax.vmap(
-            lambda key: jax.random.bernoulli(jax.random.fold_in(key, self.calls), 1 - self.rate, shape), out_axes=1
-        )
-        return x * draw(self.keys).reshape(x.shape) / (1 - self.rate)
 
 
 class StackedConv(nnx.Module):
@@ -81,6 +64,7 @@ class StyleHeads(nnx.Module):
         self.gain = 1 / math.sqrt(width) if sizes.equalised else 1.0
 
     def __call__(self, features: Array, dropout: Dropout | None = None) -> Array:
+        """`dropout` follows each convolution (appendix B)."""
         x = jax.nn.leaky_relu(self.first(features), self.slope)
         batch, height, width, _ = x.shape
         x = jnp.moveaxis(x.reshape(batch, height, width, self.heads, -1), 3, 0).reshape(

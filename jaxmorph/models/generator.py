@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterator
 
 import jax
@@ -72,8 +73,11 @@ class StyledConv(nnx.Module):
         self.clamp = sizes.clamp
 
     def __call__(self, x: Array, w: Array, noise: Array | None = None) -> Array:
-        style, kernel = self.style(w), equalised(self.kernel)
-        demodulation = jax.lax.rsqrt(jnp.square(style) @ jnp.square(kernel).sum((0, 1)) + 1e-8)
+        # The equalising scale goes into the style, and the taps are added one by one: both spare passes over the kernel.
+        kernel = self.kernel[...]
+        style = self.style(w) / math.sqrt(math.prod(kernel.shape[:3]))
+        energy = sum(jnp.square(tap.astype(jnp.float32)) for row in kernel for tap in row)
+        demodulation = jax.lax.rsqrt(jnp.square(style) @ energy + 1e-8)
         x = x * style[:, None, None].astype(x.dtype)
         y = upsampling_conv(x, kernel) if self.upsamples else conv2d(x, kernel, padding=1)
         noise = self.noise_strength[...] * (self.noise[...] if noise is None else noise)

@@ -2,13 +2,13 @@
 
 import dataclasses
 
-import jax
 import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from jaxmorph.models.layers import Conv, max_pool
+from jaxmorph.models.layers import Conv
 from jaxmorph.models.variables import parameter
+from jaxmorph.models.vgg import ReluStage, vgg_stages
 
 SHIFT, SCALE = (-0.030, -0.088, -0.188), (0.458, 0.448, 0.450)
 
@@ -18,17 +18,10 @@ class LpipsSizes:
     backbone: str = "alex"
 
 
-class Stage(nnx.Module):
+class Stage(ReluStage):
     def __init__(self, pool: int | None, *convs: Conv) -> None:
-        self.pool = pool
-        self.convs = nnx.List(convs)
+        super().__init__(pool, *convs)
         self.channel_weights = parameter(convs[-1].kernel.shape[-1], mean=1.0)
-
-    def __call__(self, x: Array) -> Array:
-        x = x if self.pool is None else max_pool(x, self.pool, 2)
-        for conv in self.convs:
-            x = jax.nn.relu(conv(x))
-        return x
 
 
 def alexnet() -> list[Stage]:
@@ -41,21 +34,10 @@ def alexnet() -> list[Stage]:
     ]
 
 
-def vgg16() -> list[Stage]:
-    plan = ((3, 64, 2), (64, 128, 2), (128, 256, 3), (256, 512, 3), (512, 512, 3))
-    return [
-        Stage(
-            2 if inputs > 3 else None,
-            *(Conv(width if index else inputs, width, 3, bias=True) for index in range(depth)),
-        )
-        for inputs, width, depth in plan
-    ]
-
-
 class Lpips(nnx.Module):
     def __init__(self, sizes: LpipsSizes) -> None:
         self.sizes = sizes
-        self.stages = nnx.List({"alex": alexnet, "vgg": vgg16}[sizes.backbone]())
+        self.stages = nnx.List({"alex": alexnet, "vgg": lambda: vgg_stages(Stage, deepest=3)}[sizes.backbone]())
 
     def channel_weights(self) -> list[Array]:
         return [stage.channel_weights[...] for stage in self.stages]

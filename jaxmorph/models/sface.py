@@ -1,25 +1,19 @@
 """SFace (Zhong et al. 2021) as OpenCV publishes it: a MobileNet with PReLU."""
 
+import functools
 import itertools
 
 import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from jaxmorph.models.layers import BatchNorm, Conv, DepthwiseConv, Linear, PReLU, flatten_channels_first
+from jaxmorph.models.layers import BatchNorm, Conv, DepthwiseConv, Linear, PReLUUnit, flatten_channels_first
 from jaxmorph.models.matcher import FixedSizes, Matcher
 
 WIDTHS = (32, 64, 128, 128, 256, 256, 512, 512, 512, 512, 512, 512, 1024, 1024)
 
 
-class Unit(nnx.Module):
-    def __init__(self, conv: Conv | DepthwiseConv) -> None:
-        self.conv = conv
-        self.norm = BatchNorm(conv.kernel.shape[-1], epsilon=1e-3)
-        self.activation = PReLU(conv.kernel.shape[-1])
-
-    def __call__(self, x: Array) -> Array:
-        return self.activation(self.norm(self.conv(x)))
+Unit = functools.partial(PReLUUnit, epsilon=1e-3)
 
 
 class SFace(Matcher):

@@ -196,7 +196,7 @@ class Run:
         earlier = [each.about.get("trained_with", {}) for each in task.inputs.values()]
         people = {person for data in self.feed.sets for person in data.people}
         matchers = {each.kind for role, each in task.inputs.items() if role in ("matcher", "trunk")}
-        model.about = {
+        model.about |= {
             "origin": {"task": self.config.task, "preset": self.config.preset, "step": step},
             "trained_with": {
                 "people": sorted(people.union(*(each.get("people", ()) for each in earlier))),

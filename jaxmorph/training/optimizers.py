@@ -42,11 +42,13 @@ def _muon(rate: optax.Schedule, weight_decay: float) -> optax.GradientTransforma
 OPTIMIZERS: dict[str, Any] = {"ranger": ranger, "adam": optax.adamw, "muon": _muon}
 
 
-def make_optimizer(config: ConfigDict, rate_factor: float = 1.0, **options: float) -> optax.GradientTransformation:
-    settings = config.optimizer
-    if settings.name not in OPTIMIZERS:
-        raise InputError(f"optimizer.name={settings.name}: choose from {', '.join(OPTIMIZERS)}")
-    optimizer = OPTIMIZERS[settings.name](
-        learning_rate(config, rate_factor), weight_decay=settings.weight_decay, **options
+def make_optimizer(
+    config: ConfigDict, rate_factor: float = 1.0, name: str = "", **options: float
+) -> optax.GradientTransformation:
+    settings, name = config.optimizer, name or config.optimizer.name
+    if name not in OPTIMIZERS:
+        raise InputError(f"optimizer.name={name}: choose from {', '.join(OPTIMIZERS)}")
+    optimizer = OPTIMIZERS[name](
+        learning_rate(config, rate_factor), **{"weight_decay": settings.weight_decay} | options
     )
     return optax.chain(optax.clip_by_global_norm(settings.clip_norm), optimizer) if settings.clip_norm else optimizer

@@ -7,8 +7,9 @@ from ml_collections import ConfigDict
 
 from jaxmorph.data.sources import is_stored_at_path, split_root
 from jaxmorph.errors import InputError
-from jaxmorph.weights.catalogue import STARTER, is_name, open_model
+from jaxmorph.weights.catalogue import open_model
 from jaxmorph.weights.folder import Model
+from jaxmorph.weights.kinds import OCULAR_KINDS, STARTER, is_name
 
 PUBLISHED_FILES = {
     "generator": "stylegan2-ffhq-config-f.pt",
@@ -17,7 +18,11 @@ PUBLISHED_FILES = {
     "lpips": "alexnet-owt-7be5be79.pth alex.pth",
     "parser": "79999_iter.pth",
 }
-PUBLISHED_ENCODERS = {"styledemorpher": "restyle_psp_ffhq_encode.pt", "dmfp": "psp_ffhq_encode.pt"}
+PUBLISHED_FOR_TASK = {
+    "styledemorpher": {"encoder": "restyle_psp_ffhq_encode.pt"},
+    "dmfp": {"encoder": "psp_ffhq_encode.pt"},
+    "doomgan": {"matcher": "resnet50_arcface.pth", "vgg": "vgg19-dcbb9e9d.pth", "landmarks": "Ocular_LM_Generator.pth"},
+}
 
 
 def weights_in_use(config: ConfigDict) -> dict[str, str]:
@@ -38,7 +43,7 @@ def generator_reference(config: ConfigDict) -> str:
 
 
 def check_present(config: ConfigDict) -> None:
-    published = PUBLISHED_FILES | {"encoder": PUBLISHED_ENCODERS.get(config.task, "FILE")}
+    published = PUBLISHED_FILES | PUBLISHED_FOR_TASK.get(config.task, {})
     missing = [
         f"weights.{role}={reference}: no such folder"
         + (f"; run `jaxmorph convert {published[role]} --out {reference}`" if role in published else "")
@@ -47,7 +52,9 @@ def check_present(config: ConfigDict) -> None:
     ]
     if config.init_from and not is_name(config.init_from) and not Path(config.init_from).exists():
         missing.append(f"init_from={config.init_from}: no such folder")
-    if not config.data.root and config.preset in ("paper", "scale"):
+    if not config.data.root and config.task in OCULAR_KINDS:
+        missing.append("data.root is not set; give --config.data.root=DIR, a data set of eye images or face photos")
+    elif not config.data.root and config.preset in ("paper", "scale"):
         missing.append("data.root is not set; run `jaxmorph prepare PHOTOS --out DIR` and give --config.data.root=DIR")
     missing += [
         f"data.root={entry}: no such file or folder; run `jaxmorph prepare PHOTOS --out {entry}`"

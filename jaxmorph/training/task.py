@@ -23,6 +23,7 @@ from jaxmorph.weights.folder import Model
 
 Batch = dict[str, Array]  # the examples' fields, with photos in [-1, 1], and a random `key` for each row
 Update = Callable[[Tree, Tree, Batch], tuple[Tree, Metrics]]
+Loss = Callable[[Tree, Batch], tuple[Array, Metrics]]  # of parameters and rows: a value for each row, and metrics
 
 SHOWN = 8
 
@@ -77,8 +78,27 @@ class Task(abc.ABC):
         """One optimiser step along `gradient(buffers, rows) -> (gradients, buffers, metrics)`."""
         gradients, buffers, metrics = self.parallel.mean_gradient(gradient, state["buffers"], batch)
         steps, optimizer = make_optimizer(self.config).update(gradients, state["optimizer"], state["params"])
-        state = {"params": optax.apply_updates(state["params"], steps), "buffers": buffers, "optimizer": optimizer}
-        return state, metrics | {"gradient_norm": optax.tree.norm(gradients)}
+        new = {"params": optax.apply_updates(state["params"], steps), "buffers": buffers, "optimizer": optimizer}
+        return state | new, metrics | {"gradient_norm": optax.tree.norm(gradients)}
+
+    def descend_part(
+        self, state: Tree, network: str, optimizer: optax.GradientTransformation, loss: Loss, batch: Batch, purpose: int
+    ) -> tuple[Tree, Metrics]:
+        """One step on `state[network]`, for tasks with several. Each `purpose` draws its own random numbers."""
+
+        def gradient(_: None, rows: Batch) -> tuple[Tree, None, Metrics]:
+            def mean_loss(params: Tree) -> tuple[Array, Metrics]:
+                values, metrics = loss(params, rows)
+                return values.mean(), metrics
+
+            gradients, metrics = self.parallel.grad(mean_loss)(state[network])
+            return gradients, None, metrics
+
+        keys = jax.vmap(jax.random.fold_in, (0, None))(batch["key"], purpose)
+        gradients, _, metrics = self.parallel.mean_gradient(gradient, None, batch | {"key": keys})
+        steps, moments = optimizer.update(gradients, state[f"{network}_optimizer"], state[network])
+        state = state | {network: optax.apply_updates(state[network], steps), f"{network}_optimizer": moments}
+        return state, metrics | {f"{network}_gradient_norm": optax.tree.norm(gradients)}
 
 
 def _kernels_as(dtype: DTypeLike, networks: Tree) -> Tree:

@@ -28,6 +28,7 @@ HEARTBEAT_SECONDS = 10.0
 FREE_FIELDS = (
     *("total_steps", "epochs", "total_images", "batch_per_device", "log_every", "checkpoint_every", "keep_checkpoints"),
     *("precision", "accumulation", "remat", "shard_state", "init_from", "weights", "data.root", "data.workers"),
+    "data.landmarks",
 )
 
 

@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 
 from jaxmorph.errors import InputError
 from jaxmorph.weights import dlib_file, onnx_file, torch_file
+
+LARGEST_INDEX = 1024
 
 
 @dataclasses.dataclass
@@ -45,7 +48,10 @@ class Checkpoint:
 
     def last_index(self, pattern: str) -> int:
         """The highest number in the pattern's group. Counting to there makes a gap a missing tensor."""
-        return max((int(match[1]) for match in self.matches(pattern)), default=0)
+        last = max((int(match[1][:9]) for match in self.matches(pattern)), default=0)
+        if last > LARGEST_INDEX:
+            raise self.error(f"it numbers a layer past the limit of {LARGEST_INDEX}")
+        return last
 
     def unused(self) -> list[str]:
         names = [match.string for match in self.matches(".*")]
@@ -59,7 +65,7 @@ def read_checkpoint(paths: Sequence[Path]) -> Checkpoint:
     """Reads files that together hold one model."""
     entries: dict[str, Any] = {}
     for path in paths:
-        content = _read_file(path)
+        content = {name.removeprefix("module."): value for name, value in _read_file(path).items()}  # DataParallel's
         if repeated := sorted(entries.keys() & content.keys()):
             raise InputError(f"{path}: {repeated[0]} is also in an earlier file; convert one model at a time")
         entries |= content
@@ -71,16 +77,18 @@ def _read_file(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {'is a folder, not a weight file' if path.is_dir() else 'no such file'}")
     with path.open("rb") as file:
         start = file.read(32)
-    readers = {
+    readers: dict[bytes, Any] = {
         b"PK": torch_file.read,
         b"\x80": torch_file.read,
         dlib_file.SIGNATURE: dlib_file.read,
         b"\x08": onnx_file.read,
     }
     read = next((read for signature, read in readers.items() if start.startswith(signature)), None)
+    if start[8:10] == b'{"':  # after the header's length, which can be any bytes
+        read = safetensors.numpy.load_file
     if read is None:
         kind = "empty" if not start else "a web page" if start.lstrip().startswith(b"<") else "in another format"
-        raise InputError(f"{path}: not a PyTorch, StyleGAN2-ADA, dlib or ONNX weight file (it is {kind})")
+        raise InputError(f"{path}: not a PyTorch, StyleGAN2-ADA, safetensors, dlib or ONNX weight file (it is {kind})")
     try:
         return read(path)
     except (EOFError, zipfile.BadZipFile, pickle.UnpicklingError) as error:

@@ -8,8 +8,25 @@ from typing import NamedTuple
 from jaxmorph import files
 from jaxmorph.errors import InputError
 from jaxmorph.weights.checkpoint import Checkpoint, read_checkpoint
-from jaxmorph.weights.families import arcface, bisenet, dlib_resnet, e2style, lpips, restyle, sface, stylegan2
-from jaxmorph.weights.folder import Model
+from jaxmorph.weights.families import (
+    arcface,
+    bisenet,
+    densenet,
+    diffae,
+    dlib_resnet,
+    doomgan,
+    e2style,
+    facenet,
+    lpips,
+    mobilefacenet,
+    resnet,
+    restyle,
+    sface,
+    stylegan2,
+    vgg,
+    vit,
+)
+from jaxmorph.weights.folder import Model, check_sizes
 
 DLIB_SHA256 = "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30"
 SFACE_SHA256 = "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee"
@@ -36,7 +53,18 @@ FAMILIES = {
     "restyle_e4e": _restyle("e4e"),
     "pyramid": _restyle("pyramid"),
     "e2style": Family(e2style.recognises, e2style.convert),
+    "diffae": Family(diffae.recognises, diffae.convert),
     "arcface": Family(arcface.recognises, arcface.convert),
+    "curricularface": Family(arcface.is_curricularface, arcface.convert_curricularface),
+    "iresnet": Family(arcface.is_iresnet, arcface.convert_iresnet),
+    "mobilefacenet": Family(mobilefacenet.recognises, mobilefacenet.convert),
+    "facenet": Family(facenet.recognises, facenet.convert),
+    "doomgan": Family(doomgan.recognises, doomgan.convert),
+    "ocular_landmarks": Family(doomgan.is_landmark_net, doomgan.convert_landmark_net),
+    "resnet": Family(resnet.recognises, resnet.convert),
+    "vit": Family(vit.recognises, vit.convert),
+    "densenet": Family(densenet.recognises, densenet.convert),
+    "vgg19": Family(vgg.recognises, vgg.convert),
     "lpips": Family(lpips.recognises, lpips.convert),
     "bisenet": Family(bisenet.recognises, bisenet.convert),
     "dlib": Family(dlib_resnet.recognises, dlib_resnet.convert),
@@ -61,8 +89,18 @@ def convert_files(paths: Sequence[Path], kind: str | None = None) -> Model:
         model = FAMILIES[kind or fitting[0]].convert(checkpoint)
     except InputError:
         raise
-    except (ValueError, IndexError) as error:  # sizes are read from tensors that may have any shape
+    except (
+        ValueError,
+        IndexError,
+        ArithmeticError,
+        TypeError,
+    ) as error:  # sizes are read from tensors that may have any shape
         raise checkpoint.error(f"its tensors do not fit each other ({error})") from error
+    try:
+        for network in model.parts.values():
+            check_sizes(network.sizes)
+    except InputError as error:
+        raise checkpoint.error(str(error)) from error
     sources = [{"name": path.name, "sha256": files.sha256(path)} for path in paths]
     model.sha256 = sources[0]["sha256"]
     model.about["origin"] = {"files": sources, "unused_tensors": checkpoint.unused()}

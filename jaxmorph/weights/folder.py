@@ -13,29 +13,54 @@ from jaxmorph import files
 from jaxmorph.errors import InputError
 from jaxmorph.models.arcface import ArcFace, ArcFaceSizes
 from jaxmorph.models.bisenet import BiSeNet
+from jaxmorph.models.classifiers import Forest, ForestSizes, TextureSvm, TextureSvmSizes
+from jaxmorph.models.densenet import DenseNet, DenseNetSizes
+from jaxmorph.models.diffae import DiffAe, DiffAeSizes
 from jaxmorph.models.discriminator import Discriminator, DiscriminatorSizes
 from jaxmorph.models.dlib_resnet import DlibResNet
 from jaxmorph.models.dmfp import Dmfp, DmfpSizes
+from jaxmorph.models.doomgan import Critic, CriticSizes, DoomGan, DoomGanSizes
 from jaxmorph.models.e2style import E2Style, E2StyleSizes
 from jaxmorph.models.encoder import Encoder, EncoderSizes
+from jaxmorph.models.eye_landmarks import EyeLandmarkNet, EyeLandmarkSizes
+from jaxmorph.models.facenet import FaceNet
 from jaxmorph.models.generator import Generator, GeneratorSizes
+from jaxmorph.models.iris_unet import IrisUNet, IrisUNetSizes
 from jaxmorph.models.lpips import Lpips, LpipsSizes
 from jaxmorph.models.matcher import FixedSizes
+from jaxmorph.models.mobilefacenet import MobileFaceNet
 from jaxmorph.models.mtcnn import Mtcnn
+from jaxmorph.models.resnet import ResNet, ResNetSizes
 from jaxmorph.models.sface import SFace
 from jaxmorph.models.variables import arrays, bind
+from jaxmorph.models.vgg import Vgg19
+from jaxmorph.models.vit import Vit, VitSizes
+from jaxmorph.weights.kinds import CONFIG, OCULAR_KINDS, WEIGHTS
 
 FORMAT_VERSION = 1
-CONFIG, WEIGHTS = "config.json", "model.safetensors"
 STARTERS = Path(__file__).parent / "starter"
-PREPROCESSING = {"images": "RGB in [-1, 1]", "alignment": "ffhq"}
+MOST_LEVELS, MOST_WIDTH = 11, 1 << 24
+LIMITS = {"resolution": 4096, "depths": 100, "depth": 999, "blocks": 16, "mapping_layers": 64, "iterations": 100}
 NETWORKS: dict[str, tuple[type, type]] = {
     "generator": (Generator, GeneratorSizes),
     "discriminator": (Discriminator, DiscriminatorSizes),
     "encoder": (Encoder, EncoderSizes),
     "e2style": (E2Style, E2StyleSizes),
     "dmfp": (Dmfp, DmfpSizes),
+    "diffae": (DiffAe, DiffAeSizes),
     "arcface": (ArcFace, ArcFaceSizes),
+    "doomgan": (DoomGan, DoomGanSizes),
+    "critic": (Critic, CriticSizes),
+    "eye_landmarks": (EyeLandmarkNet, EyeLandmarkSizes),
+    "iris_unet": (IrisUNet, IrisUNetSizes),
+    "resnet": (ResNet, ResNetSizes),
+    "vit": (Vit, VitSizes),
+    "vgg19": (Vgg19, FixedSizes),
+    "densenet": (DenseNet, DenseNetSizes),
+    "texture_svm": (TextureSvm, TextureSvmSizes),
+    "forest": (Forest, ForestSizes),
+    "facenet": (FaceNet, FixedSizes),
+    "mobilefacenet": (MobileFaceNet, FixedSizes),
     "dlib": (DlibResNet, FixedSizes),
     "sface": (SFace, FixedSizes),
     "bisenet": (BiSeNet, FixedSizes),
@@ -51,6 +76,10 @@ class Model:
     about: dict[str, Any] = dataclasses.field(default_factory=dict)  # origin, trained_with, threshold
     sha256: str = ""  # of the stored weights
 
+    @property
+    def is_ocular(self) -> bool:
+        return self.kind in OCULAR_KINDS or bool(self.about.get("eyes"))
+
     def part(self, role: str) -> Any:
         if role not in self.parts:
             raise InputError(f"this {self.kind} model has no {role}; it holds: {', '.join(self.parts)}")
@@ -58,7 +87,19 @@ class Model:
 
 
 def make_sizes(sizes_class: type, fields: Mapping[str, Any]) -> Any:
-    return sizes_class(**{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()})
+    sizes = sizes_class(**{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()})
+    check_sizes(sizes)
+    return sizes
+
+
+def check_sizes(sizes: Any) -> None:
+    """Widths are checked against the tensors. These cost time or memory before that, or beyond it."""
+    for name, value in vars(sizes).items():
+        numbers, limit = value if isinstance(value, tuple) else (value,), LIMITS.get(name, MOST_WIDTH)
+        if len(numbers) > MOST_LEVELS:
+            raise InputError(f"{name} has {len(numbers)} levels, past the limit of {MOST_LEVELS}")
+        if any(isinstance(number, int | float) and not 0 <= number <= limit for number in numbers):
+            raise InputError(f"{name} is {value}, outside the limits of 0 to {limit}")
 
 
 def check_replaceable(folder: Path) -> None:
@@ -90,7 +131,7 @@ def save_model(model: Model, folder: Path, dtype: type = np.float32, shared: Map
             "kind": model.kind,
             "sha256": hashlib.sha256(data).hexdigest(),
             "parts": parts | {role: {"starter": starter} for role, starter in shared.items()},
-            "preprocessing": PREPROCESSING,
+            "preprocessing": {"images": "RGB in [-1, 1]", "alignment": "eye" if model.is_ocular else "ffhq"},
             "about": model.about,
         }
         files.write_json(draft / CONFIG, description)
@@ -108,13 +149,21 @@ def load_model(folder: Path, kinds: Collection[str] = ()) -> Model:
         raise InputError(f"{folder}: holds a {description.get('kind')} model, where {' or '.join(kinds)} is needed")
     if files.sha256(folder / WEIGHTS) != description.get("sha256"):
         raise InputError(f"{folder / WEIGHTS}: damaged: its hash differs from the one in {CONFIG}")
-    tensors = safetensors.numpy.load_file(folder / WEIGHTS)
     try:
+        tensors = safetensors.numpy.load_file(folder / WEIGHTS)
         parts = {role: _load_part(role, part, tensors) for role, part in description["parts"].items()}
         if tensors:
             raise ValueError(f"no part has {next(iter(tensors))}")
         return Model(description["kind"], parts, description["about"], description["sha256"])
-    except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+    except (
+        KeyError,
+        TypeError,
+        ValueError,
+        IndexError,
+        AttributeError,
+        ArithmeticError,
+        safetensors.SafetensorError,
+    ) as error:
         raise InputError(f"{folder}: {CONFIG} does not describe {WEIGHTS} ({error})") from error
 
 

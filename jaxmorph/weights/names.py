@@ -23,7 +23,9 @@ def source_of(variable: str, table: Table) -> Source:
     layer, _, field = variable.rpartition(".")
     for path, suffix in ((variable, ""), (layer, "." + TORCH_FIELDS.get(field, field))):
         for pattern, rule in table.items():
-            if match := re.fullmatch(re.escape(pattern).replace(r"\#", r"(\d+)"), path):
+            if ("#" in pattern or pattern == path) and (
+                match := re.fullmatch(re.escape(pattern).replace(r"\#", r"(\d+)"), path)
+            ):
                 indices = [int(index) for index in match.groups()]
                 source = rule.format(*indices) if isinstance(rule, str) else rule(*indices)
                 if isinstance(source, np.ndarray):

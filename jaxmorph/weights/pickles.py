@@ -3,6 +3,7 @@
 import collections
 import functools
 import pickle
+import pickletools
 from collections.abc import Callable, Mapping
 from typing import IO, Any
 
@@ -26,12 +27,25 @@ class Inert(dict):
     __hash__ = object.__hash__  # type: ignore[assignment]  # enum members are used as keys
 
 
+def _check_claims(file: IO[bytes]) -> None:
+    """Python's unpickler sets aside memory for whatever length or memo index a pickle claims, before reading on."""
+    start = file.tell()
+    try:
+        for count, (opcode, argument, _) in enumerate(pickletools.genops(file)):
+            if opcode.name in ("PUT", "LONG_BINPUT") and argument > count:  # type: ignore[operator]
+                raise ValueError("a memo index is past the pickle's length")
+    except (ValueError, MemoryError) as error:
+        raise pickle.UnpicklingError from error
+    file.seek(start)
+
+
 class RestrictedUnpickler(pickle.Unpickler):
     """Resolves only the names in `allowed`."""
 
     def __init__(
         self, file: IO[bytes], allowed: Mapping[str, Any], persistent: Callable[[Any], Any] | None = None
     ) -> None:
+        _check_claims(file)
         super().__init__(file, encoding="latin1")
         self.allowed = {"collections.OrderedDict": collections.OrderedDict, **allowed}
         self.persistent = persistent

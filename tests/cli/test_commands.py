@@ -8,23 +8,9 @@ from PIL import Image
 
 import jaxmorph
 from jaxmorph import train
-from jaxmorph.cli import main
 from jaxmorph.data.tables import read_table
 from jaxmorph.errors import exit_code_of
 from jaxmorph.imaging.photos import read_notes, read_photo, to_bytes
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*arguments, code=0):
-        monkeypatch.setattr(sys, "argv", ["jaxmorph", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        output = capsys.readouterr()
-        assert stop.value.code == code, output.err
-        return output
-
-    return run
 
 
 def test_invert_carries_on_past_a_bad_photo_and_skips_what_is_done(run, people, tmp_path):
@@ -82,9 +68,8 @@ def test_bad_input_is_one_line_and_exit_code_2(run, arguments, tmp_path, monkeyp
 
 def test_bench_times_synthesis(run):
     (result,) = json.loads(run("bench", "synthesis", "--repeats", 1, "--json").out)["results"]
-    assert (result["work"], result["device"], result["batch"]) == ("synthesis", "1 x cpu", 1) and result[
-        "memory_gb"
-    ] > 0.1
+    assert (result["work"], result["device"], result["batch"]) == ("synthesis", "1 x cpu", 1)
+    assert result["memory_gb"] > 0.1 and result["share_of_limit"] > 0
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 
@@ -48,3 +49,21 @@ def test_signed_floats_and_bytes_are_the_same_photo():
 def test_arrays_that_could_be_misread_are_refused(array):
     with pytest.raises(InputError):
         Photo(array, "photo").read()
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [
+        *((f"é 1.{suffix}", "RGB") for suffix in ("JPG", "webp", "TIF", "bmp", "jp2", "avif")),
+        ("a.jpg", "CMYK"),
+        ("a.png", "P"),
+        ("a.HEIC", "RGB"),
+    ],
+)
+def test_every_ordinary_format_gives_the_same_photo(name, mode, tmp_path):
+    smooth = Image.fromarray(PIXELS[:2, :3]).resize((96, 64), Image.Resampling.BICUBIC)
+    if name.endswith("HEIC"):
+        pillow_heif.from_pillow(smooth).save(tmp_path / name, quality=95)
+    else:
+        smooth.convert(mode, palette=Image.Palette.ADAPTIVE).save(tmp_path / name, quality=95)
+    assert np.abs(photos.read_photo(tmp_path / name) - np.array(smooth, int)).mean() < 5

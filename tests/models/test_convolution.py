@@ -3,7 +3,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from jaxmorph.models import winograd
 from jaxmorph.models.convolution import conv2d, transposed_conv2d
+from tests.support.parity import relative_error
 
 LAYOUT = ("NHWC", "HWIO", "NHWC")
 
@@ -41,3 +43,16 @@ def test_transposed_convolution_has_jaxs_own_derivatives():
         lambda x, k: jax.lax.conv_transpose(x, k[::-1, ::-1], (2, 2), "VALID", dimension_numbers=LAYOUT),
         3,
     )
+
+
+@pytest.mark.parametrize("shape", [(3, 20, 24, 128), (1, 4, 520, 130)])
+def test_winograd_equals_the_plain_convolution_and_its_gradient(shape):
+    random = np.random.default_rng(0)
+    x, kernel = random.standard_normal(shape, np.float32), random.standard_normal((3, 3, shape[3], 136), np.float32)
+    assert winograd.pays(x, kernel)
+
+    def plain(x, kernel, *_):
+        return jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC"))
+
+    (got, back), (expected, expected_back) = (jax.vjp(lambda x, f=f: f(x, kernel, 1, 1), x) for f in (conv2d, plain))
+    assert max(relative_error(got, expected), relative_error(back(expected)[0], expected_back(expected)[0])) < 1e-5

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from jaxmorph.weights.convert import convert_files
-from tests.support.torch_files import save_ada, save_legacy, save_zip
+from tests.support.torch_files import Name, save_ada, save_legacy, save_zip
 
 CASES = Path(__file__).parents[1] / "parity"
 
@@ -58,6 +58,13 @@ class Case:
     def write(self, folder):
         """The files that this case stands in for."""
         container, tensors = self.manifest["container"], self.tensors()
+        if isinstance(container.get("files"), dict):
+            entries = self.manifest["tensors"]
+            parts = {
+                file: {f"module.{k}": v for k, v in tensors.items() if entries[k]["file"] == file}
+                for file in container["files"]
+            }
+            return [save_zip(folder / file, part) for file, part in parts.items()]
         if "files" in container:
             parts = [
                 {k: v for k, v in tensors.items() if k.startswith(tuple(f["prefixes"]))} for f in container["files"]
@@ -65,7 +72,11 @@ class Case:
             return [save_zip(folder / "backbone.pth", parts[0]), save_legacy(folder / "linear.pth", parts[1])]
         if container.get("state_dict_key") == "G_ema":
             return [save_ada(folder / "network.pkl", tensors, self.manifest["config"])]
-        if key := container.get("state_dict_key"):
+        if container.get("prefix") == "ema_model.":  # the weights that are not averaged would fit too
+            unaveraged = {name.removeprefix("ema_"): 0 * x for name, x in tensors.items() if x.size < 1000}
+            callbacks = {Name("pytorch_lightning.callbacks.model_checkpoint", "ModelCheckpoint"): {"monitor": "loss"}}
+            tensors = {"state_dict": unaveraged | tensors, "callbacks": callbacks}
+        elif key := container.get("state_dict_key") or "".join(container.get("tensors_at", ())):
             top = {name: tensors.pop(name) for name in container.get("top_level_tensors", ())}
             tensors = {key: tensors, **top, **container.get("other_entries", {})}
         return [save_zip(folder / "checkpoint.pt", tensors)]
@@ -81,12 +92,16 @@ class Case:
         assert outputs.keys() == self.expected.keys()
         self.check_some({name: channels_first(x) if np.ndim(x) == 4 else x for name, x in outputs.items()}, strides)
 
+    def strides(self):
+        """From descriptions such as `[:, ::8, ::4, ::4]`."""
+        return {name: (1, *map(int, re.findall(r"::(\d+)", how))) for name, how in self.manifest["outputs"].items()}
+
     def check_some(self, outputs, strides=None):
         errors = {}
         for name, got in outputs.items():
             record = self.manifest["outputs"][name]
             record = record if isinstance(record, dict) else {"stride": (strides or {}).get(name, ())}
-            got = np.asarray(got)[tuple(slice(None, None, step) for step in record["stride"])]
+            got = np.asarray(got)[tuple(slice(None, None, step) for step in record.get("stride", ()))]
             assert got.shape == self.expected[name].shape, name
             error = relative_error(got, self.expected[name])
             if not error <= record.get("tolerance", self.manifest["tolerance"]):

@@ -11,7 +11,7 @@ import numpy as np
 STORAGES = {"float32": "Float", "float16": "Half", "bfloat16": "BFloat16", "int64": "Long", "complex64": "ComplexFloat"}
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(frozen=True)
 class Name:
     """Pickles as a reference to `module.name`, which need not exist."""
 

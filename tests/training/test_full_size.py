@@ -53,3 +53,48 @@ def test_the_paper_preset_takes_steps(config, cases, terms, faces, tmp_path):
     assert terms <= second.keys() and second["gradient_norm"] > 0 and second["loss"] != first["loss"]
     assert load_model(tmp_path / "run/model").part("generator").sizes.resolution == 1024
     shutil.rmtree(tmp_path)  # gigabytes
+
+
+@pytest.mark.parametrize(
+    ("config", "cases", "settings", "term"),
+    [
+        ("diffae", {"init_from": "diffae_ffhq256"}, {}, "noise"),
+        (
+            "doomgan",
+            {
+                "weights.matcher": "doomgan_arcface",
+                "weights.vgg": "vgg19_features",
+                "weights.landmarks": "doomgan_landmarks",
+            },
+            {},
+            "gradient_penalty",
+        ),
+        ("ocular_landmarks", {}, {}, "pixel_error"),
+        ("iris_segmenter", {}, {}, "dice"),
+        ("ocular_matcher", {}, {"batch_size": 2, "data.validation_images": 8}, "accuracy"),
+        ("ocular_matcher", {}, {"batch_size": 2, "data.validation_images": 8, "init_from": "vit"}, "accuracy"),
+        ("mad_densenet", {}, {"batch_size": 2}, "balanced_error"),
+    ],
+)
+def test_the_other_paper_presets_take_steps(config, cases, settings, term, few_sitters, tmp_path, monkeypatch):
+    """The matchers and the detector start from the model hub."""
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    settings = {
+        "data.root": few_sitters,
+        "batch_size": 1,
+        "total_steps": 2,
+        "log_every": 1,
+        "data.validation_images": 1,
+    } | settings
+    for field, case in cases.items():
+        jaxmorph.convert(Case(case).write(tmp_path), tmp_path / field)
+        settings[field] = tmp_path / field
+    overrides = [f"--config.{name}={value}" for name, value in settings.items()]
+    print(
+        finish(
+            start(train_command(tmp_path / "run", *overrides, config=f"{config}.py:paper"), tiny=False), seconds=1800
+        )
+    )
+    first, second = metrics(tmp_path / "run")
+    assert term in second and second["loss"] != first["loss"] and load_model(tmp_path / "run/model").kind == config
+    shutil.rmtree(tmp_path)

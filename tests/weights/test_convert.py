@@ -58,6 +58,22 @@ def test_without_options_the_kind_is_asked_for(content, convert):
     assert convert("restyle_e4e").part("encoder").sizes.variant == "e4e"
 
 
+def test_sizes_past_the_limits_are_refused(content, convert):
+    content["opts"]["n_iters_per_batch"] = 10**9
+    with pytest.raises(InputError, match=r"file\.pt: iterations is 1000000000, outside the limits"):
+        convert()
+    content["state_dict"]["decoder.style.999999999.weight"] = np.ones(1, np.float32)
+    with pytest.raises(InputError, match="past the limit"):
+        convert()
+
+
+@pytest.mark.parametrize("claim", [b"Nr\xff\xff\xff\x7f.", b"\x96" + (1 << 36).to_bytes(8, "little") + b"."])
+def test_a_pickle_that_claims_gigabytes_is_refused(claim, tmp_path):
+    (tmp_path / "file.pt").write_bytes(b"\x80\x05" + claim)
+    with pytest.raises(InputError, match="truncated or damaged"):
+        jaxmorph.convert(tmp_path / "file.pt", tmp_path / "model")
+
+
 def test_unused_tensors_are_listed(content, convert):
     content["state_dict"]["encoder.extra"] = np.ones(2, np.float32)
     assert convert().about["origin"]["unused_tensors"] == ["state_dict.encoder.extra"]
@@ -118,6 +134,8 @@ def test_a_folder_with_other_files_is_not_replaced(convert, tmp_path):
         (lambda config: config.update(format_version=2), "newer than this jaxmorph"),
         (lambda config: config.update(kind="arcface"), "holds a arcface model, where stylegan2 is needed"),
         (lambda config: config.update(sha256="0"), "damaged"),
+        (lambda config: config["parts"]["generator"]["sizes"].update(mapping_layers=10**9), "outside the limits"),
+        (lambda config: config["parts"]["generator"]["sizes"].update(channels=[1] * 40), "past the limit"),
         (lambda config: config["parts"]["generator"]["sizes"].update(latent=64), "does not describe"),
         (lambda config: config["parts"]["generator"]["sizes"].update(mapping_layers=1), "does not describe"),
     ],

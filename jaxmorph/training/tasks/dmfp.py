@@ -21,8 +21,8 @@ from jaxmorph.models.variables import Arrays, arrays, bind, initialize
 from jaxmorph.training.demorphing import FrozenInversion
 from jaxmorph.training.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.task import Batch, Task
-from jaxmorph.weights.catalogue import ENCODER_KINDS
 from jaxmorph.weights.folder import Model
+from jaxmorph.weights.kinds import ENCODER_KINDS
 
 KINDS = {"init_from": ("dmfp",), "encoder": ENCODER_KINDS}
 TIED_TEMPERATURE = 10.0

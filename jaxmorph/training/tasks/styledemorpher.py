@@ -19,8 +19,9 @@ from jaxmorph.errors import InputError
 from jaxmorph.imaging.photos import to_bytes
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.losses.reconstruction import ReconstructionLoss
-from jaxmorph.models.encoder import Dropout, Encoder
+from jaxmorph.models.encoder import Encoder
 from jaxmorph.models.generator import Generator
+from jaxmorph.models.layers import Dropout
 from jaxmorph.models.restyle import encoder_input
 from jaxmorph.models.variables import Arrays, Buffer, arrays, bind
 from jaxmorph.training.demorphing import FrozenInversion

@@ -1,6 +1,6 @@
 """StyleGAN2 (Karras et al. 2020) with lazy R1 and path length regularisation, and adaptive augmentation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +26,6 @@ from jaxmorph.training.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.requirements import generator_reference
 from jaxmorph.training.task import SHOWN, Batch, Task, Update, split_keys
 from jaxmorph.weights.folder import Model, make_sizes
-
-Loss = Callable[[Arrays, Batch], tuple[Array, Metrics]]
 
 KINDS = {"init_from": ("stylegan2",)}
 PATH_MEAN_RATE = 0.01
@@ -103,8 +101,10 @@ class StyleGAN2(Task):
             loss = jax.nn.softplus(-self._logits(state["discriminator"], fake(params, keys[0]), keys[1], state))
             return loss, {"loss": loss}
 
-        state, metrics = self._descend(state, "discriminator", discriminator_loss, batch, 0)
-        state, more = self._descend(state, "generator", generator_loss, batch, 1)
+        state, metrics = self.descend_part(
+            state, "discriminator", self.optimizer("discriminator"), discriminator_loss, batch, 0
+        )
+        state, more = self.descend_part(state, "generator", self.optimizer("generator"), generator_loss, batch, 1)
 
         count, rule = len(batch["image"]), self.config.augment
         seen = state["images_seen"] + count
@@ -120,7 +120,7 @@ class StyleGAN2(Task):
             penalty = r1_penalty(lambda images: self._logits(params, images, rows["key"], state), rows["image"])
             return self.config.r1.weight / 2 * self.config.r1.every * penalty, {"r1": penalty}
 
-        return self._descend(state, "discriminator", loss, batch, 2)
+        return self.descend_part(state, "discriminator", self.optimizer("discriminator"), loss, batch, 2)
 
     def path_step(self, state: Tree, frozen: Arrays, batch: Batch) -> tuple[Tree, Metrics]:
         def loss(params: Arrays, rows: Batch) -> tuple[Array, Metrics]:
@@ -131,7 +131,7 @@ class StyleGAN2(Task):
             penalty = jnp.square(lengths - state["path_mean"])
             return self.config.path.weight * self.config.path.every * penalty, {"path": penalty, "path_length": lengths}
 
-        state, metrics = self._descend(state, "generator", loss, batch, 3)
+        state, metrics = self.descend_part(state, "generator", self.optimizer("generator"), loss, batch, 3)
         return state | {
             "path_mean": optax.incremental_update(metrics["path_length"], state["path_mean"], PATH_MEAN_RATE)
         }, metrics
@@ -164,23 +164,6 @@ class StyleGAN2(Task):
         return Model(
             "stylegan2", {"generator": generator, "discriminator": bind(self.discriminator, state["discriminator"])}
         )
-
-    def _descend(self, state: Tree, network: str, loss: Loss, batch: Batch, purpose: int) -> tuple[Tree, Metrics]:
-        """One optimiser step on `network`. Each `purpose` draws its own random numbers."""
-
-        def gradient(_: None, rows: Batch) -> tuple[Arrays, None, Metrics]:
-            def mean_loss(params: Arrays) -> tuple[Array, Metrics]:
-                values, metrics = loss(params, rows)
-                return values.mean(), metrics
-
-            gradients, metrics = self.parallel.grad(mean_loss)(state[network])
-            return gradients, None, metrics
-
-        keys = jax.vmap(jax.random.fold_in, (0, None))(batch["key"], purpose)
-        gradients, _, metrics = self.parallel.mean_gradient(gradient, None, batch | {"key": keys})
-        steps, optimizer = self.optimizer(network).update(gradients, state[f"{network}_optimizer"], state[network])
-        state = state | {network: optax.apply_updates(state[network], steps), f"{network}_optimizer": optimizer}
-        return state, metrics | {f"{network}_gradient_norm": optax.tree.norm(gradients)}
 
     def _logits(self, params: Arrays, images: Array, keys: Array, state: Tree) -> Array:
         if self.config.augment.target or self.config.augment.initial_p:

@@ -2,6 +2,7 @@
 
 from jaxmorph.models.lpips import Lpips, LpipsSizes
 from jaxmorph.weights.checkpoint import Checkpoint
+from jaxmorph.weights.families import vgg
 from jaxmorph.weights.folder import Model
 from jaxmorph.weights.names import Table, fill
 
@@ -9,7 +10,7 @@ STAGE_STARTS = {"alex": (0, 3, 6, 8, 10), "vgg": (0, 5, 10, 17, 24)}
 
 
 def recognises(checkpoint: Checkpoint) -> bool:
-    return "features.0.weight" in checkpoint or "lin0.model.1.weight" in checkpoint
+    return ("features.0.weight" in checkpoint and not vgg.recognises(checkpoint)) or "lin0.model.1.weight" in checkpoint
 
 
 def convert(checkpoint: Checkpoint) -> Model:

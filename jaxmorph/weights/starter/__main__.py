@@ -12,12 +12,13 @@ CREDIT = (
     "Trained on the Face Research Lab London Set: DeBruine, L. and Jones, B. (2017), "
     "https://doi.org/10.6084/m9.figshare.5047666.v5, CC BY 4.0."
 )
-OWNERS = {"generator": "stylegan2", "encoder": "restyle"}
+OWNERS = {"generator": "stylegan2", "encoder": "restyle", "landmarks": "ocular_landmarks"}
 
 
 def bundle(folder: Path) -> None:
     model = load_model(folder)
-    model.parts.pop("discriminator", None)
+    for role in ("discriminator", "critic"):
+        model.parts.pop(role, None)
     model.about["credit"] = CREDIT
     shared = {}
     for role, owner in OWNERS.items():

@@ -1,0 +1,138 @@
+import contextlib
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxmorph import files
+from jaxmorph.data.cohort import Cohort, open_cohort
+from jaxmorph.data.detection_sets import open_detection_set
+from jaxmorph.errors import InputError
+from jaxmorph.evaluation import calibration, detection, run, threshold_files
+from jaxmorph.evaluation.gallery import Gallery, numbers
+from jaxmorph.evaluation.panel import Panel, model_name, open_judges
+from jaxmorph.evaluation.plan import Plan
+from jaxmorph.files import PathLike
+from jaxmorph.methods import single_image
+from jaxmorph.methods.matchers import MatcherReference
+from jaxmorph.metrics.detection import detection_curve
+from jaxmorph.metrics.rates import Threshold
+from jaxmorph.weights.folder import Model, check_replaceable, save_model
+from jaxmorph.weights.kinds import TEXTURE_DETECTORS
+
+
+def evaluate(dataset: PathLike, out: PathLike, **settings: Any) -> dict[str, Any]:
+    """Runs the whole evaluation into the folder `out`, and returns its `results.json`. `settings` are `Plan`'s."""
+    for name in ("methods", "demorphers", "matchers", "detectors", "by", "factors", "fmr"):
+        if settings.get(name) is not None and not isinstance(settings[name], list | tuple):
+            settings[name] = [settings[name]]
+    settings["by"] = [column.strip().lower() for column in settings.get("by", ())]
+    return run.evaluate(dataset, Path(out), Plan(**settings))
+
+
+def calibrate(
+    dataset: PathLike,
+    matchers: Sequence[MatcherReference] = (),
+    detectors: Sequence[PathLike] = (),
+    fmr: float = 0.001,
+    bpcer: float = 0.05,
+    split: str = "all",
+    eye: str | None = None,
+    out: PathLike | None = None,
+) -> dict[str, Any]:
+    """Thresholds for matchers at `fmr`, and for detectors at `bpcer`: `differential`, or model folders.
+
+    With neither, dlib and the differential detector are set. `eye` makes it ocular for face photos too.
+    """
+    threshold_files.check_rates([fmr, bpcer], "fmr and bpcer")
+    if out is not None and Path(out).exists() and b'"thresholds"' not in files.read_bytes(out)[:100]:
+        raise InputError(f"{out}: exists, and is no earlier result; give another --out")
+    cohort = open_cohort(dataset, eye or "left")
+    cohort.photos = {person: cohort.photos[person] for person in cohort.people_in(split) if person in cohort.photos}
+    side = eye or "left" * cohort.is_ocular
+    if not (matchers or detectors):
+        matchers, detectors = (["starter"], []) if side else (["dlib"], [detection.DIFFERENTIAL])
+    rows = []
+    with contextlib.closing(Gallery(None, side)) as gallery:
+        if matchers:
+            panel = Panel(open_judges(matchers, side), gallery)
+            scores = calibration.bona_fide_scores(cohort, panel, fmr, seed=0)
+            for judge in panel.judges:
+                rows.append(
+                    calibration.threshold_row(judge, calibration.calibrated(judge, scores, fmr), scores)
+                    | {"sha256": judge.sha256}
+                )
+        rows += [_detector_threshold(cohort, gallery, detector, bpcer) for detector in detectors]
+    if out is not None:
+        threshold_files.write_thresholds(Path(out), rows)
+    return {"thresholds": rows, "failures": sorted(gallery.failures.values())}
+
+
+def _detector_threshold(cohort: Cohort, gallery: Gallery, detector: PathLike, bpcer: float) -> dict[str, Any]:
+    documents = {person: cohort.document(person) for person in cohort.photos}
+    if detector == detection.DIFFERENTIAL and not gallery.eye:
+        pairs = [(document, live) for person, document in documents.items() for live in cohort.probes(person, document)]
+        scores = numbers(
+            [verdict and verdict.morph_score for verdict in detection.differential_verdicts(gallery, pairs)]
+        )
+    else:
+        opened = detection.open_for(gallery, detector)
+        known = set(opened.about.get("trained_with", {}).get("people", ()))
+        scores = detection.single_image_scores(
+            gallery, opened, [path for person, path in documents.items() if person not in known]
+        )
+    if np.isnan(scores).all():
+        raise InputError(
+            f"{cohort.label}: gives {detector} no genuine document to score, of people it was not fitted on"
+        )
+    rule = {"rule": "a morph if score > threshold"}
+    return {"name": model_name(detector)} | Threshold.at_rate(scores, bpcer, True).describe() | rule
+
+
+def fit_detector(
+    dataset: PathLike,
+    out: PathLike,
+    detector: str = "lpq-svm",
+    methods: Sequence[str] = (),
+    models: dict[str, str] | None = None,
+    eye: str = "left",
+    seed: int = 0,
+) -> Model:
+    """Fits a classic detector on the training people, and writes its model folder. `about` has its validation."""
+    if detector not in TEXTURE_DETECTORS:
+        raise InputError(
+            f"detector {detector!r}: choose from {', '.join(TEXTURE_DETECTORS)}; or train configs/mad_densenet.py"
+        )
+    check_replaceable(Path(out))
+    with tempfile.TemporaryDirectory() as scratch:
+        data = open_detection_set(
+            dataset,
+            [methods] if isinstance(methods, str) else methods,
+            single_image.TEXTURE_SIDE,
+            Path(scratch),
+            eye,
+            models,
+        )
+        crops = np.stack([data.train.crops[path] for path in data.train.paths])
+        model = single_image.fit(
+            detector, np.concatenate([crops, crops[:, :, ::-1]]), np.tile(data.train.is_morph, 2), seed
+        )
+        score = single_image.SingleImageDetector(model, eye).score
+        scores, is_morph = (
+            np.array([score(data.validation.crops[path]) for path in data.validation.paths]),
+            data.validation.is_morph,
+        )
+    validation = {
+        "d_eer": detection_curve(scores[is_morph], scores[~is_morph]).equal_error_rate(),
+        "morphs": int(is_morph.sum()),
+        "genuine": int((~is_morph).sum()),
+    }
+    model.about = data.about | {
+        "origin": {"detector": detector, "seed": seed},
+        "trained_with": {"people": data.people},
+        "validation": validation,
+    }
+    save_model(model, Path(out))
+    return model

@@ -1,0 +1,1 @@
+"""Protocols, score files and the report."""

@@ -1,0 +1,147 @@
+"""Who is morphed with whom, and each morph's attempts at the gate."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from jaxmorph.data.cohort import Cohort, Morph
+from jaxmorph.data.morph_making import pair_of
+from jaxmorph.data.neighbours import most_alike
+from jaxmorph.data.pairs import BY_SUBJECT, read_pairs
+from jaxmorph.data.tables import has_columns, read_table
+from jaxmorph.errors import InputError
+from jaxmorph.evaluation.panel import USUAL, open_judges
+from jaxmorph.evaluation.plan import Study
+
+PAIRS_PER_PERSON, MOST_PAIRS = 1.5, 200
+NO_MORPH, GENUINE = "no morph", "genuine"
+ATTEMPT_COLUMNS = ["method", "factor", "document", "live", "reference", "person", "other", "morph"]
+
+
+def look_alike_pairs(study: Study, people: Sequence[str]) -> list[Morph]:
+    """The most alike by the first matcher, of one gender where that is given, among people who can be probed."""
+    cohort, plan = study.cohort, study.plan
+    people = [person for person in people if len(cohort.photos.get(person, ())) > (not plan.probe_sources)]
+    if len(people) < 2:
+        raise InputError(
+            f"{cohort.label}: needs two people with two photos each; "
+            "--probe-sources lets one photo do, and flatters the attack"
+        )
+    judges = [judge for judge in study.panel.judges if judge.recogniser] or open_judges(
+        USUAL[bool(study.gallery.eye)][:1], study.gallery.eye
+    )
+    embeddings = judges[0].embeddings(study.gallery, list(map(cohort.document, people)))
+    usable = np.flatnonzero(~np.isnan(embeddings).any(1))
+    genders = np.array([cohort.column(people[index], "gender").lower() for index in usable])
+    count = plan.pair_count or min(int(PAIRS_PER_PERSON * len(people)), MOST_PAIRS)
+    if len(usable) < 2 or not len(
+        pairs := most_alike(embeddings[usable].astype(np.float32), genders, count, judges[0].is_similarity)
+    ):
+        cause = next(iter(study.gallery.failures.values()), "no two are of one gender; give --pairs FILE")
+        raise InputError(f"{cohort.label}: no pair can be morphed ({cause})")
+    return [pair_of(cohort, people[a], people[b]) for a, b in usable[pairs]]
+
+
+def listed_pairs(cohort: Cohort, table: Path) -> list[Morph]:
+    if has_columns(table, BY_SUBJECT):
+        pairs = [pair_of(cohort, *(row[name] for name in BY_SUBJECT)) for row in read_table(table, BY_SUBJECT)]
+    else:
+        owners = {row["path"]: person for person, rows in cohort.photos.items() for row in rows}
+        pairs = []
+        for pair in read_pairs(table, ("a", "b"), cohort.root):
+            a, b = map(str, pair.paths)
+            error = pair.error or next(
+                (f"{path}: is not in {cohort.label}" for path in (a, b) if path not in owners), ""
+            )
+            pairs.append(Morph("", "", (owners.get(a, a), owners.get(b, b)), (a, b), 0.5, error=error))
+    if not pairs or all(pair.error for pair in pairs):
+        raise InputError(
+            f"{table}: lists no pair of the data set's people" + "".join(f" ({pair.error})" for pair in pairs[:1])
+        )
+    if same := next((pair.people[0] for pair in pairs if pair.people[0] == pair.people[1]), None):
+        raise InputError(f"{table}: pairs {same} with themselves")
+    return list({frozenset(pair.sources if all(pair.sources) else pair.people): pair for pair in pairs}.values())
+
+
+def unmorphed(morphs: Sequence[Morph]) -> list[Morph]:
+    """Doing nothing: for each pair, the accomplice's own photo as the document."""
+    pairs = {frozenset(morph.people): morph for morph in reversed(morphs) if morph.sources[1]}
+    return [
+        dataclasses.replace(morph, path=morph.sources[1], method=NO_MORPH, factor=None, error="")
+        for morph in pairs.values()
+    ]
+
+
+def probes_of(study: Study, morph: Morph, role: int) -> list[str]:
+    """A morph is not probed with a photo that went into it, unless that was asked for."""
+    person, source = morph.people[role], morph.sources[role]
+    if study.plan.probe_sources:
+        return [source] if source else []
+    return study.cohort.probes(person, source)
+
+
+def probe_table(study: Study, morphs: Sequence[Morph]) -> pd.DataFrame:
+    """A row for each morph, contributor and probe. A contributor without one gets a row that fails."""
+    rows = [
+        (morph.method, morph.factor, index, morph.path, probe, morph.people[role], *morph.people)
+        for index, morph in enumerate(morphs)
+        for role in range(2)
+        for probe in probes_of(study, morph, role) or [""]
+    ]
+    return pd.DataFrame(rows, columns=["method", "factor", "morph", "a", "b", "subject", "person", "other"])
+
+
+def attempt_table(study: Study, morphs: Sequence[Morph]) -> pd.DataFrame:
+    """Each criminal at the gate with each morph, and each of those people with their genuine document.
+
+    `reference` is the photo that demorphing should give back, `person` the live one, and `morph` an index or -1.
+    """
+    rows, cohort = [], study.cohort
+    for index, morph in enumerate(morphs):
+        for role in morph.criminals:
+            person, factor = morph.people[role], morph.factor and round(abs(role - morph.factor), 12)
+            lives = morph.lives.get(person) or cohort.probes(person, morph.sources[role])[:1]
+            rows += [
+                (morph.method, factor, morph.path, live, morph.sources[1 - role], person, morph.people[1 - role], index)
+                for live in lives
+            ]
+    for person in dict.fromkeys(person for morph in morphs for person in morph.people):
+        document = cohort.document(person)
+        rows += [
+            (GENUINE, None, document, live, document, person, person, -1)
+            for live in cohort.probes(person, document)[:1]
+        ]
+    return pd.DataFrame(rows, columns=ATTEMPT_COLUMNS)
+
+
+def by_method(table: pd.DataFrame) -> list[tuple[dict, pd.DataFrame]]:
+    """The rows of each kind of morph, with its labels."""
+    groups = table[table["method"] != GENUINE].groupby(["method", "factor"], sort=False, dropna=False)
+    return [
+        ({"method": method, "factor": None if pd.isna(factor) else float(factor)}, rows)
+        for (method, factor), rows in groups
+    ]
+
+
+def title(labels: dict) -> str:
+    return labels["method"] + ("" if labels["factor"] in (None, 0.5) else f" at {labels['factor']:g}")
+
+
+def people_of_rows(table: pd.DataFrame) -> np.ndarray:
+    return table[["person", "other"]].to_numpy(str)
+
+
+def column_values(study: Study, morphs: Sequence[Morph], column: str) -> np.ndarray:
+    """Each morph's own value of a column, or else its two people's."""
+    values = []
+    for morph in morphs:
+        own = (
+            {morph.columns[column]}
+            if column in morph.columns
+            else {study.cohort.column(person, column) for person in morph.people}
+        )
+        values.append(" + ".join(sorted(value or "unknown" for value in own)))
+    return np.array(values, object)

@@ -1,0 +1,85 @@
+"""Thresholds from the user's own people."""
+
+import dataclasses
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxmorph.data.cohort import Cohort
+from jaxmorph.errors import InputError
+from jaxmorph.evaluation.panel import Judge, Panel
+from jaxmorph.metrics.intervals import rate_of
+from jaxmorph.metrics.rates import Threshold
+
+FEWEST_NON_MATED, ERRORS_TO_SEE = 200_000, 30  # past these, pairs of strangers are sampled
+
+
+def bona_fide_scores(cohort: Cohort, panel: Panel, rate: float, seed: int) -> pd.DataFrame:
+    """Each document against its owner's other photos, and against other people's. `mated` tells which."""
+    people = list(cohort.photos)
+    documents = np.array(list(map(cohort.document, people)), object)
+    photos = [
+        (index, path)
+        for index, person in enumerate(people)
+        for path in cohort.probes(person, documents[index]) or [documents[index]]
+    ]
+    owners, probes = np.array([index for index, _ in photos], int), np.array([path for _, path in photos], object)
+    total, most = (
+        len(people) * len(probes) * cohort.names_people,
+        max(FEWEST_NON_MATED, math.ceil(ERRORS_TO_SEE / rate)),
+    )
+    drawn = (
+        np.arange(total) if total <= most else np.sort(np.random.default_rng(seed).choice(total, most, replace=False))
+    )
+    first, second = np.divmod(drawn, max(len(probes), 1))
+    own, strangers = np.flatnonzero(probes != documents[owners]), first != owners[second]
+    first, second = np.concatenate([owners[own], first[strangers]]), np.concatenate([own, second[strangers]])
+    names = np.array(people, object)
+    table = pd.DataFrame(
+        {"a": documents[first], "b": probes[second], "person": names[first], "other": names[owners[second]]}
+    )
+    table["mated"] = table["person"] == table["other"]
+    return pd.concat(
+        [panel.compare(kind, table[table["mated"] == mated]) for kind, mated in (("mated", True), ("non-mated", False))]
+    )
+
+
+def unseen_by(judge: Judge, scores: pd.DataFrame) -> pd.DataFrame:
+    """A matcher tells its own training people apart too well to be calibrated on them."""
+    known = judge.about.get("trained_with", {}).get("people", ())
+    return scores[~(scores["person"].isin(known) | scores["other"].isin(known))]
+
+
+def calibrated(judge: Judge, scores: pd.DataFrame, rate: float) -> Threshold:
+    unseen = unseen_by(judge, scores)
+    non_mated = unseen.loc[~unseen["mated"], judge.column].dropna().to_numpy()
+    if not len(non_mated):
+        raise InputError(
+            f"{judge.name}: there is no score between two named people that it was not trained on, "
+            "to set a threshold from; give --thresholds FILE"
+        )
+    return Threshold.at_rate(non_mated, rate, judge.is_similarity)
+
+
+def threshold_row(judge: Judge, threshold: Threshold, scores: pd.DataFrame) -> dict[str, Any]:
+    """The threshold, with the two error rates that it has on these people."""
+    unseen = unseen_by(judge, scores)
+    mated, non_mated = unseen[unseen["mated"]], unseen.loc[~unseen["mated"], judge.column].dropna().to_numpy()
+    if len(non_mated):
+        threshold = dataclasses.replace(
+            threshold, achieved_rate=float(threshold.matches(non_mated).mean()), comparisons=len(non_mated)
+        )
+    fnmr = rate_of(~threshold.matches(mated[judge.column].to_numpy()), mated[["person", "other"]].to_numpy(str))
+    return {"name": judge.name} | threshold.describe() | {"fnmr": fnmr}
+
+
+def given_for(judge: Judge, given: dict[str, Threshold], path: Path) -> Threshold | None:
+    threshold = given.get(judge.name.lower()) or given.get(judge.about.get("kind", ""))
+    if threshold and threshold.is_similarity != judge.is_similarity:
+        raise InputError(
+            f"{path}: {judge.name} gives {'similarities' if judge.is_similarity else 'distances'}, not the reverse"
+        )
+    return threshold

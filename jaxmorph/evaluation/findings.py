@@ -1,0 +1,105 @@
+"""An evaluation's results in plain words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from jaxmorph.evaluation.attack_sets import NO_MORPH, title
+from jaxmorph.evaluation.restoration import CLEAN, NOTHING
+
+Results = dict[str, Any]
+
+
+def findings(results: Results) -> dict[str, list[str]]:
+    return {
+        "main": [*_attacks(results), *_restoration(results), *_detection(results)],
+        "cautions": list(_cautions(results)),
+    }
+
+
+def _share(estimate: dict[str, Any]) -> str:
+    return f"{estimate['value']:.0%} ({estimate['low']:.0%} to {estimate['high']:.0%})"
+
+
+def _fair(rows: list[dict]) -> list[dict]:
+    """The rows of one matcher: the first that helped to train none of their models, if there is one."""
+    helped = {row["matcher"] for row in rows if row["matcher_in_loss"]}
+    name = next((row["matcher"] for row in rows if row["matcher"] not in helped), rows[0]["matcher"])
+    return [row for row in rows if row["matcher"] == name]
+
+
+def _attacks(results: Results) -> Iterator[str]:
+    for matcher in dict.fromkeys(row["matcher"] for row in results["vulnerability"]):
+        rows = [row for row in results["vulnerability"] if row["matcher"] == matcher]
+        rows = [row for row in rows if row["fmr"] == rows[0]["fmr"]]
+        morphs = sorted((row for row in rows if row["method"] != NO_MORPH), key=lambda row: -row["mmpmr"]["value"])
+        text = f"Under {matcher}, {_share(morphs[0]['mmpmr'])} of {title(morphs[0])} morphs pass for both people"
+        if len(morphs) > 1:
+            last = morphs[-1]
+            text += f", the most of any method; the fewest is {last['mmpmr']['value']:.0%}, of {title(last)} morphs"
+        for row in rows:
+            if row["method"] == NO_MORPH:
+                text += f". An unmorphed photo does so for {row['mmpmr']['value']:.0%} of the pairs"
+        yield text + "."
+
+
+def _restoration(results: Results) -> Iterator[str]:
+    clean = [row for row in results.get("restoration", ()) if row["corruption"] == CLEAN]
+    if not clean:
+        return
+    rows, shares = _fair(clean), {}
+    for name in dict.fromkeys(row["demorpher"] for row in rows):
+        own = [row["accuracy"] for row in rows if row["demorpher"] == name]
+        shares[name] = sum(each["value"] * each["count"] for each in own) / sum(each["count"] for each in own)
+    nothing, matcher = shares.pop(NOTHING), rows[0]["matcher"]
+    if not shares:
+        return
+    best = max(shares, key=lambda name: shares[name])
+    text = f"Over all morphs, the best demorpher, {best}, recovers the hidden person in {shares[best]:.0%} of "
+    text += f"attempts under {matcher}; doing nothing scores {nothing:.0%}."
+    for row in results.get("genuine", ()):
+        if (row["demorpher"], row["corruption"], row["matcher"]) == (best, CLEAN, matcher):
+            text += f" After it, {_share(row['still_match'])} of genuine documents still match their owner."
+    yield text
+
+
+def _detection(results: Results) -> Iterator[str]:
+    for detector in dict.fromkeys(row["detector"] for row in results.get("detection", ())):
+        rows = [row for row in results["detection"] if row["detector"] == detector]
+        worst = max(rows, key=lambda row: row["apcer"]["value"])
+        yield (
+            f"The {detector} detector flags {_share(worst['bpcer'])} of genuine documents, and misses "
+            f"{'at most ' * (len(rows) > 1)}{_share(worst['apcer'])} of morphs ({title(worst)})."
+        )
+
+
+def _cautions(results: Results) -> Iterator[str]:
+    rows = [row for name in ("vulnerability", "restoration", "detection", "inversion") for row in results.get(name, ())]
+    for row in results["thresholds"]:
+        if row["too_few_scores"]:
+            yield (
+                f"{row['comparisons']} comparisons of strangers are too few to show a false match rate of "
+                f"{100 * row['target_rate']:g}%, so {row['name']}'s threshold is the one that none of them passes."
+            )
+        if (rejected := row["fnmr"]["value"] or 0) > 0.2:
+            yield f"{row['name']} rejects {rejected:.0%} of genuine photos, so a low attack rate under it says little."
+    for detector in {row["detector"] for row in results.get("detection", ()) if row["bpcer"]["low"] > 0.2}:
+        yield f"The {detector} detector's threshold does not suit these photos; `jaxmorph calibrate` sets one."
+    if results["provenance"]["settings"]["probe_sources"]:
+        yield "Morphs were probed with the photos that they were made from, which flatters the attack."
+    if trained := max(row["trained_people"] for row in rows):
+        yield f"A model was trained on people with the names of {trained} of these. Its rows are marked."
+    if helpers := sorted({row["matcher"] for row in rows if row.get("matcher_in_loss")}):
+        judged = " No other matcher judged them." * (
+            len(helpers) == len({row["name"] for row in results["thresholds"]})
+        )
+        yield f"{' and '.join(helpers)} helped to train or steer some methods, whose rows are marked.{judged}"
+    for row in results.get("detection", ()):
+        if (control := row.get("self_morphs_flagged")) and control["low"] > row["bpcer"]["high"]:
+            yield (
+                f"{row['detector']} also flags {control['value']:.0%} of photos that {row['method']} morphed with "
+                "themselves: it sees that tool's traces, whether or not there is a second person."
+            )
+    if unprobed := sum(row["failed"] == row["mmpmr"]["count"] for row in results["vulnerability"]):
+        yield f"In {unprobed} attack rows no morph could be scored against both people, so their 0% means nothing."
+    if count := len(results["failures"]):
+        yield f"{count} pictures failed. They count as matching nobody, and as flagged by detectors."

@@ -1,0 +1,229 @@
+"""One evaluation, from a data set to the folder of results."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+import pandas as pd
+
+from jaxmorph import files
+from jaxmorph.data.cohort import Morph, open_cohort
+from jaxmorph.data.layouts import EVALUATION
+from jaxmorph.data.morph_making import draw_morphs, parse_morphers, plan_morphs
+from jaxmorph.data.synthetic import draw_people
+from jaxmorph.errors import InputError
+from jaxmorph.evaluation import attack_sets, calibration, detection, outputs, quality, reconstructions, restoration
+from jaxmorph.evaluation.gallery import Gallery, numbers
+from jaxmorph.evaluation.panel import Panel, model_name, open_judges
+from jaxmorph.evaluation.plan import Plan, Study
+from jaxmorph.evaluation.threshold_files import check_rates, read_thresholds
+from jaxmorph.evaluation.vulnerability import measure_attacks
+from jaxmorph.faces.eyes import checked_side
+from jaxmorph.imaging.corruptions import CORRUPTIONS
+from jaxmorph.methods import differential, single_image
+from jaxmorph.methods.demorphing import Demorphing, check_factor
+from jaxmorph.methods.table import DEMORPHERS, MORPHERS, Choice, open_method, parse_choice
+from jaxmorph.metrics.rates import Threshold
+from jaxmorph.weights.catalogue import open_model
+from jaxmorph.weights.kinds import STARTER
+
+DEMO, DEMO_PEOPLE, DEMO_PAIRS = "demo", 36, 8  # 36 people are enough to show a false match rate of 0.1%
+DEMO_SITTING_CHANGE = 0.06
+USUAL_METHODS = {False: ("landmark", "splice", "stylegan", "wafusion"), True: ("doomgan", "ocular-landmark")}
+MODEL_JOBS = (
+    *(name for table in (MORPHERS, DEMORPHERS) for name, method in table.items() if method.kinds),
+    "lpips",
+    "iris_segmenter",
+)
+
+
+def evaluate(dataset: files.PathLike, folder: Path, plan: Plan) -> dict[str, Any]:
+    _check(plan)
+    folder = folder.expanduser().resolve()
+    cohort = None if dataset == DEMO else open_cohort(dataset, plan.eye)
+    with claimed(folder):
+        if cohort is None:
+            generator = open_model(STARTER, ("stylegan2",))
+            draw_people(
+                generator, DEMO_PEOPLE, 128, people := folder / f"people-{generator.sha256[:8]}", 2, DEMO_SITTING_CHANGE
+            )
+            cohort = dataclasses.replace(open_cohort(people), label=DEMO)
+            plan = dataclasses.replace(plan, pair_count=plan.pair_count or DEMO_PAIRS)
+        usual = () if cohort.morphs else USUAL_METHODS[cohort.is_ocular]
+        morphers = parse_morphers(usual if plan.methods is None else plan.methods, cohort, plan.eye)
+        eye = plan.eye * (cohort.is_ocular or any("eye" in choice.options for choice in morphers))
+        with contextlib.closing(Gallery(folder / "cache.sqlite", eye)) as gallery:
+            return Evaluation(
+                Study(plan, cohort, folder, Panel(open_judges(plan.matchers, eye), gallery)), morphers
+            ).run()
+
+
+def _check(plan: Plan) -> None:
+    checked_side(plan.eye)
+    check_rates(plan.fmr, "fmr")
+    if (
+        not plan.factors
+        or not all(0 < factor < 1 for factor in plan.factors)
+        or (plan.pair_count or 1) < 1
+        or plan.seed < 0
+    ):
+        raise InputError("factors must lie between 0 and 1, pair-count must be 1 or more, and the seed 0 or more")
+    if unknown := plan.models.keys() - set(MODEL_JOBS):
+        raise InputError(f"--model {min(unknown)}=...: choose from {', '.join(MODEL_JOBS)}")
+
+
+@contextlib.contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    if (folder / EVALUATION).is_file():
+        files.read_versioned_json(folder / EVALUATION, outputs.FORMAT_VERSION)
+    elif folder.exists() and (folder.is_file() or any(folder.glob("[!.]*"))):
+        raise InputError(f"{folder}: holds other files; give a new or empty folder, or an earlier evaluation's")
+    files.write_json(folder / EVALUATION, {"format_version": outputs.FORMAT_VERSION})
+    try:
+        with filelock.FileLock(folder / ".lock", timeout=0):
+            yield
+    except filelock.Timeout as error:
+        raise InputError(f"{folder}: another evaluation is using it") from error
+
+
+class Evaluation:
+    """Everything is opened first, so that a bad setting is refused before the long work."""
+
+    def __init__(self, study: Study, morphers: list[Choice]) -> None:
+        self.study, self.morphers, plan, eye = study, morphers, study.plan, study.gallery.eye
+        outputs.check_inputs_are_elsewhere(study)
+        self.given = read_thresholds(Path(plan.thresholds)) if plan.thresholds else {}
+        for choice in morphers:
+            study.models[f"morph {choice.label}"] = open_method(
+                MORPHERS, choice.name, plan.models.get(choice.name), **choice.options
+            )
+        if eye and plan.demorphers:
+            raise InputError("demorphers are for faces, not eyes")
+        self.demorphers: list[tuple[Choice, Demorphing]] = []
+        for text in dict.fromkeys((() if eye else DEMORPHERS) if plan.demorphers is None else plan.demorphers):
+            choice = parse_choice(text, DEMORPHERS, {"factor": float})
+            check_factor(choice.options.get("factor"))
+            run = Demorphing(
+                choice.name,
+                plan.models.get(choice.name),
+                self._cut(detection.DIFFERENTIAL, differential.THRESHOLD),
+                plan.force,
+            )
+            self.demorphers.append((choice, run))
+            study.models[f"demorph {choice.label}"] = run.opened
+        self.detectors = files.distinct_names(
+            [model_name(path) for path in plan.detectors], list(map(str, plan.detectors))
+        )
+        for name, path in zip(self.detectors, plan.detectors, strict=True):
+            study.models[f"detector {name}"] = detection.open_for(study.gallery, path)
+        columns = {name for rows in study.cohort.photos.values() for name in rows[0]}.union(
+            *(morph.columns for morph in study.cohort.morphs)
+        )
+        if unknown := set(plan.by) - columns:
+            raise InputError(f"--by {min(unknown)}: the data set's columns are {', '.join(sorted(columns))}")
+
+    def run(self) -> dict[str, Any]:
+        study = self.study
+        morphs, people = self._morphs()
+        bona_fide = calibration.bona_fide_scores(study.cohort, study.panel, min(study.plan.fmr), study.plan.seed)
+        self._set_thresholds(bona_fide)
+        attacks = measure_attacks(study, [*morphs, *attack_sets.unmorphed(morphs)], bona_fide)
+        documents = detection.document_table(study, morphs, people)
+        quality.measure_quality(study, morphs, documents)
+        wanted = self.morphers if self.detectors or study.plan.inversion else ()
+        photographed = [person for person in people if person in study.cohort.photos]
+        controls = {choice.label: reconstructions.self_morphs(study, choice, photographed) for choice in wanted}
+        if study.plan.inversion:
+            made = {f"self-morph by {label}": (f"morph {label}", table) for label, table in controls.items()}
+            inverted = {} if study.gallery.eye else reconstructions.inversions(study, photographed)
+            quality.measure_reconstructions(
+                study, {name: ("inversion", table) for name, table in inverted.items()} | made
+            )
+        detected = {name: self._detect_alone(name, documents, controls) for name in self.detectors}
+        attempts, recovered = attack_sets.attempt_table(study, morphs), {}
+        if not study.gallery.eye and (attempts["method"] != attack_sets.GENUINE).any():
+            detected[detection.DIFFERENTIAL] = attempts = self._detect_against_live(attempts)
+            recovered = self._demorph(attempts, morphs)
+        return outputs.write_all(study, morphs, people, outputs.Scores(bona_fide, attacks, detected, recovered))
+
+    def _morphs(self) -> tuple[list[Morph], list[str]]:
+        study, plan = self.study, self.study.plan
+        people = study.cohort.people_in(plan.split)
+        morphs = study.cohort.morphs_of(people)
+        if self.morphers:
+            pairs = (
+                attack_sets.listed_pairs(study.cohort, Path(plan.pairs))
+                if plan.pairs
+                else attack_sets.look_alike_pairs(study, people)
+            )
+            if plan.pairs:
+                people = list(dict.fromkeys(person for pair in pairs for person in pair.people))
+            for choice in self.morphers:
+                planned = plan_morphs(choice, pairs, list(dict.fromkeys(plan.factors)))
+                morphs += draw_morphs(planned, choice, study.models[f"morph {choice.label}"], study.folder / "morphs")
+        if not morphs:
+            raise InputError(f"{study.cohort.label}: has no morphs of the chosen people, and no --method was given")
+        return morphs, people
+
+    def _set_thresholds(self, scores: pd.DataFrame) -> None:
+        study = self.study
+        for judge in study.panel.judges:
+            given, stored = (
+                calibration.given_for(judge, self.given, Path(study.plan.thresholds or "")),
+                judge.about.get("threshold"),
+            )
+            if given:
+                source, thresholds = "given", [given]
+            elif stored and scores["mated"].all():
+                source, thresholds = "stored with the matcher", [Threshold(stored["value"], judge.is_similarity)]
+            else:
+                source, thresholds = (
+                    "calibrated",
+                    [calibration.calibrated(judge, scores, rate) for rate in study.plan.fmr],
+                )
+            study.thresholds[judge.name] = thresholds
+            for threshold in thresholds:
+                study.add("thresholds", calibration.threshold_row(judge, threshold, scores) | {"source": source})
+
+    def _cut(self, detector: str, usual: float) -> float:
+        return self.given[detector.lower()].value if detector.lower() in self.given else usual
+
+    def _detect_alone(self, name: str, documents: pd.DataFrame, controls: dict[str, pd.DataFrame]) -> pd.DataFrame:
+        def scored(table: pd.DataFrame) -> pd.DataFrame:
+            opened = self.study.models[f"detector {name}"]
+            return table.assign(
+                morph_score=detection.single_image_scores(self.study.gallery, opened, list(table["document"]))
+            )
+
+        table, threshold = scored(documents), self._cut(name, single_image.THRESHOLD)
+        detection.measure_detector(
+            self.study, name, table, threshold, {label: scored(rows) for label, rows in controls.items()}
+        )
+        return table
+
+    def _detect_against_live(self, attempts: pd.DataFrame) -> pd.DataFrame:
+        verdicts = detection.differential_verdicts(
+            self.study.gallery, attempts[["document", "live"]].to_numpy().tolist()
+        )
+        scored = attempts.assign(
+            verdict=verdicts, morph_score=numbers([verdict and verdict.morph_score for verdict in verdicts])
+        )
+        detection.measure_detector(
+            self.study, detection.DIFFERENTIAL, scored, self._cut(detection.DIFFERENTIAL, differential.THRESHOLD), {}
+        )
+        return scored
+
+    def _demorph(self, attempts: pd.DataFrame, morphs: Sequence[Morph]) -> dict[str, pd.DataFrame]:
+        """The clean outputs of each demorpher."""
+        study, clean = self.study, dict[str, pd.DataFrame]()
+        untouched = attempts.assign(output=attempts["document"], taken=0.0)
+        restoration.measure_restoration(study, untouched, morphs, restoration.NOTHING, restoration.CLEAN)
+        for choice, run in self.demorphers:
+            for corruption in (restoration.CLEAN, *(CORRUPTIONS if study.plan.corruptions else ())):
+                table = restoration.demorphed(study, attempts, choice, run, corruption)
+                restoration.measure_restoration(study, table, morphs, choice.label, corruption)
+                clean.setdefault(choice.label, table)
+        return clean

@@ -1,0 +1,27 @@
+"""Runs the iris segmenter."""
+
+import functools
+
+import cv2
+import jax
+import numpy as np
+
+from jaxmorph.imaging.photos import to_signed
+from jaxmorph.imaging.warp import resize
+from jaxmorph.methods.batching import gathered
+from jaxmorph.weights.folder import Model
+
+_logits = jax.jit(lambda network, squares: network(to_signed(squares)))
+
+
+class IrisSegmenter:
+    def __init__(self, model: Model) -> None:
+        network = model.part("segmenter")
+        self.side, self._logits = (
+            network.sizes.resolution,
+            gathered(functools.partial(_logits, jax.device_put(network))),
+        )
+
+    def __call__(self, square: np.ndarray) -> np.ndarray:
+        """The visible iris, as a mask of the square's size."""
+        return cv2.resize(self._logits(resize(square, self.side, self.side)), square.shape[:2]) > 0

@@ -1,0 +1,1 @@
+"""The field's measures: pure functions of scores and masks."""
