@@ -11,7 +11,7 @@ from jaxmorph.progress import track
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_most = {"threads": min(getattr(os, "process_cpu_count", os.cpu_count)() or 1, 16) + 1}
+_most = {"threads": min(os.cpu_count() or 1, 16) + 1}
 
 
 def use_at_least(count: int) -> None:

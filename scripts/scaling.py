@@ -3,6 +3,7 @@
 python scripts/scaling.py input PREPARED_FOLDER     images a second of one core, from a folder made with --records
 python scripts/scaling.py start PREPARED_FOLDER N   time and memory to the first batch, were the folder N photos long
 python scripts/scaling.py collectives               the paper-size step's traffic on 8 simulated devices
+python scripts/scaling.py training PREPARED_FOLDER  a starter ReStyle-ID run against its bare step
 """
 
 import collections
@@ -79,8 +80,39 @@ def measure_collectives() -> None:
         print(f"{kind}, {when}: {len(sizes)} calls, {sum(sizes) / 1e6:.2f} MB")
 
 
+def measure_training(folder: str) -> None:
+    from jaxmorph.configs.restyle_id import get_config
+
+    from jaxmorph import backend
+    from jaxmorph.training.loop import train
+    from jaxmorph.training.parallel import Parallel, all_devices
+    from jaxmorph.training.task import Program
+    from jaxmorph.training.tasks import TASKS
+
+    backend.tune_process()
+    config, parallel = get_config(), Parallel(all_devices())
+    config.data.root, config.total_steps, config.checkpoint_every = folder, 40, 20
+    with tempfile.TemporaryDirectory() as run:
+        train(config, run)
+        first, last = (path.stat().st_mtime for path in sorted(Path(run, "samples").iterdir()))
+    program = Program(TASKS[config.task].load(config, parallel), parallel, config.seed)
+    batch = parallel.put_rows({"image": np.random.default_rng(0).integers(0, 256, (4, 128, 128, 3), np.uint8)})
+    state, started = jax.block_until_ready(program.step(program.start(), batch, 1)[0]), time.perf_counter()
+    for step in range(20):
+        state, _ = program.step(state, batch, step)
+    jax.block_until_ready(state)
+    print(
+        f"20 steps: {time.perf_counter() - started:.1f} s bare, {last - first:.1f} s with input, logs and a checkpoint"
+    )
+
+
 if __name__ == "__main__":
-    commands = {"input": measure_input, "start": measure_start, "collectives": measure_collectives}
+    commands = {
+        "input": measure_input,
+        "start": measure_start,
+        "collectives": measure_collectives,
+        "training": measure_training,
+    }
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]

@@ -74,7 +74,7 @@ def demorph(
     out: Out,
     document: Document = None,
     live: Live = None,
-    method: Annotated[str, Option(help="landmark, styledemorpher or dmfp.")] = "landmark",
+    method: Annotated[str, Option(help="landmark, ferrara, styledemorpher or dmfp.")] = "landmark",
     factor: Annotated[float | None, Option(help="The live person's share. Default: estimated.")] = None,
     force: Annotated[bool, Option("--force", help="Demorph even a document that is judged genuine.")] = False,
     pairs: Annotated[Path | None, Option(metavar="FILE", help="A CSV with the columns document and live.")] = None,

@@ -100,6 +100,6 @@ class Batch:
         write_photo(self.picture(job), photo, {"description": description, "recipe": job.recipe, "results": results})
 
 
-def finder(find: Callable[[np.ndarray, str], Any], remembered: int = 16) -> Callable[[bytes, Path], Any]:
+def finder(find: Callable[[np.ndarray, str], Any], remembered: int = 8) -> Callable[[bytes, Path], Any]:
     """Finds the face or eye in a file's contents. Lists tend to name one photo in row after row."""
     return functools.lru_cache(remembered)(lambda data, path: find(decode_photo(data, str(path))[0], str(path)))

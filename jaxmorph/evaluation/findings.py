@@ -27,11 +27,17 @@ def _fair(rows: list[dict]) -> list[dict]:
     return [row for row in rows if row["matcher"] == name]
 
 
+def _unscored(row: dict) -> bool:
+    return row["failed"] == row["mmpmr"]["count"]
+
+
 def _attacks(results: Results) -> Iterator[str]:
     for matcher in dict.fromkeys(row["matcher"] for row in results["vulnerability"]):
         rows = [row for row in results["vulnerability"] if row["matcher"] == matcher]
-        rows = [row for row in rows if row["fmr"] == rows[0]["fmr"]]
+        rows = [row for row in rows if row["fmr"] == rows[0]["fmr"] and not _unscored(row)]
         morphs = sorted((row for row in rows if row["method"] != NO_MORPH), key=lambda row: -row["mmpmr"]["value"])
+        if not morphs:
+            continue
         text = f"Under {matcher}, {_share(morphs[0]['mmpmr'])} of {title(morphs[0])} morphs pass for both people"
         if len(morphs) > 1:
             last = morphs[-1]
@@ -99,7 +105,7 @@ def _cautions(results: Results) -> Iterator[str]:
                 f"{row['detector']} also flags {control['value']:.0%} of photos that {row['method']} morphed with "
                 "themselves: it sees that tool's traces, whether or not there is a second person."
             )
-    if unprobed := sum(row["failed"] == row["mmpmr"]["count"] for row in results["vulnerability"]):
+    if unprobed := sum(map(_unscored, results["vulnerability"])):
         yield f"In {unprobed} attack rows no morph could be scored against both people, so their 0% means nothing."
     if count := len(results["failures"]):
         yield f"{count} pictures failed. They count as matching nobody, and as flagged by detectors."

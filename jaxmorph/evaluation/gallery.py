@@ -32,7 +32,7 @@ class Gallery:
             self._ask(setting)
         self._ask("CREATE TABLE IF NOT EXISTS kept (key PRIMARY KEY, value)")
         self._digest = functools.cache(lambda path: hashlib.sha256(files.read_bytes(path)).hexdigest())
-        self.found = functools.lru_cache(32)(self._found)
+        self.found = functools.lru_cache(8)(self._found)
 
     def close(self) -> None:
         self._store.close()

@@ -33,6 +33,7 @@ from jaxmorph.weights.kinds import STARTER
 DEMO, DEMO_PEOPLE, DEMO_PAIRS = "demo", 36, 8  # 36 people are enough to show a false match rate of 0.1%
 DEMO_SITTING_CHANGE = 0.06
 USUAL_METHODS = {False: ("landmark", "splice", "stylegan", "wafusion"), True: ("doomgan", "ocular-landmark")}
+USUAL_DEMORPHERS = ("landmark", "styledemorpher", "dmfp")
 MODEL_JOBS = (
     *(name for table in (MORPHERS, DEMORPHERS) for name, method in table.items() if method.kinds),
     "lpips",
@@ -52,7 +53,7 @@ def evaluate(dataset: files.PathLike, folder: Path, plan: Plan) -> dict[str, Any
             )
             cohort = dataclasses.replace(open_cohort(people), label=DEMO)
             plan = dataclasses.replace(plan, pair_count=plan.pair_count or DEMO_PAIRS)
-        usual = () if cohort.morphs else USUAL_METHODS[cohort.is_ocular]
+        usual = () if cohort.morphs and not (plan.pairs or plan.pair_count) else USUAL_METHODS[cohort.is_ocular]
         morphers = parse_morphers(usual if plan.methods is None else plan.methods, cohort, plan.eye)
         eye = plan.eye * (cohort.is_ocular or any("eye" in choice.options for choice in morphers))
         with contextlib.closing(Gallery(folder / "cache.sqlite", eye)) as gallery:
@@ -103,7 +104,7 @@ class Evaluation:
         if eye and plan.demorphers:
             raise InputError("demorphers are for faces, not eyes")
         self.demorphers: list[tuple[Choice, Demorphing]] = []
-        for text in dict.fromkeys((() if eye else DEMORPHERS) if plan.demorphers is None else plan.demorphers):
+        for text in dict.fromkeys((() if eye else USUAL_DEMORPHERS) if plan.demorphers is None else plan.demorphers):
             choice = parse_choice(text, DEMORPHERS, {"factor": float})
             check_factor(choice.options.get("factor"))
             run = Demorphing(

@@ -73,7 +73,9 @@ def _shape(path: Path) -> Shape:
             continue
         sample = [row for rest in lines[number + is_header :] if any(row := _cells(rest, separator))]
         if is_header:
-            return Shape(number + 1, separator, [cell.lower() for cell in _cells(line, separator)], sample)
+            return Shape(
+                number + 1, separator, [cell.lower().replace(" ", "_") for cell in _cells(line, separator)], sample
+            )
         if (
             len(cells) == 1 or separator != " " or len({len(row) for row in sample[:3]}) == 1
         ):  # else a title with a number
@@ -148,7 +150,10 @@ def _read_columns(path: Path, shape: Shape) -> pd.DataFrame:
             if any(chunk.pop("").to_numpy()):
                 raise InputError(f"{path}: a line has more than {width} cells")
             if not all(chunk["score"].to_numpy()):
-                chunk = chunk[(chunk != "").any(axis=1)]
+                filled = (chunk != "").sum(axis=1)
+                if width > 2 and len(lone := chunk[filled == 1]):
+                    raise InputError(f"{path}: the line {''.join(lone.iloc[0])[:40]!r} is no row of scores")
+                chunk = chunk[filled > 0]
             parts.append(
                 {name: (_numbers if name == "score" else _names)(chunk[name].to_numpy(), path) for name in names}
             )

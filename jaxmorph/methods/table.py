@@ -46,6 +46,7 @@ MORPHERS: dict[str, Method[Morpher]] = {
 }
 DEMORPHERS: dict[str, Method[Demorpher]] = {
     "landmark": Method("landmark_demorph:LandmarkDemorpher"),
+    "ferrara": Method("ferrara_demorph:FerraraDemorpher"),
     "styledemorpher": Method("styledemorpher:StyleDemorpher", ("styledemorpher",)),
     "dmfp": Method("dmfp:DmfpDemorpher", ("dmfp",)),
 }

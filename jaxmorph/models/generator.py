@@ -73,7 +73,7 @@ class StyledConv(nnx.Module):
         self.clamp = sizes.clamp
 
     def __call__(self, x: Array, w: Array, noise: Array | None = None) -> Array:
-        # The equalising scale goes into the style, and the taps are added one by one: both spare passes over the kernel.
+        # The equalising scale goes in the style, and the taps are added one by one, to spare passes over the kernel.
         kernel = self.kernel[...]
         style = self.style(w) / math.sqrt(math.prod(kernel.shape[:3]))
         energy = sum(jnp.square(tap.astype(jnp.float32)) for row in kernel for tap in row)

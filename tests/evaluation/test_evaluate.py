@@ -186,3 +186,15 @@ def test_a_fitted_detector_serves_detect(dataset, detector, run, tmp_path):
     )
     assert morph["is_morph"] and not genuine["is_morph"]
     assert "either a live capture or --model" in run("detect", a, code=2).err
+
+
+def test_a_set_with_one_photo_a_person_serves_only_the_detector(dataset, detector, tmp_path):
+    for folder in ("m15k_e", "os25k_m_e"):
+        (tmp_path / "smdd" / folder).mkdir(parents=True)
+    photos = [
+        shutil.copy(dataset / f"images/00000{i}-0.png", tmp_path / f"smdd/os25k_m_e/img{i}.png") for i in range(3)
+    ]
+    jaxmorph.morph(*photos[:2], size=128, out=tmp_path / "smdd/m15k_e/morphed_img0_img1.png")
+    results = jaxmorph.evaluate(tmp_path / "smdd", tmp_path / "out", matchers="dlib", demorphers=[], detectors=detector)
+    (finding,) = results["findings"]["main"]
+    assert "detector flags" in finding and "their 0% means nothing" in "".join(results["findings"]["cautions"])

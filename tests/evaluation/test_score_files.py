@@ -40,7 +40,7 @@ def rows(table):
         lambda text: text.replace(",", "\t").replace(";", "\t"),
         lambda text: "Scores of May 2026\n\n" + text.replace("\n", "\n\n"),
         lambda text: text + (";;;\n" if ";" in text else ",,,,\n"),
-        lambda text: text.replace("score", "Score").replace("probe_s", "PROBE_S"),
+        lambda text: text.replace("score", "Score").replace("probe_s", "PROBE S"),
     ],
 )
 @pytest.mark.parametrize("text", [MVR, BOB])
@@ -66,6 +66,7 @@ def test_each_format_is_recognised(read):
         ("m\ta\t3\t4\n", "give --format"),
         (MVR + "m3;1;a;high\n", "high"),
         ("", "no line of scores"),
+        (BOB + "End of export\n", "no row of scores"),
         (MVR + "m;1;a;inf\n", "infinite"),
         (MVR + "m;1;a;1;2\n", "five|cells|not a"),
     ],

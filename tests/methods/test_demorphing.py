@@ -88,3 +88,10 @@ def test_dmfp_has_the_papers_size():
 def test_a_factor_of_one_is_refused():
     with pytest.raises(InputError, match="nothing of a second person is left"):
         jaxmorph.demorph("document.jpg", "live.jpg", factor=1)
+
+
+def test_the_plain_formula_undoes_a_landmark_morph(people):
+    a, b = people / "000/face0.png", people / "001/face1.png"
+    morph, accomplice = (jaxmorph.morph(a, b, alpha=alpha) for alpha in (0.6, 1))
+    recovered = jaxmorph.demorph(morph, a, "ferrara", factor=0.4).image
+    assert np.abs(recovered - accomplice).mean() < 0.6 * np.abs(morph - accomplice).mean()
