@@ -18,7 +18,7 @@ from jaxmorph.progress import note
 from jaxmorph.weights.kinds import STARTER
 
 CHUNK = 50_000
-USUAL = {False: ("dlib", "sface"), True: (STARTER, "resnet50")}  # the second needs the hub, and is left out without it
+USUAL = {False: ("dlib", "sface"), True: (STARTER, "starter-vit")}  # the second is in no starter's loss
 
 
 @dataclasses.dataclass

@@ -43,6 +43,7 @@ LOADERS: dict[str, Callable[[], Model]] = {
     "dlib": _dlib,
     "sface": _from_hub("opencv/face_recognition_sface", SFACE_SHA256, SFACE_FILE),
     "mtcnn": _mtcnn,
+    "starter-vit": lambda: load_model(STARTERS / "ocular_vit"),
     "resnet50": _from_hub("timm/resnet50.a1_in1k", RESNET50_SHA256),
     "vit": _from_hub("google/vit-base-patch16-224", VIT_SHA256),
     "densenet121": _from_hub("timm/densenet121.ra_in1k", DENSENET121_SHA256),

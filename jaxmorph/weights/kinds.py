@@ -12,7 +12,7 @@ DETECTOR_KINDS = (*TEXTURE_DETECTORS, "mad_densenet")
 OCULAR_KINDS = ("doomgan", "ocular_landmarks", "ocular_matcher", "iris_segmenter")
 NAMED = {  # models that need no conversion, and their kinds
     **{name: name for name in ("dlib", "sface", "mtcnn")},
-    **dict.fromkeys(("resnet50", "vit"), "ocular_matcher"),
+    **dict.fromkeys(("starter-vit", "resnet50", "vit"), "ocular_matcher"),
     "densenet121": "densenet",
 }
 

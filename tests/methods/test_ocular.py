@@ -63,11 +63,11 @@ def test_eyes_are_evaluated_with_their_own_measures(few_sitters, tmp_path, run, 
     monkeypatch.setattr(outputs, "write_report", lambda *_: None)
     arguments = "evaluate", few_sitters, "--method", "doomgan,ocular-landmark", "--out", tmp_path, "--json"
     assert "trained on" in run(*arguments, code=2).err  # the starter matcher knows these people
-    (tmp_path / "given.json").write_text('{"starter": [0.5, true]}')
+    (tmp_path / "given.json").write_text('{"starter": [0.5, true], "starter-vit": [0.5, true]}')
     results = json.loads(run(*arguments, "--thresholds", tmp_path / "given.json").out)
     doomgan, _, genuine = results["quality"]
     assert doomgan["gaze"]["value"] > 0.8 and genuine["ir"]["count"] == 2 and "restoration" not in results
-    assert [(row["matcher_in_loss"], row["trained_people"]) for row in results["vulnerability"][:2]] == [
+    assert [(row["matcher_in_loss"], row["trained_people"]) for row in results["vulnerability"][::3]] == [
         (True, 2),
         (False, 2),
     ]

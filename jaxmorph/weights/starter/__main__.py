@@ -1,4 +1,4 @@
-"""`python -m jaxmorph.weights.starter MODEL_FOLDER` makes a model the bundled starter of its kind."""
+"""`python -m jaxmorph.weights.starter MODEL_FOLDER [NAME]` bundles a model, by default as the starter of its kind."""
 
 import sys
 from pathlib import Path
@@ -15,7 +15,7 @@ CREDIT = (
 OWNERS = {"generator": "stylegan2", "encoder": "restyle", "landmarks": "ocular_landmarks"}
 
 
-def bundle(folder: Path) -> None:
+def bundle(folder: Path, name: str = "") -> None:
     model = load_model(folder)
     for role in ("discriminator", "critic"):
         model.parts.pop(role, None)
@@ -26,8 +26,8 @@ def bundle(folder: Path) -> None:
             ours, bundled = (arrays(each.part(role)) for each in (model, load_model(STARTERS / owner)))
             if ours.keys() == bundled.keys() and all(np.array_equal(ours[name], bundled[name]) for name in ours):
                 shared[role] = owner
-    save_model(model, STARTERS / model.kind, np.float16, shared)
+    save_model(model, STARTERS / (name or model.kind), np.float16, shared)
 
 
 if __name__ == "__main__":
-    bundle(Path(sys.argv[1]))
+    bundle(Path(sys.argv[1]), *sys.argv[2:3])
