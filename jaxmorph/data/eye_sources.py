@@ -117,14 +117,11 @@ def open_eyes(
     found: dict[str, list[Entry]] = {"train": [], "validation": []}
     contents, left_out = hashlib.sha256(), []
     with sources.sharing(scratch):
-        for row, split in track(zip(rows, splits, strict=True), "Finding eyes", len(rows)):
+        used = [(row, split) for row, split in zip(rows, splits, strict=True) if split in found]
+        for row, split in track(used, "Finding eyes", len(used)):
             try:
-                for eye in (
-                    _entries(photos, row, labels.get(row["path"]), size, scratch, contents.update)
-                    if split in found
-                    else ()
-                ):
-                    found[split].append(_completed(eye, needs, locate))
+                entries = _entries(photos, row, labels.get(row["path"]), size, scratch, contents.update)
+                found[split] += [_completed(eye, needs, locate) for eye in entries]
             except InputError as error:
                 left_out.append(error)
     if left_out:
@@ -150,10 +147,8 @@ def _entries(
         mask = photos.root / row["mask"].replace("\\", "/") if row.get("mask") else None
         yield Entry(path, row["subject"], row.get("side", "").lower(), 1.0, points, mask)
         return
-    crops, wide = (
-        [scratch / f"eyes-{size}" / f"{digest.hexdigest()[:24]}-{side}.png" for side in eyes.SIDES],
-        round(MARGIN * size),
-    )
+    crops = [scratch / f"eyes-{size}" / f"{digest.hexdigest()[:24]}-{side}.png" for side in eyes.SIDES]
+    wide = round(MARGIN * size)
     if not all(crop.exists() for crop in crops):
         photo = decode_photo(data, str(path))[0]
         corners = find_face(photo, str(path)).landmarks[eyes.FACE_CORNERS] if points is None else points[:, LID_CORNERS]

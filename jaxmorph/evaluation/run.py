@@ -30,7 +30,7 @@ from jaxmorph.metrics.rates import Threshold
 from jaxmorph.weights.catalogue import open_model
 from jaxmorph.weights.kinds import STARTER
 
-DEMO, DEMO_PEOPLE, DEMO_PAIRS = "demo", 36, 8  # 36 people are enough to show a false match rate of 0.1%
+DEMO, DEMO_PEOPLE, DEMO_PAIRS = "demo", 33, 8  # 33 people are enough to show a false match rate of 0.1%
 DEMO_SITTING_CHANGE = 0.06
 USUAL_METHODS = {False: ("landmark", "splice", "stylegan", "wafusion"), True: ("doomgan", "ocular-landmark")}
 USUAL_DEMORPHERS = ("landmark", "styledemorpher", "dmfp")
@@ -134,15 +134,7 @@ class Evaluation:
         attacks = measure_attacks(study, [*morphs, *attack_sets.unmorphed(morphs)], bona_fide)
         documents = detection.document_table(study, morphs, people)
         quality.measure_quality(study, morphs, documents)
-        wanted = self.morphers if self.detectors or study.plan.inversion else ()
-        photographed = [person for person in people if person in study.cohort.photos]
-        controls = {choice.label: reconstructions.self_morphs(study, choice, photographed) for choice in wanted}
-        if study.plan.inversion:
-            made = {f"self-morph by {label}": (f"morph {label}", table) for label, table in controls.items()}
-            inverted = {} if study.gallery.eye else reconstructions.inversions(study, photographed)
-            quality.measure_reconstructions(
-                study, {name: ("inversion", table) for name, table in inverted.items()} | made
-            )
+        controls = self._reconstruct([person for person in people if person in study.cohort.photos])
         detected = {name: self._detect_alone(name, documents, controls) for name in self.detectors}
         attempts, recovered = attack_sets.attempt_table(study, morphs), {}
         if not study.gallery.eye and (attempts["method"] != attack_sets.GENUINE).any():
@@ -153,15 +145,17 @@ class Evaluation:
     def _morphs(self) -> tuple[list[Morph], list[str]]:
         study, plan = self.study, self.study.plan
         people = study.cohort.people_in(plan.split)
-        morphs = study.cohort.morphs_of(people)
+        taken = {attack_sets.GENUINE, attack_sets.NO_MORPH, *(choice.label for choice in self.morphers)}
+        morphs = [
+            dataclasses.replace(morph, method=f"{morph.method} (given)") if morph.method in taken else morph
+            for morph in study.cohort.morphs_of(people)
+        ]
         if self.morphers:
-            pairs = (
-                attack_sets.listed_pairs(study.cohort, Path(plan.pairs))
-                if plan.pairs
-                else attack_sets.look_alike_pairs(study, people)
-            )
             if plan.pairs:
-                people = list(dict.fromkeys(person for pair in pairs for person in pair.people))
+                pairs = attack_sets.listed_pairs(study.cohort, Path(plan.pairs))
+                people = list(dict.fromkeys(person for morph in (*morphs, *pairs) for person in morph.people))
+            else:
+                pairs = attack_sets.look_alike_pairs(study, people)
             for choice in self.morphers:
                 planned = plan_morphs(choice, pairs, list(dict.fromkeys(plan.factors)))
                 morphs += draw_morphs(planned, choice, study.models[f"morph {choice.label}"], study.folder / "morphs")
@@ -172,22 +166,29 @@ class Evaluation:
     def _set_thresholds(self, scores: pd.DataFrame) -> None:
         study = self.study
         for judge in study.panel.judges:
-            given, stored = (
-                calibration.given_for(judge, self.given, Path(study.plan.thresholds or "")),
-                judge.about.get("threshold"),
-            )
+            given = calibration.given_for(judge, self.given, Path(study.plan.thresholds or ""))
+            stored = judge.about.get("threshold")
             if given:
                 source, thresholds = "given", [given]
             elif stored and scores["mated"].all():
                 source, thresholds = "stored with the matcher", [Threshold(stored["value"], judge.is_similarity)]
             else:
-                source, thresholds = (
-                    "calibrated",
-                    [calibration.calibrated(judge, scores, rate) for rate in study.plan.fmr],
-                )
+                source, thresholds = "calibrated", [calibration.calibrated(judge, scores, x) for x in study.plan.fmr]
             study.thresholds[judge.name] = thresholds
             for threshold in thresholds:
                 study.add("thresholds", calibration.threshold_row(judge, threshold, scores) | {"source": source})
+
+    def _reconstruct(self, people: list[str]) -> dict[str, pd.DataFrame]:
+        """Each method's self-morphs, where they are wanted as detectors' controls or as reconstructions."""
+        study = self.study
+        wanted = self.morphers if self.detectors or study.plan.inversion else ()
+        controls = {choice.label: reconstructions.self_morphs(study, choice, people) for choice in wanted}
+        if study.plan.inversion:
+            inverted = {} if study.gallery.eye else reconstructions.inversions(study, people)
+            tables = {name: ("inversion", table) for name, table in inverted.items()}
+            tables |= {f"self-morph by {label}": (f"morph {label}", table) for label, table in controls.items()}
+            quality.measure_reconstructions(study, tables)
+        return controls
 
     def _cut(self, detector: str, usual: float) -> float:
         return self.given[detector.lower()].value if detector.lower() in self.given else usual

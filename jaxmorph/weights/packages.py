@@ -27,6 +27,8 @@ def hub_file(repository: str, name: str, sha256: str) -> Path:
     try:
         path = huggingface_hub.try_to_load_from_cache(repository, name)
         if not isinstance(path, str):
+            # Offline, the download would retry for 23 s; this fails at once.
+            huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(repository, name), timeout=10)
             path = huggingface_hub.hf_hub_download(repository, name)
     except Exception as error:  # its HTTP client's errors share no base class
         raise InputError(

@@ -151,7 +151,7 @@ def test_a_folder_that_does_not_fit_is_refused(change, cause, tmp_path):
 
 def test_sface_says_how_to_get_it_without_the_hub(monkeypatch):
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_: open("/no/such/file"))  # noqa: SIM115
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", lambda *_, **__: open("/no/such/file"))  # noqa: SIM115
     with pytest.raises(InputError, match="jaxmorph convert"):
         open_model("sface", ("sface",))
 
