@@ -120,10 +120,8 @@ def fit_detector(
             detector, np.concatenate([crops, crops[:, :, ::-1]]), np.tile(data.train.is_morph, 2), seed
         )
         score = single_image.SingleImageDetector(model, eye).score
-        scores, is_morph = (
-            np.array([score(data.validation.crops[path]) for path in data.validation.paths]),
-            data.validation.is_morph,
-        )
+        scores = np.array([score(data.validation.crops[path]) for path in data.validation.paths])
+        is_morph = data.validation.is_morph
     validation = {
         "d_eer": detection_curve(scores[is_morph], scores[~is_morph]).equal_error_rate(),
         "morphs": int(is_morph.sum()),

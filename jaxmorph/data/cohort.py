@@ -124,10 +124,8 @@ def _from_list(table: Path, label: str, known: list[Row]) -> Cohort:
             )
         morph.criminals = tuple(sorted({*morph.criminals, morph.people.index(criminal)}))
         morph.lives.setdefault(criminal, []).append(paths["live"])
-    people, named = (
-        document_first(photos.values()),
-        all(row.get("criminal_subject") and row.get("accomplice_subject") for row in rows),
-    )
+    people = document_first(photos.values())
+    named = all(row.get("criminal_subject") and row.get("accomplice_subject") for row in rows)
     return Cohort(
         label, table.parent, people, _splits(people, list(morphs.values()), label), list(morphs.values()), named
     )

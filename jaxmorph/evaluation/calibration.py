@@ -27,10 +27,8 @@ def bona_fide_scores(cohort: Cohort, panel: Panel, rate: float, seed: int) -> pd
         for path in cohort.probes(person, documents[index]) or [documents[index]]
     ]
     owners, probes = np.array([index for index, _ in photos], int), np.array([path for _, path in photos], object)
-    total, most = (
-        len(people) * len(probes) * cohort.names_people,
-        max(FEWEST_NON_MATED, math.ceil(ERRORS_TO_SEE / rate)),
-    )
+    total = len(people) * len(probes) * cohort.names_people
+    most = max(FEWEST_NON_MATED, math.ceil(ERRORS_TO_SEE / rate))
     drawn = (
         np.arange(total) if total <= most else np.sort(np.random.default_rng(seed).choice(total, most, replace=False))
     )

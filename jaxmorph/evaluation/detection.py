@@ -56,10 +56,8 @@ def document_table(study: Study, morphs: Sequence[Morph], people: Sequence[str])
 
 def curve_estimate(statistic: str, morphs: pd.DataFrame, genuine: pd.DataFrame) -> Estimate:
     """A measure of `ErrorCurve`, from tables with a `morph_score`."""
-    scores, people = (
-        [rows["morph_score"].to_numpy(float) for rows in (morphs, genuine)],
-        people_of_rows(pd.concat([morphs, genuine])),
-    )
+    scores = [rows["morph_score"].to_numpy(float) for rows in (morphs, genuine)]
+    people = people_of_rows(pd.concat([morphs, genuine]))
 
     def measure(weights: np.ndarray) -> float:
         parts = tuple(np.split(weights, [len(morphs)]))

@@ -56,11 +56,9 @@ def _line(axes: Axes, form: str, x: np.ndarray, y: np.ndarray, colour: str) -> A
 
 def _frame(axes: Axes, form: str, plot: str, threshold: float) -> None:
     if form == "DET":
-        ticks, labels, limits = (
-            ndtri(DET_TICKS),
-            [f"{100 * tick:g}" for tick in DET_TICKS],
-            ndtri([DET_TICKS[0] / 2.2, 0.985]),
-        )
+        ticks = ndtri(DET_TICKS)
+        labels = [f"{100 * tick:g}" for tick in DET_TICKS]
+        limits = ndtri([DET_TICKS[0] / 2.2, 0.985])
         axes.set(xticks=ticks, yticks=ticks, xticklabels=labels, yticklabels=labels, xlim=limits, ylim=limits)
         axes.set(xlabel=f"{RATES[plot][0]}, %", ylabel=f"{RATES[plot][1]}, %")
     elif form == "ROC":

@@ -34,10 +34,8 @@ def inversions(study: Study, people: Sequence[str]) -> dict[str, pd.DataFrame]:
     owners = {row["path"]: person for person in people[:MOST_PEOPLE] for row in study.cohort.photos[person][:2]}
 
     def after(iterations: int) -> pd.DataFrame:
-        reconstruct, recipe = (
-            opened.tool.reconstructing(iterations),
-            {"model_sha256": opened.sha256, "iterations": iterations},
-        )
+        reconstruct = opened.tool.reconstructing(iterations)
+        recipe = {"model_sha256": opened.sha256, "iterations": iterations}
         jobs = [Job(path, Path(path).stem, [Path(path)], recipe) for path in owners]
         batch = Batch(study.folder / "inversions" / str(iterations), jobs)
 

@@ -82,10 +82,8 @@ def measure_restoration(
     for judge in study.panel.judges:
         scores = table.assign(to_reference=to_reference[judge.column], to_live=to_live[judge.column])
         scores["morph_score"] = -oriented(scores["to_live"].to_numpy(), judge.is_similarity)
-        common, genuine = (
-            {"demorpher": demorpher, "corruption": corruption, "matcher": judge.name},
-            scores[scores["method"] == GENUINE],
-        )
+        common = {"demorpher": demorpher, "corruption": corruption, "matcher": judge.name}
+        genuine = scores[scores["method"] == GENUINE]
         if len(genuine):
             study.add("genuine", common | _genuine_row(study, judge, genuine))
         for labels, rows in by_method(scores[scores["reference"] != ""]):

@@ -192,10 +192,8 @@ def _by_owner(subject: pd.Series, other: pd.Series) -> np.ndarray:
 def _labelled(path: Path, shape: Shape, form: str, table: pd.DataFrame) -> pd.DataFrame:
     scores, width, names = table["score"], len(table.columns), dict[str, pd.Series]()
     if form in ("nist", "plain"):
-        kinds, names = (
-            np.full(len(table), 3, np.int8),
-            {"morph": table.iloc[:, 0]} if table.columns[0] != "score" else {},
-        )
+        kinds = np.full(len(table), 3, np.int8)
+        names = {"morph": table.iloc[:, 0]} if table.columns[0] != "score" else {}
         if form == "nist":
             scores = scores.where((scores != -1) & (table["returncode"] == "0" if "returncode" in table else True))
     elif form == "bob" and {"probe_subject_id", "bio_ref_subject_id"} <= set(table.columns):

@@ -17,11 +17,9 @@ def _geometry(image: Array, key: Array, p: Array) -> Array:
     """Resamples bilinearly, without the paper's wavelet supersampling."""
     size = len(image)
     chance_key, uniform_key, normal_key = jax.random.split(key, 3)
-    chances, u, n = (
-        jax.random.uniform(chance_key, (8,)),
-        jax.random.uniform(uniform_key, (6,)),
-        jax.random.normal(normal_key, (4,)),
-    )
+    chances = jax.random.uniform(chance_key, (8,))
+    u = jax.random.uniform(uniform_key, (6,))
+    n = jax.random.normal(normal_key, (4,))
     on = chances < p
     turned = chances[4:6] < 1 - jnp.sqrt(1 - p)  # before and after the stretch: either happens with probability p
     stretch = jnp.exp2(0.2 * n[1] * on[6])

@@ -71,10 +71,8 @@ class Autoencoder:
         position, starts = diffusion.Position(*[jax.device_put(x)] * 3), range(0, len(path.t), LEG)
         for start in track(starts, description, len(starts)):
             leg = diffusion.Path(*(np.resize(part[start : start + LEG], LEG) for part in path))
-            before, position = (
-                position,
-                _follow(self.unet, z_sem, position, leg, min(LEG, len(path.t) - start), self.dtype),
-            )
+            before = position
+            position = _follow(self.unet, z_sem, position, leg, min(LEG, len(path.t) - start), self.dtype)
             before.x.block_until_ready()  # keeps the bar in step, and the device one leg ahead
         return position.x
 

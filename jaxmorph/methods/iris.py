@@ -17,10 +17,8 @@ _logits = jax.jit(lambda network, squares: network(to_signed(squares)))
 class IrisSegmenter:
     def __init__(self, model: Model) -> None:
         network = model.part("segmenter")
-        self.side, self._logits = (
-            network.sizes.resolution,
-            gathered(functools.partial(_logits, jax.device_put(network))),
-        )
+        self.side = network.sizes.resolution
+        self._logits = gathered(functools.partial(_logits, jax.device_put(network)))
 
     def __call__(self, square: np.ndarray) -> np.ndarray:
         """The visible iris, as a mask of the square's size."""

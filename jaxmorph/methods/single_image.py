@@ -49,10 +49,8 @@ class SingleImageDetector:
     def __init__(self, model: Model, eye: str) -> None:
         network, self.eye = model.part("detector"), checked_side(eye) * model.is_ocular
         if model.kind == "mad_densenet":
-            self.side, self.score = (
-                network.sizes.resolution,
-                gathered(functools.partial(_probability, jax.device_put(network))),
-            )
+            self.side = network.sizes.resolution
+            self.score = gathered(functools.partial(_probability, jax.device_put(network)))
         else:
             self.side, self.score = TEXTURE_SIDE, lambda crop: network(_features(network)(crop))
 
@@ -60,10 +58,8 @@ class SingleImageDetector:
         return find_subject(photo, label, self.eye)
 
     def __call__(self, found: Face | np.ndarray, threshold: float | None = None) -> Verdict:
-        score, threshold = (
-            float(self.score(standard_crop(found, self.side))),
-            THRESHOLD if threshold is None else threshold,
-        )
+        score = float(self.score(standard_crop(found, self.side)))
+        threshold = THRESHOLD if threshold is None else threshold
         return Verdict(score, threshold, score > threshold, None)
 
 

@@ -75,10 +75,8 @@ class FactorPrediction(Task):
         features = self.inversion.cache(
             scratch, "features", morphs, morphs.paths("document", "live"), compute, np.float16
         )
-        train, validation = (
-            LabelledMorphs(morphs.train, features),
-            LabelledMorphs(morphs.validation, features, morphs.photos),
-        )
+        train = LabelledMorphs(morphs.train, features)
+        validation = LabelledMorphs(morphs.validation, features, morphs.photos)
         return DataSet(train, validation, morphs.fingerprint, morphs.people)
 
     def train_step(self, state: Tree, frozen: Tree, batch: Batch) -> tuple[Tree, Metrics]:
