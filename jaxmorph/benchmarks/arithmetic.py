@@ -38,4 +38,4 @@ def arithmetic_limit() -> float:
         jnp.matmul(matrix, matrix).block_until_ready()
         return time.perf_counter() - started
 
-    return 2 * side**3 / min(seconds() for _ in range(5))
+    return 2 * side**3 / min(seconds() for _ in range(15))

@@ -1,5 +1,7 @@
 """The `jaxmorph` command. Each subcommand: arguments in, one call to the API, results out."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -32,4 +34,5 @@ app.add_typer(metrics.app, name="metrics")
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # spares the last collection, half a second with JAX loaded
     sys.exit(exit_code_of(app))

@@ -1,5 +1,6 @@
 """Options that several commands share, and their way to the API."""
 
+import gc
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated
@@ -18,7 +19,10 @@ Threshold = Annotated[float | None, Option(help="Overrides the stored threshold.
 
 def api() -> ModuleType:
     """JAX is imported only now, so that help and usage errors do not wait for it."""
+    gc.disable()  # the import makes a great many objects, all of which stay
     from jaxmorph import backend
 
+    gc.freeze()
+    gc.enable()
     backend.tune_process()
     return jaxmorph

@@ -64,6 +64,13 @@ def _conv(x: Array, kernel: Array, stride: int, padding: int | Sequence[tuple[in
     margins = [(padding, padding)] * 2 if isinstance(padding, int) else padding
     if backend.on_cpu() and stride == 1 and list(margins) == [(1, 1)] * 2 and winograd.pays(x, kernel):
         return winograd.convolve(x, kernel)
+    if backend.on_cpu() and x.shape[3] >= max(4 * math.prod(x.shape[:3]) // stride**2, 1024):
+        # A convolution rearranges its kernel on every call, which on few pixels costs more than using it.
+        padded = jax.lax.pad(x, jnp.zeros((), x.dtype), [(0, 0, 0), *((*pair, 0) for pair in margins), (0, 0, 0)])
+        patches = jnp.concatenate(list(windows(padded, kernel.shape[:2], stride)), -1)
+        return (patches.reshape(-1, patches.shape[3]) @ kernel.reshape(-1, kernel.shape[3])).reshape(
+            *patches.shape[:3], -1
+        )
     return jax.lax.conv_general_dilated(x, kernel, (stride,) * 2, margins, dimension_numbers=("NHWC", "HWIO", "NHWC"))
 
 

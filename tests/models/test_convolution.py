@@ -56,3 +56,12 @@ def test_winograd_equals_the_plain_convolution_and_its_gradient(shape):
 
     (got, back), (expected, expected_back) = (jax.vjp(lambda x, f=f: f(x, kernel, 1, 1), x) for f in (conv2d, plain))
     assert max(relative_error(got, expected), relative_error(back(expected)[0], expected_back(expected)[0])) < 1e-5
+
+
+@pytest.mark.parametrize(("size", "stride"), [(3, 1), (4, 2)])
+def test_wide_layers_on_few_pixels_equal_the_plain_convolution(size, stride):
+    random = np.random.default_rng(0)
+    x = random.standard_normal((2, 6, 4, 1024), np.float32)
+    kernel = random.standard_normal((size, size, 1024, 5), np.float32)
+    expected = jax.lax.conv_general_dilated(x, kernel, (stride, stride), [(1, 1)] * 2, dimension_numbers=LAYOUT)
+    assert relative_error(conv2d(x, kernel, stride, 1), expected) < 1e-5
