@@ -1,17 +1,16 @@
 from pathlib import Path
 from typing import Any
 
-from jaxmorph.api.inputs import check_output, for_pairs
+from jaxmorph.api.inputs import check_output, for_pairs, for_photos
 from jaxmorph.errors import InputError, check_threshold
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.landmarks import Face, find_face
 from jaxmorph.files import PathLike
-from jaxmorph.imaging.arrays import Photos, is_single, list_photos
+from jaxmorph.imaging.arrays import Photos
 from jaxmorph.imaging.photos import write_photo
 from jaxmorph.imaging.strips import captioned_strip
 from jaxmorph.methods.differential import Verdict, open_detector
 from jaxmorph.methods.landmark_demorph import LandmarkDemorpher
-from jaxmorph.threads import in_threads
 
 PICTURE_SIDE = 384
 
@@ -51,10 +50,7 @@ def _alone(documents: Photos, threshold: float | None, model: PathLike, eye: str
     from jaxmorph.methods.single_image import open_single_detector
 
     judge = open_single_detector(model, eye).tool
-    verdicts = in_threads(
-        lambda photo: judge(judge.find(photo.read(), photo.label), threshold), list_photos(documents), "Detecting"
-    )
-    return verdicts[0] if is_single(documents) else verdicts
+    return for_photos(lambda found: judge(found, threshold), judge.find, documents, "Detecting")
 
 
 def _draw(out: Path, document: Face, live: Face, verdict: Verdict) -> None:

@@ -1,4 +1,4 @@
-"""Turns the public functions' photo arguments into pairs of faces or eyes."""
+"""Turns the public functions' photo arguments into faces or eyes, singly or in pairs."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -21,6 +21,14 @@ def check_output(out: PathLike | None, a: Photos, b: Photos) -> None:
             raise InputError(f"{out}: one file takes the result of one pair")
         check_writable(Path(out))
         protect_inputs(filter(is_path, (a, b)), [Path(out)])
+
+
+def for_photos(
+    work: Callable[[Found], Any], find: Callable[[np.ndarray, str], Found], photos: Photos, description: str
+) -> Any:
+    """`work` on what `find` gives for each photo: one result, or a list for batches."""
+    results = in_threads(lambda photo: work(find(photo.read(), photo.label)), list_photos(photos), description)
+    return results[0] if is_single(photos) else results
 
 
 def for_pairs(

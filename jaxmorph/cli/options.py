@@ -1,5 +1,6 @@
 """Options that several commands share, and their way to the API."""
 
+import functools
 import gc
 from pathlib import Path
 from types import ModuleType
@@ -17,6 +18,7 @@ EyeSide = Annotated[str, Option(help="Which eye an ocular model cuts from face p
 Threshold = Annotated[float | None, Option(help="Overrides the stored threshold.")]
 
 
+@functools.cache
 def api() -> ModuleType:
     """JAX is imported only now, so that help and usage errors do not wait for it."""
     gc.disable()  # the import makes a great many objects, all of which stay

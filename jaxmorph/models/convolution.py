@@ -65,13 +65,16 @@ def _conv(x: Array, kernel: Array, stride: int, padding: int | Sequence[tuple[in
     if backend.on_cpu() and stride == 1 and list(margins) == [(1, 1)] * 2 and winograd.pays(x, kernel):
         return winograd.convolve(x, kernel)
     if backend.on_cpu() and x.shape[3] >= max(4 * math.prod(x.shape[:3]) // stride**2, 1024):
-        # A convolution rearranges its kernel on every call, which on few pixels costs more than using it.
-        padded = jax.lax.pad(x, jnp.zeros((), x.dtype), [(0, 0, 0), *((*pair, 0) for pair in margins), (0, 0, 0)])
-        patches = jnp.concatenate(list(windows(padded, kernel.shape[:2], stride)), -1)
-        return (patches.reshape(-1, patches.shape[3]) @ kernel.reshape(-1, kernel.shape[3])).reshape(
-            *patches.shape[:3], -1
-        )
+        return _as_product(x, kernel, stride, margins)
     return jax.lax.conv_general_dilated(x, kernel, (stride,) * 2, margins, dimension_numbers=("NHWC", "HWIO", "NHWC"))
+
+
+def _as_product(x: Array, kernel: Array, stride: int, margins: Sequence[tuple[int, int]]) -> Array:
+    """A convolution rearranges its kernel on every call, which on few pixels costs more than using it."""
+    padded = jax.lax.pad(x, jnp.zeros((), x.dtype), [(0, 0, 0), *((*pair, 0) for pair in margins), (0, 0, 0)])
+    patches = jnp.concatenate(list(windows(padded, kernel.shape[:2], stride)), -1)
+    product = patches.reshape(-1, patches.shape[3]) @ kernel.reshape(-1, kernel.shape[3])
+    return product.reshape(*patches.shape[:3], -1)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2, 3))
