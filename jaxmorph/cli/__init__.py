@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from jaxmorph.cli import data, evaluation, faces, metrics, morphs, speed
+from jaxmorph.cli import data, evaluation, metrics, morphs, speed, verdicts
 from jaxmorph.errors import exit_code_of
 
 app = typer.Typer(
@@ -18,10 +18,10 @@ app = typer.Typer(
 )
 for command in (
     morphs.morph,
-    morphs.demorph,
-    morphs.detect,
-    faces.compare,
-    faces.invert,
+    verdicts.demorph,
+    verdicts.detect,
+    verdicts.compare,
+    morphs.invert,
     evaluation.evaluate,
     evaluation.calibrate,
     evaluation.fit_detector,

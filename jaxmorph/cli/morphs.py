@@ -1,24 +1,13 @@
-"""Commands that make, undo and detect morphs."""
+"""Commands that make pictures from faces: morphs and reconstructions."""
 
-import dataclasses
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 import jaxmorph
-from jaxmorph.cli.options import EyeSide, Json, ModelFolder, Threshold, api
+from jaxmorph.cli.options import Align, Json, ModelFolder, Out, OutFolder, api, check_two_or_pairs
 from jaxmorph.cli.output import finish_batch, show
-from jaxmorph.errors import InputError
-
-Out = Annotated[Path, Option("--out", help="The picture to write (.png or .jpg); with --pairs, a folder.")]
-Document = Annotated[Path | None, Argument(help="The photo in the identity document.")]
-Live = Annotated[Path | None, Argument(help="A trusted photo of the person who presents it.")]
-
-
-def _check_two_or_pairs(first: Path | None, second: Path | None, pairs: Path | None) -> None:
-    if (first is None, second is None) != (pairs is not None,) * 2:
-        raise InputError("give either two photos or --pairs FILE")
 
 
 def morph(
@@ -51,7 +40,7 @@ def morph(
     json: Json = False,
 ) -> None:
     """Blend two people's photos into one."""
-    _check_two_or_pairs(a, b, pairs)
+    check_two_or_pairs(a, b, pairs)
     options = {"size": size, "shape_alpha": shape_alpha, "swap_parts": swap_parts, "solver": solver, "depth": depth}
     options |= {"encode_steps": encode_steps, "decode_steps": decode_steps, "averaging": averaging, "levels": levels}
     options |= {
@@ -70,43 +59,13 @@ def morph(
     show({"out": str(out), "method": method, "alpha": alpha}, json, f"Wrote {out}")
 
 
-def demorph(
-    out: Out,
-    document: Document = None,
-    live: Live = None,
-    method: Annotated[str, Option(help="landmark, ferrara, styledemorpher or dmfp.")] = "landmark",
-    factor: Annotated[float | None, Option(help="The live person's share. Default: estimated.")] = None,
-    force: Annotated[bool, Option("--force", help="Demorph even a document that is judged genuine.")] = False,
-    pairs: Annotated[Path | None, Option(metavar="FILE", help="A CSV with the columns document and live.")] = None,
+def invert(
+    photos: Annotated[list[Path], Argument(help="Photos of one face each.")],
+    out: OutFolder,
     model: ModelFolder = None,
-    threshold: Threshold = None,
+    iterations: Annotated[int | None, Option(help="Refinements. Default: the model's own.")] = None,
+    align: Align = True,
     json: Json = False,
 ) -> None:
-    """Recover the second person in a morphed document. The result is a lead, not proof of identity."""
-    _check_two_or_pairs(document, live, pairs)
-    settings = method, factor, force, model, threshold
-    if pairs:
-        return finish_batch(api().demorph_pairs(pairs, out, *settings), "Demorphed", json, listed=True)
-    result = api().demorph(document, live, *settings, out)
-    action = f"wrote the recovered face, at factor {result.factor:.2f}," if result.demorphed else "copied it unchanged"
-    show({"out": str(out), "method": method} | result.summary(), json, f"{_verdict(result)}; {action} to {out}")
-
-
-def detect(
-    document: Annotated[Path, Argument(help="The photo in the identity document.")],
-    live: Live = None,
-    out: Annotated[Path | None, Option("--out", help="Also draw both photos and the recovered face here.")] = None,
-    model: Annotated[str | None, Option(metavar="DIR", help="A detector that needs no live capture.")] = None,
-    eye: EyeSide = "left",
-    threshold: Threshold = None,
-    json: Json = False,
-) -> None:
-    """Say whether a document photo is a morph: against a live capture, or alone with --model."""
-    verdict = api().detect(document, live, threshold, out, model, eye)
-    show(dataclasses.asdict(verdict), json, _verdict(verdict))
-
-
-def _verdict(result: Any) -> str:
-    return (
-        f"{'morph' if result.is_morph else 'genuine'}: score {result.morph_score:.3f}, threshold {result.threshold:.3f}"
-    )
+    """Write each photo's StyleGAN latent (<stem>.npy) and reconstruction (<stem>.png)."""
+    finish_batch(api().invert_files(photos, out, model, iterations, align), "Inverted", json)

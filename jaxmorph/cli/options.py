@@ -9,13 +9,20 @@ from typing import Annotated
 from typer import Option
 
 import jaxmorph
+from jaxmorph.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Out = Annotated[Path, Option("--out", help="The picture to write (.png or .jpg); with --pairs, a folder.")]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
 Align = Annotated[bool, Option(help="Find and align the face. --no-align takes photos that are FFHQ-aligned already.")]
 ModelFolder = Annotated[str | None, Option(metavar="DIR", help="A model folder. Default: the starter model.")]
 EyeSide = Annotated[str, Option(help="Which eye an ocular model cuts from face photos: left or right.")]
 Threshold = Annotated[float | None, Option(help="Overrides the stored threshold.")]
+
+
+def check_two_or_pairs(first: Path | None, second: Path | None, pairs: Path | None) -> None:
+    if (first is None, second is None) != (pairs is not None,) * 2:
+        raise InputError("give either two photos or --pairs FILE")
 
 
 @functools.cache
