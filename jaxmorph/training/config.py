@@ -85,6 +85,30 @@ def check_numbers(config: ConfigDict) -> None:
             raise InputError(f"{name}={value}: must be {least} or more")
 
 
+def batch_size_on(config: ConfigDict, devices: int) -> int:
+    """The global batch, refused unless every device and micro-batch gets the same number of rows."""
+    parts = devices * config.accumulation
+    size = config.batch_size or config.batch_per_device * parts
+    if not size:
+        raise InputError("the run has no batch: set batch_size or batch_per_device")
+    if size % parts:
+        split = f"{devices} devices" + (f" x {config.accumulation} micro-batches" if config.accumulation > 1 else "")
+        raise InputError(f"batch_size {size} does not divide over {split}; use a multiple of {parts}")
+    return size
+
+
+def data_shares(config: ConfigDict, sizes: list[int]) -> list[float]:
+    """The weight of each data set in the mix. By default, it is its size."""
+    text = config.data.shares
+    try:
+        shares = [float(share) for share in text.split(",")] if text else list(map(float, sizes))
+    except ValueError:
+        shares = []
+    if len(shares) != len(sizes) or not all(0 < share < math.inf for share in shares):
+        raise InputError(f"data.shares={text}: needs {len(sizes)} positive numbers, separated by commas")
+    return shares
+
+
 def count_steps(config: ConfigDict, examples: int) -> int:
     steps = config.total_steps or math.ceil((config.epochs * examples or config.total_images) / config.batch_size)
     if not steps:
