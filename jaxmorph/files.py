@@ -1,4 +1,4 @@
-"""Atomic writes, hashes and file names."""
+"""Atomic writes, fingerprints and file names."""
 
 import collections
 import contextlib
@@ -9,6 +9,7 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +72,52 @@ def read_versioned_json(path: Path, version: int) -> dict[str, Any]:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(value: Any) -> str:
+    """The hash of numbers, text, bytes, arrays and None, nested in lists, tuples and dicts.
+
+    A `Path` stands for its file's contents. Stored folders hold these hashes, so their form cannot change.
+    """
+    return hashlib.sha256(repr(_plain(value)).encode()).hexdigest()
+
+
+def _plain(value: Any) -> Any:
+    """Only what `repr` writes in full, and the same in every process."""
+    if value is None or type(value) in (bool, int, float, str, bytes):
+        return value
+    if isinstance(value, Path):
+        return sha256(value)
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    if isinstance(value, tuple):
+        return tuple(_plain(each) for each in value)
+    if isinstance(value, dict):
+        return {key: _plain(value[key]) for key in sorted(value)}
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    raise TypeError(f"a {type(value).__name__} has no fingerprint")
+
+
+def fingerprint_files(paths: Sequence[Path]) -> str:
+    """The hash of many files' contents, wherever they lie. A missing file counts as such.
+
+    They are read again only if the file system says that one was touched.
+    """
+
+    def state(path: Path) -> tuple[int, ...]:
+        status = path.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+    with ThreadPoolExecutor() as pool:
+        states = pool.map(lambda path: (str(path.absolute()), path.is_file() and state(path)), paths)
+        known = cache_folder() / "fingerprints" / fingerprint(list(states))
+        if known.is_file() and known.stat().st_size:
+            return known.read_text()
+        contents = fingerprint(list(pool.map(lambda path: sha256(path) if path.is_file() else "", paths)))
+    with contextlib.suppress(OSError):  # a cache that cannot be written costs only time
+        write_text(known, contents)
+    return contents
 
 
 def cache_folder() -> Path:

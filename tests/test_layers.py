@@ -19,6 +19,7 @@ LAYERS = [
     {"weights"},
     {"losses", "metrics"},
     {"models"},
+    {"claims"},
     {"imaging"},
     {"backend", "threads"},
     {"files"},

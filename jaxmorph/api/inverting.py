@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxmorph import files
 from jaxmorph.data.batch import Batch, BatchResult, Job
 from jaxmorph.faces import alignment
 from jaxmorph.faces.landmarks import find_face
@@ -47,8 +46,7 @@ def invert_files(
 
     def one(job: Job, contents: list[bytes]) -> None:
         latent, image = run(decode_photo(contents[0], job.label)[0], job.label)
-        batch.picture(job).unlink(missing_ok=True)  # the picture vouches for the latent, so it is written last
-        with files.staged(batch.picture(job).with_suffix(".npy")) as draft:
+        with batch.claim.writing(batch.picture(job).with_suffix(".npy")) as draft:
             np.save(draft, latent)
         batch.finish(job, to_bytes(image), DESCRIPTION, model_sha256=recipe["model_sha256"])
 

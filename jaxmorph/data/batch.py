@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,16 @@ from typing import Any
 import numpy as np
 
 from jaxmorph import files
-from jaxmorph.data.tables import write_table
+from jaxmorph.claims import Claim, claim_folder
+from jaxmorph.data.tables import read_table, write_table
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.photos import decode_photo, read_notes, write_photo
+from jaxmorph.progress import note
 from jaxmorph.threads import in_threads
 
 STATUS = "status.csv"
+RELEASED_HEADER = b"path,status,reason,output"  # of a status.csv from before folders had ledgers
+SOURCES = "sources_sha256"
 
 
 @dataclasses.dataclass
@@ -29,12 +34,13 @@ class BatchResult:
         return self.folder / STATUS
 
 
-def write_status(folder: Path, rows: Sequence[dict[str, Any]]) -> BatchResult:
-    """Each row names its input as `path`, and has a `reason` if it failed."""
+def write_status(claim: Claim, rows: Sequence[dict[str, Any]], earlier: Sequence[dict[str, Any]] = ()) -> BatchResult:
+    """Each row names its input as `path`, and has a `reason` if it failed. `earlier` rows are other batches'."""
     rows = [{"path": "", "status": "failed" if row.get("reason") else "ok", "reason": ""} | row for row in rows]
-    write_table(folder / STATUS, rows)
+    with claim.writing(claim.folder / STATUS) as draft:
+        write_table(draft, [*earlier, *rows])
     failures = {row["path"]: row["reason"] for row in rows if row["reason"]}
-    return BatchResult(folder, len(rows) - len(failures), failures)
+    return BatchResult(claim.folder, len(rows) - len(failures), failures)
 
 
 @dataclasses.dataclass
@@ -47,21 +53,33 @@ class Job:
     recipe: dict[str, Any]  # all that decides the result, besides the photos
     error: str = ""
     results: dict[str, Any] = dataclasses.field(default_factory=dict)
+    columns: dict[str, str] = dataclasses.field(default_factory=dict)  # for its row in `status.csv`
 
 
 class Batch:
-    """A picture's metadata says what it was made from, so a later run can tell whether it is still right."""
+    """A picture's metadata says what it was made from, so a later run can tell whether it is still right.
 
-    def __init__(self, folder: Path, jobs: Sequence[Job], lists: Sequence[Path] = (), companion: str = ".png") -> None:
+    Batches may follow one another into a folder. Each keeps the others' pictures, and their rows in `status.csv`.
+    """
+
+    claim: Claim  # while it runs
+
+    def __init__(
+        self,
+        folder: Path,
+        jobs: Sequence[Job],
+        lists: Sequence[Path] = (),
+        companion: str = ".png",
+        overwrite: bool = False,
+    ) -> None:
         """`lists` are further inputs. A job is done only if it also has a file with the suffix `companion`."""
-        self.folder, self.jobs, self.companion = folder, jobs, companion
-        for job, name in zip(
-            jobs, files.distinct_names([job.name for job in jobs], [job.label for job in jobs]), strict=True
-        ):
+        self.folder, self.jobs, self.companion, self.overwrite = folder, jobs, companion, overwrite
+        self._inputs = [*lists, *(path for job in jobs for path in job.inputs)]
+        self._list = _place(lists) if lists else None
+        names = files.distinct_names([job.name for job in jobs], [job.label for job in jobs])
+        for job, name in zip(jobs, names, strict=True):
             job.name = name
-        files.protect_inputs(
-            [*lists, *(path for job in jobs for path in job.inputs)], [folder / STATUS, *map(self.picture, jobs)]
-        )
+        self._protect_inputs()
 
     def picture(self, job: Job) -> Path:
         return self.folder / f"{job.name}.png"
@@ -75,29 +93,105 @@ class Batch:
                     work(job, contents)
             except InputError as error:
                 job.error = str(error)
+            if job.error:
+                self._remove(self.picture(job))
 
-        in_threads(attempt, self.jobs, description)
-        outputs = ("" if job.error else self.picture(job).name for job in self.jobs)
-        rows = [
-            {"path": job.label, "reason": job.error, "output": name} | job.results
-            for job, name in zip(self.jobs, outputs, strict=True)
-        ]
-        return write_status(self.folder, rows)
-
-    def _unless_done(self, job: Job) -> list[bytes]:
-        contents, picture = list(map(files.read_bytes, job.inputs)), self.picture(job)
-        job.recipe = job.recipe | {"sources_sha256": [hashlib.sha256(data).hexdigest() for data in contents]}
-        earlier = read_notes(picture)
-        if picture.exists() and "recipe" not in earlier:
-            raise InputError(f"{picture}: exists, and is no earlier result; give another --out")
-        if earlier.get("recipe") == job.recipe and picture.with_suffix(self.companion).exists():
-            job.results = earlier["results"]
-            return []
-        return contents
+        with claim_folder(self.folder, self.overwrite) as self.claim:
+            earlier = self._make_room()
+            write_status(self.claim, [self._row(job) | {"status": "pending"} for job in self.jobs], earlier)
+            in_threads(attempt, self.jobs, description)
+            return write_status(self.claim, list(map(self._row, self.jobs)), earlier)
 
     def finish(self, job: Job, photo: np.ndarray, description: str, **results: Any) -> None:
         job.results = results
-        write_photo(self.picture(job), photo, {"description": description, "recipe": job.recipe, "results": results})
+        notes = {"description": description, "recipe": job.recipe, "results": results}
+        write_photo(self.picture(job), photo, notes | {"inputs": _place(job.inputs), "list": self._list})
+
+    def _row(self, job: Job) -> dict[str, Any]:
+        output = "" if job.error else self.picture(job).name
+        return {"path": job.label, "reason": job.error, "output": output} | job.columns | job.results
+
+    def _files(self, picture: Path) -> list[Path]:
+        return list(dict.fromkeys([picture, picture.with_suffix(self.companion)]))
+
+    def _remove(self, picture: Path) -> None:
+        self.claim.remove(self._files(picture))
+
+    def _protect_inputs(self) -> None:
+        outputs = [path for job in self.jobs for path in self._files(self.picture(job))]
+        files.protect_inputs(self._inputs, [self.folder / STATUS, *outputs])
+
+    def _make_room(self) -> list[dict[str, str]]:
+        """Refuses the user's files, deletes results that this batch outdates, and returns other batches' rows."""
+        rows = self._earlier_rows()
+        for job in self.jobs:
+            own_name = f"{job.name}-{_place(job.inputs)[:8]}"
+            if (self.folder / f"{own_name}.png").exists() or self._is_taken(job):
+                job.name = own_name
+        self._protect_inputs()
+        pictures = list(map(self.picture, self.jobs))
+        self.claim.check(self.folder / STATUS, *(path for picture in pictures for path in self._files(picture)))
+        for job, picture in zip(self.jobs, pictures, strict=True):  # so that a stopped run leaves no mixture
+            recipe = read_notes(picture).get("recipe", {})
+            if recipe | {SOURCES: None} != _as_stored(job.recipe) | {SOURCES: None}:
+                self._remove(picture)
+        names = {picture.name for picture in pictures}
+        others = [row for row in rows if row["output"] not in names]
+        # The same list again, less some rows. One that shares no row with the last is a new batch under an old name.
+        if self._list and len(others) < len(rows):
+            self._remove_unlisted([self.folder / row["output"] for row in others])
+        return [row for row in others if (self.folder / row["output"]).is_file()]
+
+    def _remove_unlisted(self, pictures: Sequence[Path]) -> None:
+        inputs = {path.resolve() for path in self._inputs}
+        unlisted = [
+            picture
+            for picture in pictures
+            if read_notes(picture).get("list") == self._list and picture.resolve() not in inputs
+        ]
+        for picture in unlisted:
+            self._remove(picture)
+        if unlisted:
+            note(f"Removed {len(unlisted)} results from {self.folder}, whose rows have left the list")
+
+    def _earlier_rows(self) -> list[dict[str, str]]:
+        status = self.folder / STATUS
+        if not self.claim.has_ledger and status.is_file() and status.read_bytes().startswith(RELEASED_HEADER):
+            results = [path for path in self.folder.glob("*.png") if "recipe" in read_notes(path)]
+            latents = [path.with_suffix(".npy") for path in results if "iterations" in read_notes(path)["recipe"]]
+            self.claim.adopt([status, *latents])
+        if not self.claim.is_ours(status):
+            return []
+        rows = read_table(status, ["path"], gaps=True)
+        return [row for row in rows if row.get("output") and row["output"] == Path(row["output"]).name]
+
+    def _is_taken(self, job: Job) -> bool:
+        """Whether the job's picture is the result of other photos that have the same names."""
+        notes = read_notes(self.picture(job))
+        if "recipe" in notes and SOURCES not in notes["recipe"]:  # a single command's
+            return True
+        if notes.get("inputs") in (None, _place(job.inputs)):
+            return False
+        return notes["recipe"][SOURCES] != [files.sha256(path) for path in job.inputs if path.is_file()]
+
+    def _unless_done(self, job: Job) -> list[bytes]:
+        contents, picture = list(map(files.read_bytes, job.inputs)), self.picture(job)
+        job.recipe = job.recipe | {SOURCES: [hashlib.sha256(data).hexdigest() for data in contents]}
+        earlier = read_notes(picture)
+        if earlier.get("recipe") == _as_stored(job.recipe) and all(map(self.claim.is_ours, self._files(picture))):
+            job.results = earlier["results"]
+            return []
+        self._remove(picture)
+        return contents
+
+
+def _place(paths: Sequence[Path]) -> str:
+    """Tells apart where inputs lie, without putting their paths into a picture."""
+    return files.fingerprint([str(path.resolve()) for path in paths])[:16]
+
+
+def _as_stored(recipe: dict[str, Any]) -> dict[str, Any]:
+    return json.loads(json.dumps(recipe))
 
 
 def finder(find: Callable[[np.ndarray, str], Any], remembered: int = 8) -> Callable[[bytes, Path], Any]:

@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 
-from jaxmorph import files
+from jaxmorph import claims, files
 from jaxmorph.progress import track
 
 
@@ -27,13 +26,22 @@ def _mapped(path: Path, _: int) -> np.ndarray:
     return np.load(path, mmap_mode="r")
 
 
+def _is_whole(path: Path) -> bool:
+    """A full disk or a broken copy can leave a file empty or short."""
+    try:
+        np.load(path, mmap_mode="r")
+    except (OSError, ValueError, EOFError):
+        return False
+    return True
+
+
 def cached(
     path: Path, photos: Sequence[str], compute: Callable[[Sequence[str]], Any], batch: int, dtype: type
 ) -> Cache:
     """`compute` of each photo, in batches of one size. The name of `path` must tell the model and the data apart."""
     photos = list(photos)
-    with filelock.FileLock(path.parent / ".lock"):
-        if not path.exists():
+    with claims.locked(path.parent, wait=True):
+        if not _is_whole(path):
             with files.staged(path) as draft:
                 store = None
                 for first in track(

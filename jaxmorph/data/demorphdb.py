@@ -2,12 +2,12 @@
 
 import dataclasses
 import functools
-import hashlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
+from jaxmorph import files
 from jaxmorph.data import blending
 from jaxmorph.data.layouts import Row, document_first, open_photos
 from jaxmorph.data.morph_list import MORPHS
@@ -75,7 +75,7 @@ def build(folder: Path, recipe: Recipe) -> int:
     def morph(criminal: Person, accomplice: Person, method: str, factor: float, live: int) -> Row:
         a, b = criminal.photos[0], accomplice.photos[0]
         made_from = [a["source_sha256"], b["source_sha256"], method, factor, morphers[method].sha256]
-        path = f"morphs/{method}-{hashlib.sha256(repr(made_from).encode()).hexdigest()[:16]}.png"
+        path = f"morphs/{method}-{files.fingerprint(made_from)[:16]}.png"
         if not (folder / path).exists():
             photo = morphers[method].tool(face(a["path"]), face(b["path"]), 1 - factor)
             write_photo(
@@ -132,7 +132,7 @@ def _blended_people(folder: Path, people: list[Person], count: int, face: Callab
         photos = []
         for shot in (0, -1):
             sources = [person.photos[shot] for person in chosen]
-            sha256 = hashlib.sha256(repr([number, *(row["source_sha256"] for row in sources)]).encode()).hexdigest()
+            sha256 = files.fingerprint([number, *(row["source_sha256"] for row in sources)])
             photos.append({"path": f"blended/{sha256[:16]}.png", "source_sha256": sha256})
             if not read_notes(folder / photos[-1]["path"]):
                 new = blending.blend([face(row["path"]) for row in sources], np.random.default_rng([number, 1]))

@@ -1,7 +1,6 @@
 """Genuine and morphed crops to fit a single-image detector on. Test people are left out."""
 
 import dataclasses
-import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -75,7 +74,7 @@ def open_detection_set(
         }
     paths = [*labels["train"], *labels["validation"]]
     contents = [files.sha256(Path(path)) if Path(path).is_file() else "" for path in paths]
-    fingerprint = hashlib.sha256(repr((contents, list(map(len, labels.values())), eye * eyes)).encode()).hexdigest()
+    fingerprint = files.fingerprint((contents, list(map(len, labels.values())), eye * eyes))
     scratch.mkdir(parents=True, exist_ok=True)
 
     def crop(chosen: Sequence[str]) -> list[np.ndarray]:

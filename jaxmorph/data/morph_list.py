@@ -1,7 +1,6 @@
 """The morph CSV: one row for each morphed document and live capture, whoever made the morph."""
 
 import dataclasses
-import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -54,7 +53,7 @@ def split_morphs(rows: Sequence[Row], label: str) -> dict[str, list[Row]]:
     if "validation" not in splits.values():
         free = [pair for pair in people if "test" not in map(splits.get, pair)]
         wanted, held = VALIDATION_SHARE * len({person for pair in free for person in pair}), set[str]()
-        for pair in sorted(free, key=lambda pair: hashlib.sha256(repr(pair).encode()).digest()):
+        for pair in sorted(free, key=files.fingerprint):
             if len(held) < wanted:
                 held.update(pair)
         splits |= dict.fromkeys(held, "validation")

@@ -1,7 +1,6 @@
 """Turns an entry of `data.root` into morphs to train a demorpher on."""
 
 import dataclasses
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,8 +9,8 @@ import numpy as np
 from jaxmorph import files
 from jaxmorph.data import blending, demorphdb, prepare
 from jaxmorph.data.layouts import Row
-from jaxmorph.data.morph_list import MORPHS, is_morph_list, read_morphs, split_morphs
-from jaxmorph.data.sources import check_prepared, prepared_in, sharing
+from jaxmorph.data.morph_list import MORPHS, PHOTO_COLUMNS, is_morph_list, read_morphs, split_morphs
+from jaxmorph.data.sources import check_prepared, pictures_fingerprint, prepared_in, sharing
 from jaxmorph.errors import InputError
 from jaxmorph.faces.alignment import resize_square
 from jaxmorph.imaging.photos import read_photo
@@ -77,10 +76,7 @@ def open_morphs(
     for row in splits["train"] + splits["validation"]:
         if lacking := [name for name in needed if not row.get(name)]:
             raise InputError(f"{entry}: the row of {row['document']} has no {lacking[0]}, which this config needs")
-    contents = [files.sha256(folder / MORPHS), files.sha256(folder / prepare.INDEX), recipe.methods]
-    return Morphs(
-        AlignedPhotos(folder, size),
-        splits["train"],
-        splits["validation"],
-        hashlib.sha256(repr(contents).encode()).hexdigest(),
-    )
+    morphs = Morphs(AlignedPhotos(folder, size), splits["train"], splits["validation"], "")
+    lists = files.fingerprint([folder / MORPHS, folder / prepare.INDEX, recipe.methods])
+    morphs.fingerprint = lists + pictures_fingerprint(folder, morphs.paths(*PHOTO_COLUMNS), scratch)
+    return morphs

@@ -94,7 +94,8 @@ def _from_folder(entry: str, size: int, scratch: Path, generator: str) -> Parts:
         for chosen in (splits == "train", splits == "validation")
     )
     people = [] if is_synthetic else sorted(set(subjects[splits == "train"].tolist()))
-    return train, validation, files.sha256(folder / INDEX), people
+    pictures = sources.pictures_fingerprint(folder, paths.tolist(), scratch)
+    return train, validation, files.sha256(folder / INDEX) + pictures, people
 
 
 def _from_records(entry: str, size: int) -> Parts:

@@ -10,6 +10,7 @@ import joblib
 import numpy as np
 
 from jaxmorph import files
+from jaxmorph.claims import claim_folder
 from jaxmorph.data.batch import BatchResult, write_status
 from jaxmorph.data.layouts import INDEX, PREPARED, Photos, Row, open_photos
 from jaxmorph.data.morph_list import MORPHS, ListedPhotos, is_morph_list
@@ -76,7 +77,8 @@ def prepare(
     stems = files.distinct_names([Path(path).stem for path in paths], paths)
     names = {path: f"images/{stem}.png" for path, stem in zip(paths, stems, strict=True)}
     outcomes = _prepare_all(photos, {path: folder.resolve() / name for path, name in names.items()}, options, workers)
-    result = write_status(folder, [{"path": path, "reason": outcomes[path].get("error", "")} for path in paths])
+    with claim_folder(folder, overwrite=True) as claim:
+        result = write_status(claim, [{"path": path, "reason": outcomes[path].get("error", "")} for path in paths])
     if not result.done:
         raise InputError(
             f"{dataset}: none of its {len(rows)} photos can be used; the first: {result.failures[paths[0]]}"

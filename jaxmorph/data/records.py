@@ -42,7 +42,7 @@ class JaxmorphFaces(tfds.core.GeneratorBasedBuilder):
         return tfds.core.DatasetInfo(
             builder=self,
             features=tfds.features.FeaturesDict({"image": tfds.features.Image(), "subject": tfds.features.Text()}),
-            metadata=tfds.core.MetadataDict(index_sha256=files.sha256(self.prepared / INDEX), people=people),
+            metadata=tfds.core.MetadataDict(**_contents(self.prepared), people=people),
             disable_shuffling=True,  # the pipeline shuffles
         )
 
@@ -57,10 +57,20 @@ class JaxmorphFaces(tfds.core.GeneratorBasedBuilder):
             yield index, {"image": files.read_bytes(self.prepared / row["path"]), "subject": row["subject"]}
 
 
+def _contents(prepared: Path) -> dict[str, str]:
+    pictures = [prepared / row["path"] for row in open_photos(prepared).rows()]
+    return {"index_sha256": files.sha256(prepared / INDEX), "pictures_sha256": files.fingerprint_files(pictures)}
+
+
+def are_current(prepared: Path) -> bool:
+    stored = _metadata(epath.Path(prepared / FOLDER))
+    return all(stored.get(name) == value for name, value in _contents(prepared).items())
+
+
 def write_records(prepared: Path) -> Path:
     """Writes `prepared/records`, unless it already holds these photos."""
     target = prepared / FOLDER
-    if _metadata(epath.Path(target)).get("index_sha256") != files.sha256(prepared / INDEX):
+    if not are_current(prepared):
         with tempfile.TemporaryDirectory(prefix=".", dir=prepared) as scratch, files.staged(target) as draft:
             builder = JaxmorphFaces(prepared, data_dir=scratch)
             if not sys.stderr.isatty():
@@ -99,9 +109,8 @@ class Records:
         folder = epath.Path(builder.data_dir)
         metadata = _metadata(folder)
         self.people: list[str] = metadata.get("people", [])
-        self.fingerprint: str = (
-            metadata.get("index_sha256") or hashlib.sha256((folder / "dataset_info.json").read_bytes()).hexdigest()
-        )
+        index = metadata.get("index_sha256") or hashlib.sha256((folder / "dataset_info.json").read_bytes()).hexdigest()
+        self.fingerprint: str = index + metadata.get("pictures_sha256", "")
 
     def training_paths(self) -> list[np.ndarray]:
         """The paths to train and to validate on. Without a validation split, the last training photos are held out."""

@@ -1,13 +1,12 @@
 """Finds or makes the prepared folder that an entry of `data.root` stands for."""
 
-import contextlib
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-import filelock
-
+from jaxmorph import claims, files
 from jaxmorph.data import prepare
 from jaxmorph.data.layouts import TFDS_PREFIX
 from jaxmorph.data.synthetic import draw_people
@@ -28,12 +27,9 @@ def is_stored_at_path(entry: str) -> bool:
     return not (entry.startswith(TFDS_PREFIX) or SYNTHETIC.fullmatch(entry))
 
 
-@contextlib.contextmanager
-def sharing(scratch: Path) -> Iterator[None]:
+def sharing(scratch: Path) -> AbstractContextManager[None]:
     """Of the processes that share a folder, the first does the work while the others wait."""
-    scratch.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(scratch / ".lock"):
-        yield
+    return claims.locked(scratch, wait=True)
 
 
 def drawn_in(scratch: Path, entry: str, size: int | None, generator: str, photos_each: int) -> Path:
@@ -58,6 +54,13 @@ def prepared_in(scratch: Path, entry: str, size: int, generator: str) -> Path:
     if prepared.failures:
         note(f"{entry}: {len(prepared.failures)} photos cannot be used; see {prepared.status}")
     return prepared.folder
+
+
+def pictures_fingerprint(folder: Path, paths: Iterable[str], scratch: Path) -> str:
+    """Empty for pictures made in `scratch`: the index vouches for their sources, and each host makes its own."""
+    if folder.is_relative_to(scratch):
+        return ""
+    return files.fingerprint_files([folder / path for path in paths])
 
 
 def check_prepared(entry: str, folder: Path, size: int) -> None:

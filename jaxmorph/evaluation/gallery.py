@@ -39,7 +39,7 @@ class Gallery:
 
     def kept(self, name: object, paths: Sequence[str], compute: Callable[[], Any]) -> Any:
         """`compute`, as JSON gives it back. `name` must say all that it depends on, besides the pictures."""
-        key = hashlib.sha256(repr((VERSION, self.eye, name, *map(self._digest, paths))).encode()).digest()
+        key = bytes.fromhex(files.fingerprint((VERSION, self.eye, name, *map(self._digest, paths))))
         if (stored := self._ask("SELECT value FROM kept WHERE key = ?", key)) is None:
             stored = (json.dumps(compute(), default=lambda array: array.tolist()),)
             self._ask("REPLACE INTO kept VALUES (?, ?)", key, stored[0])

@@ -1,15 +1,16 @@
 """Model folders: `model.safetensors`, and a `config.json` that says what it holds."""
 
+import contextlib
 import dataclasses
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
-from jaxmorph import files
+from jaxmorph import claims, files
 from jaxmorph.errors import InputError
 from jaxmorph.models.arcface import ArcFace, ArcFaceSizes
 from jaxmorph.models.bisenet import BiSeNet
@@ -102,18 +103,45 @@ def check_sizes(sizes: Any) -> None:
             raise InputError(f"{name} is {value}, outside the limits of 0 to {limit}")
 
 
-def check_replaceable(folder: Path) -> None:
-    """Saving replaces the whole folder, so it must hold nothing but an earlier model."""
+def check_replaceable(folder: Path, overwrite: bool = False) -> None:
+    """Refuses a folder that is neither new, nor empty, nor an earlier model's."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file; a model needs a folder")
-    names = {path.name for path in folder.glob("*")}
-    if names and (names != {CONFIG, WEIGHTS} or b'"format_version"' not in (folder / CONFIG).read_bytes()):
+    if overwrite:
+        return
+    claims.check_unused(folder, (path.name for path in folder.glob("*")), CONFIG)
+    if (folder / CONFIG).exists() and not _describes_a_model(folder / CONFIG):
         raise InputError(f"{folder}: holds other files; give a new or empty folder")
 
 
-def save_model(model: Model, folder: Path, dtype: type = np.float32, shared: Mapping[str, str] | None = None) -> None:
+def _describes_a_model(path: Path) -> bool:
+    try:
+        return {"kind", "parts", "sha256"} <= files.read_versioned_json(path, FORMAT_VERSION).keys()
+    except InputError:
+        return False
+
+
+@contextlib.contextmanager
+def _replacing(folder: Path) -> Iterator[tuple[Path, Path]]:
+    """Where to write the weights and their description. Whatever else the folder holds stays."""
+    if {path.name for path in folder.glob("*")} - {CONFIG, WEIGHTS}:
+        with files.staged(folder / CONFIG) as config, files.staged(folder / WEIGHTS) as weights:
+            yield weights, config
+    else:
+        with files.staged(folder.resolve()) as draft:
+            draft.mkdir()
+            yield draft / WEIGHTS, draft / CONFIG
+
+
+def save_model(
+    model: Model,
+    folder: Path,
+    dtype: type = np.float32,
+    shared: Mapping[str, str] | None = None,
+    overwrite: bool = False,
+) -> None:
     """`shared` maps a role to the bundled starter that already holds that part."""
-    check_replaceable(folder)
+    check_replaceable(folder, overwrite)
     shared = shared or {}
     own = {role: network for role, network in model.parts.items() if role not in shared}
     names = {network: name for name, (network, _) in NETWORKS.items()}
@@ -123,9 +151,8 @@ def save_model(model: Model, folder: Path, dtype: type = np.float32, shared: Map
         for name, value in arrays(own[role]).items()
     }
     parts = {role: {"network": names[type(net)], "sizes": dataclasses.asdict(net.sizes)} for role, net in own.items()}
-    with files.staged(folder.resolve()) as draft:
-        draft.mkdir()
-        (draft / WEIGHTS).write_bytes(data := safetensors.numpy.save(tensors))
+    with _replacing(folder) as (weights, config):
+        weights.write_bytes(data := safetensors.numpy.save(tensors))
         description = {
             "format_version": FORMAT_VERSION,
             "kind": model.kind,
@@ -134,7 +161,7 @@ def save_model(model: Model, folder: Path, dtype: type = np.float32, shared: Map
             "preprocessing": {"images": "RGB in [-1, 1]", "alignment": "eye" if model.is_ocular else "ffhq"},
             "about": model.about,
         }
-        files.write_json(draft / CONFIG, description)
+        files.write_json(config, description)
 
 
 def load_model(folder: Path, kinds: Collection[str] = ()) -> Model:

@@ -66,7 +66,7 @@ def test_records_hold_the_same_photos_and_load_without_tensorflow(photos, tmp_pa
     jaxmorph.prepare(photos, out := tmp_path / "out", size=64, records=True)
     shutil.copytree(out / "records", tmp_path / "catalogue" / "jaxmorph_faces" / "1.0.0")
     monkeypatch.setattr("tensorflow_datasets.core.constants.DATA_DIR", str(tmp_path / "catalogue"))
-    folder = open_photo_set(str(out), 64, tmp_path)
+    folder = open_photo_set(str(out), 64, tmp_path / "scratch")
     for entry in (f"tfds:{out / 'records'}", "tfds:jaxmorph_faces"):
         records = open_photo_set(entry, 64, tmp_path)
         assert (records.fingerprint, records.people) == (folder.fingerprint, folder.people)
