@@ -22,10 +22,12 @@ if TYPE_CHECKING:
     from jaxmorph.api.morphing import morph as morph
     from jaxmorph.api.morphing import morph_pairs as morph_pairs
     from jaxmorph.api.preparing import prepare as prepare
+    from jaxmorph.api.weights import add_weights as add_weights
     from jaxmorph.errors import InputError as InputError
 
 _HOMES = {
     "InputError": "errors",
+    "add_weights": "api.weights",
     "compare": "api.comparing",
     "convert": "api.converting",
     "prepare": "api.preparing",

@@ -7,7 +7,7 @@ from jaxmorph.methods.matchers import MatcherReference, open_matcher
 
 
 def compare(
-    a: Photos, b: Photos, matcher: MatcherReference = "dlib", threshold: float | None = None, eye: str = "left"
+    a: Photos, b: Photos, matcher: MatcherReference | None = None, threshold: float | None = None, eye: str = "left"
 ) -> Any:
     """A `Comparison` of two photos, or a list of them for batches. An ocular matcher cuts `eye` from face photos."""
     check_threshold(threshold)

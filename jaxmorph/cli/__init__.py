@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from jaxmorph.cli import data, evaluation, metrics, morphs, speed, verdicts
+from jaxmorph.cli import data, evaluation, metrics, morphs, speed, verdicts, weights
 from jaxmorph.errors import exit_code_of
 
 app = typer.Typer(
@@ -31,6 +31,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(metrics.app, name="metrics")
+app.add_typer(weights.app, name="weights")
 
 
 def main() -> None:

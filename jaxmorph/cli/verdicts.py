@@ -17,8 +17,8 @@ def compare(
     a: Path,
     b: Path,
     matcher: Annotated[
-        str, Option(metavar="NAME_OR_DIR", help="dlib, sface, a model folder or an ONNX file.")
-    ] = "dlib",
+        str | None, Option(metavar="NAME_OR_DIR", help="sface (the default), dlib, a model folder or an ONNX file.")
+    ] = None,
     eye: EyeSide = "left",
     threshold: Threshold = None,
     json: Json = False,
@@ -28,7 +28,7 @@ def compare(
     verdict = {True: "match", False: "no match", None: "no decision"}[result.match]
     side = "below" if result.metric == "distance" else "above"
     rule = "give --threshold for one" if result.match is None else f"matches are {side} {result.threshold:g}"
-    show(dataclasses.asdict(result), json, f"{verdict}: {result.metric} {result.score:.3f} ({rule})")
+    show(dataclasses.asdict(result), json, f"{verdict}: {result.matcher} {result.metric} {result.score:.3f} ({rule})")
 
 
 def demorph(

@@ -19,8 +19,11 @@ from jaxmorph.methods.batching import gathered
 from jaxmorph.methods.subjects import find_subject
 from jaxmorph.methods.table import Opened, open_with
 from jaxmorph.models.matcher import Matcher
-from jaxmorph.weights.catalogue import SFACE_SHA256, open_model
+from jaxmorph.progress import note
+from jaxmorph.weights.catalogue import open_model
+from jaxmorph.weights.convert import SFACE_SHA256, convert_files
 from jaxmorph.weights.folder import Model
+from jaxmorph.weights.hub import HUB_FILES, UnavailableError, hub_file
 from jaxmorph.weights.kinds import MATCHER_KINDS
 
 MatcherReference = files.PathLike | Callable[[np.ndarray], Any]
@@ -39,6 +42,8 @@ class Comparison:
     threshold: float | None
     match: bool | None
     metric: str  # a `distance` matches below the threshold, a `cosine` above it
+    matcher: str
+    matcher_sha256: str
 
 
 @dataclasses.dataclass
@@ -50,6 +55,8 @@ class Recogniser:
     metric: str = "cosine"
     threshold: float | None = None
     eye: str = ""  # for an ocular matcher, which eye it cuts from a face
+    name: str = ""
+    sha256: str = ""
 
     def find(self, photo: np.ndarray, label: str) -> Any:
         return find_subject(photo, label, self.eye)
@@ -71,13 +78,17 @@ class Recogniser:
         """Compares two embeddings. A score equal to the threshold is no match."""
         score, sign = float(self.scores(a, b)), -1 if self.metric == "distance" else 1
         threshold = self.threshold if threshold is None else threshold
-        return Comparison(score, threshold, None if threshold is None else sign * score > sign * threshold, self.metric)
+        match = None if threshold is None else sign * score > sign * threshold
+        return Comparison(score, threshold, match, self.metric, self.name, self.sha256)
 
 
 def from_model(model: Model, eye: str = "left") -> Recogniser:
     network = jax.device_put(model.part("matcher"))
     plain = Recogniser(
-        gathered(functools.partial(_embed, network)), threshold=model.about.get("threshold", {}).get("value")
+        gathered(functools.partial(_embed, network)),
+        threshold=model.about.get("threshold", {}).get("value"),
+        name=model.kind,
+        sha256=model.sha256,
     )
     if model.kind == "dlib":
         return dataclasses.replace(plain, crop=crops.dlib_chip, crop_name="dlib chip", metric="distance")
@@ -87,10 +98,29 @@ def from_model(model: Model, eye: str = "left") -> Recogniser:
     return dataclasses.replace(plain, side=network.crop_size).for_eyes(eye) if model.is_ocular else plain
 
 
-def open_matcher(reference: MatcherReference, eye: str = "left") -> Opened[Recogniser]:
+def default_matcher() -> str:
+    """SFace, which rejects far fewer genuine photos, or dlib where it cannot be had."""
+    return _default_in(files.cache_folder(), HUB_FILES["sface"].kept.is_file())
+
+
+@functools.cache
+def _default_in(*_: object) -> str:
+    """Asked once for each state of the cache, so that a loop of calls neither waits nor repeats the note."""
+    try:
+        hub_file("sface", patient=False)
+    except UnavailableError as error:
+        note(f"Using dlib, the weaker matcher, with its own thresholds. {error}.")
+        return "dlib"
+    return "sface"
+
+
+def open_matcher(reference: MatcherReference | None, eye: str = "left") -> Opened[Recogniser]:
     """A name, a model folder, `FILE.onnx[:bgr][:bytes]`, or a function from `[B, 112, 112, 3]` uint8 to embeddings."""
+    if reference is None:
+        reference = default_matcher()
     if callable(reference):
-        return Opened(Recogniser(lambda crop: _checked(reference(crop[None]), "the matcher function")))
+        name = getattr(reference, "__name__", "function")
+        return Opened(Recogniser(lambda crop: _checked(reference(crop[None]), "the matcher function"), name=name))
     if (cut := str(reference).lower().find(".onnx")) >= 0 and not Path(reference).is_dir():
         return _from_onnx(Path(str(reference)[: cut + 5]), str(reference)[cut + 5 :].lower().split(":")[1:])
     return open_with(from_model, reference, ("ocular_matcher", *MATCHER_KINDS), eye=eye)
@@ -98,8 +128,6 @@ def open_matcher(reference: MatcherReference, eye: str = "left") -> Opened[Recog
 
 def _from_onnx(path: Path, options: list[str]) -> Opened[Recogniser]:
     import onnxruntime
-
-    from jaxmorph.weights.convert import convert_files
 
     if not set(options) <= set(ONNX_OPTIONS):
         raise InputError(f"{path}: its options are :bgr, for that order of colours, and :bytes, for 0 to 255")
@@ -126,7 +154,8 @@ def _from_onnx(path: Path, options: list[str]) -> Opened[Recogniser]:
             f"{path}: not a network from one square float image to an embedding ({' '.join(str(error).split())[:200]})"
         ) from error
     crop = functools.partial(crops.template_crop, size=side)
-    return Opened(Recogniser(embed, crop, f"112 px template at {side} px", side), ":".join([sha256, *sorted(options)]))
+    recogniser = Recogniser(embed, crop, f"112 px template at {side} px", side, name=path.stem, sha256=sha256)
+    return Opened(recogniser, ":".join([sha256, *sorted(options)]))
 
 
 def _checked(embeddings: Any, source: object) -> np.ndarray:

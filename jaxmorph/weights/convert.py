@@ -27,13 +27,15 @@ from jaxmorph.weights.families import (
     vit,
 )
 from jaxmorph.weights.folder import Model, check_sizes
+from jaxmorph.weights.hub import HUB_FILES
 
 DLIB_SHA256 = "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30"
-SFACE_SHA256 = "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee"
-LONDON = {"data": "Face Research Lab London Set, 102 people", "false_match_rate": 0.001}
+SFACE_SHA256 = HUB_FILES["sface"].sha256
+LFW = {"data": "Labeled Faces in the Wild, near-frontal photos; scripts/verdicts.py"}
+# At the stricter rate, dlib would reject a quarter of genuine pairs.
 THRESHOLDS = {  # by the file they were measured with
-    DLIB_SHA256: {"value": 0.510, "metric": "distance", "crop": "dlib chip", **LONDON},
-    SFACE_SHA256: {"value": 0.419, "metric": "cosine", "crop": "112 px template", **LONDON},
+    DLIB_SHA256: {"value": 0.536, "metric": "distance", "crop": "dlib chip", "false_match_rate": 0.001, **LFW},
+    SFACE_SHA256: {"value": 0.420, "metric": "cosine", "crop": "112 px template", "false_match_rate": 0.0001, **LFW},
 }
 
 

@@ -39,8 +39,8 @@ def test_invert_writes_over_no_photo(run, people, tmp_path):
 def test_compare_reports_score_threshold_and_match(run, people):
     photos = people / "000/face0.png", people / "001/face1.png"
     result = json.loads(run("compare", *photos, "--json").out)
-    assert result["score"] > result["threshold"] == 0.51 and result["match"] is False
-    assert run("compare", *photos, "--threshold", 2).out.startswith("match: distance")
+    assert result["score"] > result["threshold"] == 0.536 and result["match"] is False
+    assert run("compare", *photos, "--threshold", 2).out.startswith("match: dlib distance")
 
 
 def test_convert_and_prepare_say_what_they_wrote(run, sface_file, people, tmp_path):

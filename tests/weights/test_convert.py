@@ -152,13 +152,13 @@ def test_a_folder_that_does_not_fit_is_refused(change, cause, tmp_path):
 def test_sface_says_how_to_get_it_without_the_hub(monkeypatch):
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", lambda *_, **__: open("/no/such/file"))  # noqa: SIM115
-    with pytest.raises(InputError, match="jaxmorph convert"):
+    with pytest.raises(InputError, match="jaxmorph weights add"):
         open_model("sface", ("sface",))
 
 
 def test_sface_from_the_hub_is_checked_by_hash(monkeypatch, sface_file):
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: str(sface_file))
-    assert open_model("sface", ("sface",)).about["threshold"]["value"] == 0.419
+    assert open_model("sface", ("sface",)).about["threshold"]["value"] == 0.420
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: __file__)
     with pytest.raises(InputError, match="not the file"):
         open_model("sface", ("sface",))
