@@ -16,7 +16,7 @@ def offline(monkeypatch, tmp_path):
     def refuse(url, timeout):
         tries.append(timeout)
         time.sleep(0.002)
-        raise ConnectionError
+        raise RuntimeError
 
     monkeypatch.setenv("JAXMORPH_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
