@@ -1,7 +1,13 @@
 """What differs between a CPU and an accelerator, and the process settings that make either fast."""
 
+import contextlib
 import ctypes
+import os
 import platform
+import sys
+import types
+from collections.abc import Iterator
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,18 +17,48 @@ from jaxmorph.errors import InputError
 from jaxmorph.files import cache_folder
 
 BATCH_AXIS = "batch"
+CUDA_PLUGIN = "jax_plugins.xla_cuda12"
+NVIDIA_DEVICES = ("/dev/nvidia0", "/dev/nvidiactl", "/dev/dxg")  # where JAX itself looks
+
+_accelerator_forms = os.environ.get("JAXMORPH_FORMS") == "accelerator"
 
 
 def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
+    """Whether to take the forms, batches and precision that suit a CPU."""
+    return not _accelerator_forms and jax.default_backend() == "cpu"
+
+
+@contextlib.contextmanager
+def accelerator_forms() -> Iterator[None]:
+    """Takes an accelerator's forms and precision on any device, as `JAXMORPH_FORMS=accelerator` does."""
+    global _accelerator_forms
+    before, _accelerator_forms = _accelerator_forms, True
+    jax.clear_caches()  # a traced function has its forms built in
+    try:
+        yield
+    finally:
+        _accelerator_forms = before
+        jax.clear_caches()
 
 
 def compute_dtype(precision: str = "auto") -> DTypeLike:
     """The type of activations. Parameters, statistics and losses stay in float32."""
+    if precision == "auto":
+        precision = os.environ.get("JAXMORPH_PRECISION") or "auto"
     choices = {"auto": jnp.float32 if on_cpu() else jnp.bfloat16, "float32": jnp.float32, "bfloat16": jnp.bfloat16}
     if precision not in choices:
         raise InputError(f"precision {precision!r}: choose from {', '.join(choices)}")
     return choices[precision]
+
+
+def full_precision() -> Any:
+    """A context or decorator. Without it, accelerators round the factors of float32 products to 8 or 11 bits."""
+    return jax.default_matmul_precision("highest")
+
+
+def precision_for(dtype: DTypeLike) -> Any:
+    """A context in which networks that run in `dtype` are traced: whoever asks for float32 gets all of it."""
+    return full_precision() if dtype == jnp.float32 else contextlib.nullcontext()
 
 
 def inference_batch(on_accelerators: int = 8) -> int:
@@ -39,12 +75,30 @@ def mean_over_devices(x: jax.Array) -> jax.Array:
     return jax.lax.pmean(x, BATCH_AXIS) if batch_is_split() else x
 
 
+def has_nvidia_gpu() -> bool:
+    return any(map(os.path.exists, NVIDIA_DEVICES))
+
+
+class IdlePlugin(types.ModuleType):
+    """Stands in for JAX's CUDA plugin, which the `plan` extra installs and which logs a traceback without a GPU."""
+
+    def initialize(self) -> None:
+        pass
+
+
+def rest_cuda_plugin() -> None:
+    """Call this before the devices start."""
+    if not has_nvidia_gpu() and (jax.config.values["jax_platforms"] or "cpu") in ("cpu", "tpu"):
+        sys.modules.setdefault(CUDA_PLUGIN, IdlePlugin(CUDA_PLUGIN))
+
+
 def tune_process() -> None:
     """Turns on the compilation cache and memory reuse. Both are process-wide, so only entry points call this."""
+    rest_cuda_plugin()
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "xla"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
-    if on_cpu() and platform.libc_ver()[0] == "glibc":
+    if jax.default_backend() == "cpu" and platform.libc_ver()[0] == "glibc":
         # XLA allocates its CPU scratch space anew on each call. Kept in the heap, it is not paged in again each time.
         trim_threshold, mmap_max, arena_max = -1, -4, -8
         for setting, value in ((trim_threshold, -1), (mmap_max, 0), (arena_max, 1)):

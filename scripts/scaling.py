@@ -60,12 +60,13 @@ def measure_start(folder: str, count: str) -> None:
 
 
 def measure_collectives() -> None:
-    from jaxmorph.benchmarks.works import paper_program
+    from jaxmorph.benchmarks import stand_ins
+    from jaxmorph.benchmarks.works import FIXED_CROP, Setting, paper_program
     from jaxmorph.training.parallel import Parallel, all_devices
 
     jax.config.update("jax_num_cpu_devices", 8)
     parallel = Parallel(all_devices())
-    program = paper_program(parallel, 64, full=False)
+    program = paper_program(Setting(parallel, 64, stand_ins.zeros), "restyle_id", **FIXED_CROP)
     batch = {"image": jax.ShapeDtypeStruct((64, 256, 256, 3), np.uint8, sharding=parallel.by_row)}
     step = program.jitted(program.task.updates(1)[0])
     text = step.lower(program.abstract_state, program.frozen, batch, np.uint32(1)).compile().as_text()

@@ -1,5 +1,6 @@
 """How much arithmetic a program does, and how much the device can."""
 
+import functools
 import math
 import time
 from typing import Any
@@ -28,6 +29,7 @@ def count_operations(jaxpr: Any) -> float:
     return total
 
 
+@functools.cache
 def arithmetic_limit() -> float:
     """One device's operations a second, on a large matrix product."""
     side = 2048 if backend.on_cpu() else 8192

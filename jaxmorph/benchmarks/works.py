@@ -1,229 +1,239 @@
-"""The timed works: paper-size networks with random weights."""
+"""The works that `bench` times or estimates: paper-size networks, without their weights."""
 
+import collections
+import dataclasses
 import functools
+import importlib
 import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax import Array
 from ml_collections import ConfigDict
 
 from jaxmorph import backend
-from jaxmorph.configs import dmfp, doomgan, restyle_id, styledemorpher
+from jaxmorph.benchmarks import stand_ins
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.landmarks import Face, find_face
 from jaxmorph.imaging.photos import to_bytes
 from jaxmorph.imaging.warp import resize
-from jaxmorph.methods.diffusion_morph import DEFAULT_STEPS, WaFusionMorpher
+from jaxmorph.methods.diffusion_morph import WaFusionMorpher, paths
 from jaxmorph.methods.dmfp import DmfpDemorpher
 from jaxmorph.methods.inversion import Inverter
 from jaxmorph.methods.ocular_morph import morph_batch
 from jaxmorph.methods.styledemorpher import StyleDemorpher
-from jaxmorph.models import restyle
-from jaxmorph.models.variables import initialize
+from jaxmorph.models import diffusion, restyle
 from jaxmorph.threads import in_threads
 from jaxmorph.training.parallel import Parallel
 from jaxmorph.training.task import Program
 from jaxmorph.training.tasks import TASKS
 from jaxmorph.weights.catalogue import open_model
-from jaxmorph.weights.folder import NETWORKS, Model
+from jaxmorph.weights.folder import Model
 from jaxmorph.weights.kinds import ENCODER_KINDS, STARTER
 
+COUNTED_STEPS = 1680  # a multiple of the usual intervals of lazy regularisers
 
-class Compiled(NamedTuple):
-    """One program, on inputs that are already on the devices."""
 
-    function: Any  # jitted
+class Call(NamedTuple):
+    """One jitted program, on inputs that are already on the devices."""
+
+    function: Any
     arguments: tuple
+    share: float = 1.0  # of the steps that run it
     carries_state: bool = False  # its first result is the next call's first argument
 
 
-class Hosted(NamedTuple):
-    """What the commands run: several programs on one device, and the host's work between them."""
+@dataclasses.dataclass(frozen=True)
+class Setting:
+    parallel: Parallel
+    batch: int  # over all devices
+    fill: stand_ins.Fill
 
-    call: Callable[[], Any]
-    arithmetic: Callable[[], Any] | None = None  # the same products and convolutions, where `call` cannot be traced
+    def call(self, function: Callable, networks: Any, *rows: np.ndarray) -> list[Call]:
+        """`function(networks, *rows)`, with each device working on its own rows."""
+        mesh, by_row = self.parallel.mesh, self.parallel.by_row.spec
+        specs = (self.parallel.replicated.spec, *[by_row] * len(rows))
+        each = jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=by_row, check_vma=False)
+        return [Call(jax.jit(each), (self.parallel.put_everywhere(networks), *self.parallel.put_rows(rows)))]
 
+    def noise(self, *shape: int) -> np.ndarray:
+        return np.random.default_rng(0).uniform(-1, 1, (self.batch, *shape)).astype(np.float32)
 
-def _random(name: str) -> Any:
-    network_class, sizes_class = NETWORKS[name]
-    return initialize(network_class(sizes_class()), seed=0)
-
-
-def _model(**parts: str) -> Model:
-    return Model("random", {role: _random(name) for role, name in parts.items()})
-
-
-def _noise(*shape: int) -> np.ndarray:
-    return np.random.default_rng(0).uniform(-1, 1, shape).astype(np.float32)
-
-
-def _photos(*count: int, side: int = 256) -> np.ndarray:
-    return to_bytes(_noise(*count, side, side, 3))
+    def photos(self, *count: int) -> np.ndarray:
+        return to_bytes(self.noise(*count, 256, 256, 3))
 
 
-def _forward(parallel: Parallel, name: str, function: Callable, *inputs: np.ndarray) -> Compiled:
-    return Compiled(jax.jit(function), (parallel.put_everywhere(_random(name)), *parallel.put_rows(inputs)))
+# Training
 
 
-def _program(parallel: Parallel, config: ConfigDict, batch: int, inputs: dict[str, Model]) -> Program:
-    config.update(batch_size=batch, total_steps=1)
-    return Program(TASKS[config.task](config, parallel, inputs), parallel, seed=0)
+def step_calls(program: Program, state: Any) -> list[Call]:
+    """Each update of a training step, on made-up examples."""
+    random = np.random.default_rng(0)
+    rows = {}
+    for name, blank in program.task.blank_example().items():
+        highest = 256 if blank.dtype == np.uint8 else 1
+        rows[name] = random.uniform(0, highest, (program.task.config.batch_size, *blank.shape)).astype(blank.dtype)
+    arguments = state, program.frozen, program.parallel.put_rows(rows), np.uint32(1)
+    runs = collections.Counter(update for step in range(COUNTED_STEPS) for update in program.task.updates(step + 1))
+    return [Call(program.jitted(update), arguments, count / COUNTED_STEPS, True) for update, count in runs.items()]
 
 
-def _step(program: Program, **rows: np.ndarray) -> Compiled:
-    (update,) = program.task.updates(1)
-    arguments = program.start(), program.frozen, program.parallel.put_rows(rows), np.uint32(1)
-    return Compiled(program.jitted(update), arguments, carries_state=True)
+def paper_program(setting: Setting, task: str, **changes: Any) -> Program:
+    config: ConfigDict = importlib.import_module(f"jaxmorph.configs.{task}").get_config("paper")
+    config.update(batch_size=setting.batch, total_steps=1, **changes)
+    inputs = stand_ins.inputs_of(config, setting.fill)
+    return Program(TASKS[task](config, setting.parallel, inputs), setting.parallel, seed=0)
 
 
-def synthesis(parallel: Parallel, batch: int) -> Compiled:
+def _step(task: str, **changes: Any) -> Callable[[Setting], list[Call]]:
+    def make(setting: Setting) -> list[Call]:
+        program = paper_program(setting, task, **changes)
+        return step_calls(program, program.abstract_state if setting.fill is stand_ins.zeros else program.start())
+
+    return make
+
+
+FIXED_CROP = {"loss": {"mask": "none"}, "weights": {"parser": "", "detector": ""}}
+NO_PAIRS = {"loss": {"pairs": False, "identity_difference": False}}
+
+
+# Inference
+
+
+def synthesis(setting: Setting) -> list[Call]:
     """StyleGAN2 from W+ to 1024 px."""
-    return _forward(
-        parallel, "generator", lambda network, w: network(w, dtype=backend.compute_dtype()), _noise(batch, 18, 512)
-    )
+    generator = stand_ins.network("generator", setting.fill)
+    return setting.call(lambda network, w: network(w, dtype=backend.compute_dtype()), generator, setting.noise(18, 512))
 
 
-def inversion(parallel: Parallel, batch: int) -> Compiled:
-    """Five ReStyle iterations, from a 256 px photo to its latent and 1024 px image."""
+def inversion(setting: Setting, kind: str = "restyle") -> list[Call]:
+    """From a 256 px photo to its latent and 1024 px image. ReStyle takes five iterations."""
+    dtype = backend.compute_dtype()
 
-    @jax.jit
-    def function(encoder: Any, generator: Any, start: Any, images: jax.Array) -> tuple[jax.Array, jax.Array]:
-        w = restyle.find_latents(encoder, generator, start, images, 5, backend.compute_dtype())
-        return w, generator(w, dtype=backend.compute_dtype())
+    def invert(networks: tuple, images: Array) -> tuple[Array, Array]:
+        encoder, generator, start = networks
+        w = restyle.find_latents(encoder, generator, start, images, encoder.sizes.iterations, dtype)
+        return w, generator(w, dtype=dtype)
 
-    generator = _random("generator")
-    start = restyle.average_estimate(generator, 256, backend.compute_dtype())
-    networks = parallel.put_everywhere((_random("encoder"), generator, start))
-    return Compiled(function, (*networks, parallel.put_rows(_noise(batch, 256, 256, 3))))
-
-
-def _loss_networks(config: ConfigDict, full: bool) -> dict[str, Model]:
-    inputs = {"matcher": _model(matcher="arcface"), "lpips": _model(lpips="lpips")}
-    config.loss.mask = "parser" if full else "none"
-    return (
-        inputs | {"parser": _model(parser="bisenet"), "detector": open_model("mtcnn", ("mtcnn",))} if full else inputs
-    )
+    parts = stand_ins.model(kind, setting.fill).parts
+    start = restyle.Estimate(np.zeros((1, 18, 512), np.float32), np.zeros((1, 256, 256, 3), np.float32))  # type: ignore[arg-type]
+    return setting.call(invert, (parts["encoder"], parts["generator"], start), setting.noise(256, 256, 3))
 
 
-def paper_program(parallel: Parallel, batch: int, full: bool) -> Program:
-    config = restyle_id.get_config("paper")
-    return _program(
-        parallel, config, batch, {"generator": _model(generator="generator"), **_loss_networks(config, full)}
-    )
-
-
-def train_step(parallel: Parallel, batch: int, full: bool = False) -> Compiled:
-    """ReStyle-ID: five iterations, four losses, one update. `full` adds MTCNN and the face parser."""
-    return _step(paper_program(parallel, batch, full), image=_photos(batch))
-
-
-def styledemorpher_step(parallel: Parallel, batch: int) -> Compiled:
-    config = styledemorpher.get_config("paper")
-    inputs = {"encoder": _model(encoder="encoder", generator="generator"), **_loss_networks(config, full=False)}
-    photos = dict.fromkeys(("document", "live", "target"), _photos(batch))
-    return _step(
-        _program(parallel, config, batch, inputs),
-        **photos,
-        w=_noise(batch, 18, 512),
-        is_morph=np.ones(batch, np.float32),
-    )
-
-
-def dmfp_step(parallel: Parallel, batch: int) -> Compiled:
-    program = _program(
-        parallel, dmfp.get_config("paper"), batch, {"encoder": _model(encoder="encoder", generator="generator")}
-    )
-    features = _noise(batch, 16, 16, 512).astype(np.float16)
-    return _step(program, morph=features, reference=features, label=np.zeros(batch, np.int32))
-
-
-def demorphing(parallel: Parallel, batch: int, method: Any, **network: str) -> Hosted:
+def demorphing(setting: Setting, method: Any, kind: str) -> list[Call]:
     """From two aligned photos to the accomplice at 1024 px."""
-    demorpher, photos = method(_model(encoder="encoder", generator="generator", **network)), _photos(batch)
-    return Hosted(lambda: demorpher.demorph_batch(photos, photos, np.full(batch, 0.5, np.float32)))
+
+    def demorph(parts: dict, *rows: Array) -> Any:
+        return method(Model(kind, parts)).demorph_batch(*rows)
+
+    factors = np.full(setting.batch, 0.5, np.float32)
+    return setting.call(demorph, stand_ins.model(kind, setting.fill).parts, setting.photos(), setting.photos(), factors)
 
 
-def _predict_noise(network: Any, x_t: Any, z_sem: Any) -> jax.Array:
-    return network.unet(x_t.astype(backend.compute_dtype()), np.array([500]), z_sem)
+def diffae_call(setting: Setting) -> list[Call]:
+    """The UNet, once."""
+
+    def predict_noise(unet: Any, x_t: Array, z_sem: Array) -> Array:
+        return unet(x_t.astype(backend.compute_dtype()), np.array([500]), z_sem)
+
+    unet = stand_ins.network("diffae", setting.fill).unet
+    return setting.call(predict_noise, unet, setting.noise(256, 256, 3), setting.noise(512))
 
 
-def diffae_call(parallel: Parallel, batch: int) -> Compiled:
-    return _forward(parallel, "diffae", _predict_noise, _noise(batch, 256, 256, 3), _noise(batch, 512))
+def wafusion_networks(setting: Setting) -> list[Call]:
+    """What the device does for a morph: two semantic codes, two ways to the noise and one back."""
+    dtype = backend.compute_dtype()
+
+    def morph(network: Any, a: Array, b: Array) -> Array:
+        def follow(path: diffusion.Path, x: Array, z_sem: Array) -> Array:
+            def predict(x: Array, t: Array) -> Array:
+                return network.unet(x.astype(dtype), t, z_sem)
+
+            return diffusion.follow(predict, diffusion.Position(x, x, x), path, len(path.t)).x
+
+        up, down = paths("second-order", (None, None), None, network.sizes.depth)
+        codes = jax.lax.map(network.encoder, jax.numpy.stack([a, b]).astype(dtype))
+        noises = jax.lax.map(lambda z_sem: follow(up, (a + b) / 2, z_sem), codes)
+        return follow(down, noises.mean(0), codes.mean(0))
+
+    images = setting.noise(256, 256, 3)
+    return setting.call(morph, stand_ins.network("diffae", setting.fill), images, images)
 
 
-def wafusion(parallel: Parallel, batch: int) -> Hosted:
+def doomgan_morph(setting: Setting) -> list[Call]:
+    """Two encodings and a decoding."""
+    rows = setting.photos(2), 256 * setting.noise(2, 19, 2) ** 2, np.full(setting.batch, 0.5, np.float32)
+    network = stand_ins.network("doomgan", setting.fill)
+    return setting.call(lambda network, *rows: morph_batch(network, 2.0, *rows), network, *rows)
+
+
+def _judging(name: str) -> Callable[[Setting], list[Call]]:
+    """A network whose output decides or is reported, and so runs in float32 on every device."""
+
+    def make(setting: Setting) -> list[Call]:
+        network = stand_ins.network(name, setting.fill)
+        side = getattr(network, "crop_size", None) or network.sizes.resolution
+        judge = backend.full_precision()(lambda network, crops: network(crops))
+        return setting.call(judge, network, setting.noise(side, side, 3))
+
+    return make
+
+
+# What the commands run on one device, with the host's work between its programs
+
+
+def wafusion(batch: int) -> Callable[[], Any]:
     """From two aligned 512 px photos to their morph, by the default solver."""
-    model = _model(autoencoder="diffae")
-    morpher, (up, down), counter = WaFusionMorpher(model), DEFAULT_STEPS["second-order"], itertools.count()
+    morpher, counter = WaFusionMorpher(stand_ins.model("diffae", stand_ins.random_values)), itertools.count()
 
     def one(_: int) -> np.ndarray:  # every photo is new, so that nothing is remembered
         photos = np.random.default_rng(next(counter)).integers(0, 256, (2, 512, 512, 3), np.uint8)
         a, b = (Face.prepared(photo, np.zeros((68, 2))) for photo in photos)
         return morpher(a, b, 0.5)
 
-    def arithmetic() -> jax.Array:
-        calls = (2 * up + down) * batch
-        return _predict_noise(
-            model.part("autoencoder"), jax.numpy.zeros((calls, 256, 256, 3)), jax.numpy.zeros((calls, 512))
-        )
-
-    return Hosted(lambda: in_threads(one, range(batch), "Morphing"), arithmetic)
+    return lambda: in_threads(one, range(batch), "Morphing")
 
 
-def doomgan_step(parallel: Parallel, batch: int, pairs: bool = False) -> Compiled:
-    """The critic's step with its penalty, then the autoencoder's. `pairs` adds the morph and its identity terms."""
-    config = doomgan.get_config("paper")
-    config.loss.update(pairs=pairs, identity_difference=pairs)
-    landmarks = open_model(STARTER, ("ocular_landmarks",))
-    inputs = {"matcher": _model(matcher="resnet"), "vgg": _model(features="vgg19"), "landmarks": landmarks}
-    return _step(
-        _program(parallel, config, batch, inputs), images=_photos(batch, 2), landmarks=_noise(batch, 2, 19, 2) ** 2
-    )
-
-
-def doomgan_morph(parallel: Parallel, batch: int) -> Compiled:
-    """Two encodings and a decoding."""
-    inputs = _photos(batch, 2), 256 * _noise(batch, 2, 19, 2) ** 2, np.full(batch, 0.5, np.float32)
-    return _forward(parallel, "doomgan", lambda network, *rows: morph_batch(network, 2.0, *rows), *inputs)
-
-
-def matching(parallel: Parallel, batch: int) -> Compiled:
-    """ArcFace IR-SE50 on 112 px crops, in float32 as scores always are."""
-    embed = jax.default_matmul_precision("highest")(lambda network, crops: network(crops))
-    return _forward(parallel, "arcface", embed, _noise(batch, 112, 112, 3))
-
-
-def alignment(parallel: Parallel, batch: int) -> Hosted:
-    """On the host: finding the face and its landmarks in a 1024 px photo, and aligning it at 256 px."""
+def alignment(batch: int) -> Callable[[], Any]:
+    """Finding the face and its landmarks in a 1024 px photo, and aligning it at 256 px."""
     inverter = Inverter(open_model(STARTER, ENCODER_KINDS))
     photo = resize(to_bytes(inverter.synthesise(inverter.generator.w_average[...][None])[0]), 1024, 1024)
-    return Hosted(
-        lambda: in_threads(lambda _: align(find_face(photo, ""), 256), range(batch), "Aligning"), lambda: None
-    )
+    return lambda: in_threads(lambda _: align(find_face(photo, ""), 256), range(batch), "Aligning")
 
 
 class Work(NamedTuple):
-    make: Callable[[Parallel, int], Compiled | Hosted]
+    calls: Callable[[Setting], list[Call]] | None  # none for the host's own work
     batch: int = 8  # for each accelerator
-    hosted: bool = False
+    hosted: Callable[[int], Callable[[], Any]] | None = None  # timed in place of the calls
 
 
 WORKS = {
     "synthesis": Work(synthesis),
     "inversion": Work(inversion),
-    "train_step": Work(train_step),
-    "train_step_full": Work(functools.partial(train_step, full=True)),
-    "styledemorpher_step": Work(styledemorpher_step),
-    "dmfp_step": Work(dmfp_step),
-    "styledemorpher": Work(functools.partial(demorphing, method=StyleDemorpher, demorpher="encoder"), hosted=True),
-    "dmfp": Work(functools.partial(demorphing, method=DmfpDemorpher, predictor="dmfp"), hosted=True),
+    "psp_inversion": Work(functools.partial(inversion, kind="psp")),
+    "e2style_inversion": Work(functools.partial(inversion, kind="e2style")),
+    "styledemorpher": Work(functools.partial(demorphing, method=StyleDemorpher, kind="styledemorpher")),
+    "dmfp": Work(functools.partial(demorphing, method=DmfpDemorpher, kind="dmfp")),
     "diffae_call": Work(diffae_call, 16),
-    "wafusion": Work(wafusion, 64, hosted=True),  # in batches of 16, which take several times as many threads to fill
-    "doomgan_step": Work(doomgan_step, 64),
-    "doomgan_step_pairs": Work(functools.partial(doomgan_step, pairs=True), 64),
+    "wafusion": Work(wafusion_networks, 16, wafusion),
     "doomgan_morph": Work(doomgan_morph, 64),
-    "matching": Work(matching, 64),
-    "alignment": Work(alignment, 64, hosted=True),
+    "matching": Work(_judging("arcface"), 64),
+    **{name: Work(_judging(name), 64) for name in ("sface", "dlib", "facenet", "mobilefacenet", "resnet", "vit")},
+    **{name: Work(_judging(name), 64) for name in ("densenet", "eye_landmarks")},
+    "iris_unet": Work(_judging("iris_unet"), 16),
+    "alignment": Work(None, 64, alignment),
+    "train_step": Work(_step("restyle_id", **FIXED_CROP)),
+    "train_step_full": Work(_step("restyle_id")),
+    "styledemorpher_step": Work(_step("styledemorpher", **FIXED_CROP)),
+    "dmfp_step": Work(_step("dmfp")),
+    "stylegan2_step": Work(_step("stylegan2"), 4),
+    "diffae_step": Work(_step("diffae"), 16),
+    "doomgan_step": Work(_step("doomgan", **NO_PAIRS), 64),
+    "doomgan_step_pairs": Work(_step("doomgan"), 64),
+    "ocular_matcher_step": Work(_step("ocular_matcher"), 64),
+    "ocular_landmarks_step": Work(_step("ocular_landmarks"), 64),
+    "iris_segmenter_step": Work(_step("iris_segmenter"), 16),
+    "mad_densenet_step": Work(_step("mad_densenet"), 32),
 }

@@ -1,12 +1,15 @@
 """The speed table."""
 
 import dataclasses
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from jaxmorph.cli.options import Json, api
 from jaxmorph.cli.output import show
+
+ROW = "{:<22}{:>6}{:>10}{:>10}{:>11}{:>11}{:>10}"
 
 
 def bench(
@@ -15,26 +18,33 @@ def bench(
         int | None, Option(min=1, help="Images per device. Default: the work's own, or 1 on a CPU.")
     ] = None,
     repeats: Annotated[int, Option(min=1, help="Timed runs; the median counts.")] = 5,
+    target: Annotated[
+        str | None, Option(metavar="h100[:N]", help="Compile for GPUs that are not here, and estimate.")
+    ] = None,
+    hlo: Annotated[Path | None, Option(metavar="DIR", help="With --target: write each optimised program here.")] = None,
     json: Json = False,
 ) -> None:
-    """Time paper-size networks, with random weights, on the devices that are present."""
+    """Time paper-size networks on the devices that are present, or estimate them for H100s."""
     api()
-    from jaxmorph.benchmarks import run
+    from jaxmorph.benchmarks.running import run
 
-    results = run(works, batch, repeats)
-    layout = "{:<21}{:>6}{:>10}{:>10}{:>11}{:>11}{:>10}".format
-    header = layout("work", "batch", "images/s", "s a call", "compile s", "memory GB", "of limit")
-    rows = [
-        layout(
-            r.work,
-            r.batch,
-            f"{r.images_per_second:.3g}",
-            f"{r.seconds:.3f}",
-            f"{r.compile_seconds:.0f}",
-            f"{r.memory_gb:.1f}",
-            f"{r.share_of_limit:.0%}",
-        )
-        for r in results
-    ]
-    table = "\n".join([f"{results[0].device}, {results[0].precision}", header, *rows])
+    results = run(works, batch, repeats, target, hlo)
+    title = f"{results[0].device}, {results[0].precision}"
+    if target:
+        title += ": estimated from the compiled kernels, not measured"
+    header = ROW.format("work", "batch", "images/s", "s a call", "compile s", "memory GB", "of limit")
+    table = "\n".join([title, header, *map(_row, results)])
     show({"results": list(map(dataclasses.asdict, results))}, json, table)
+
+
+def _row(result: Any) -> str:
+    rate = result.images_per_second
+    return ROW.format(
+        result.work,
+        result.batch,
+        f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}",
+        f"{result.seconds:.3g}",
+        f"{result.compile_seconds:.0f}",
+        f"{result.memory_gb:.1f}",
+        f"{result.share_of_limit:.0%}",
+    )

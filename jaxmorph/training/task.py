@@ -14,7 +14,7 @@ from jax.typing import DTypeLike
 from ml_collections import ConfigDict
 
 from jaxmorph import backend
-from jaxmorph.data.pipeline import DataSet
+from jaxmorph.data.pipeline import DataSet, Example
 from jaxmorph.imaging.photos import to_signed
 from jaxmorph.training.optimizers import make_optimizer
 from jaxmorph.training.parallel import Gradient, Metrics, Parallel, Tree
@@ -44,6 +44,10 @@ class Task(abc.ABC):
     @classmethod
     def load(cls, config: ConfigDict, parallel: Parallel) -> Self:
         return cls(config, parallel, load_inputs(config, cls.kinds))
+
+    @abc.abstractmethod
+    def blank_example(self) -> Example:
+        """A training example's fields, shapes and types, so that a step can be compiled without data."""
 
     @abc.abstractmethod
     def open_data(self, entry: str, scratch: Path) -> DataSet:
@@ -154,10 +158,15 @@ class Program:
             key = jax.random.fold_in(jax.random.key(self.seed), step)
             keys = jax.vmap(jax.random.fold_in, (None, 0))(key, jnp.arange(len(jax.tree.leaves(batch)[0])))
             batch = {name: to_signed(x) if x.dtype == np.uint8 else x for name, x in batch.items()} | {"key": keys}
-            return function(state, jax.tree.unflatten(self._frozen_tree, frozen), batch)
+            with backend.precision_for(self.task.dtype):
+                return function(state, jax.tree.unflatten(self._frozen_tree, frozen), batch)
 
         run.__name__ = function.__name__
         return run
+
+
+def blank_photo(side: int) -> np.ndarray:
+    return np.zeros((side, side, 3), np.uint8)
 
 
 def split_keys(keys: Array, count: int) -> Array:

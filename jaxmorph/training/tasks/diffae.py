@@ -11,7 +11,7 @@ from jax import Array
 from ml_collections import ConfigDict
 
 from jaxmorph.data.photo_sources import open_photo_set
-from jaxmorph.data.pipeline import DataSet
+from jaxmorph.data.pipeline import DataSet, Example
 from jaxmorph.errors import InputError
 from jaxmorph.models import diffusion
 from jaxmorph.models.diffae import DiffAe, DiffAeSizes
@@ -19,7 +19,7 @@ from jaxmorph.models.layers import Dropout
 from jaxmorph.models.variables import arrays, bind
 from jaxmorph.training.fitting import Fitting
 from jaxmorph.training.parallel import Metrics, Parallel, Tree
-from jaxmorph.training.task import Batch, split_keys
+from jaxmorph.training.task import Batch, blank_photo, split_keys
 from jaxmorph.weights.folder import Model
 
 KINDS = {"init_from": ("diffae",)}
@@ -43,6 +43,9 @@ class DiffusionAutoencoder(Fitting):
         first = self.first_network(DiffAe, DiffAeSizes)
         self.start_from(bind(DiffAe(dataclasses.replace(first.sizes, depth=config.model.depth)), arrays(first)))
         self.image_size = self.network.sizes.resolution
+
+    def blank_example(self) -> Example:
+        return {"image": blank_photo(self.image_size)}
 
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         data = self.config.data

@@ -65,6 +65,12 @@ class FactorPrediction(Task):
             first = comparing_channels(first) if config.model.tied_start else first
         self.network, self.initial_weights = Dmfp(first.sizes), {"params": arrays(first), "buffers": {}}
 
+    def blank_example(self) -> Example:
+        sizes = self.inversion.parts["encoder"].sizes
+        side = sizes.resolution >> len(sizes.widths)
+        features = np.zeros((side, side, sizes.widths[-1]), np.float16)
+        return {"morph": features, "reference": features, "label": np.zeros((), np.int32)}
+
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         morphs = self.inversion.open_morphs(entry, scratch, ["factor"])
 

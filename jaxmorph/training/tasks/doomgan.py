@@ -32,7 +32,7 @@ from jaxmorph.training.ocular import as_examples, read_eyes
 from jaxmorph.training.optimizers import make_optimizer
 from jaxmorph.training.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.reconstruction import check_ms_ssim_scales
-from jaxmorph.training.task import Batch, Task, split_keys
+from jaxmorph.training.task import Batch, Task, blank_photo, split_keys
 from jaxmorph.weights.folder import Model, make_sizes
 
 KINDS = {
@@ -84,6 +84,9 @@ class DoomGanTask(Task):
             "critic": arrays(critic, nnx.Param),
             "spectra": arrays(critic, Buffer),
         }
+
+    def blank_example(self) -> Example:
+        return {"images": np.stack([blank_photo(self.side)] * 2), "landmarks": np.zeros((2, LABELLED, 2), np.float32)}
 
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         eyes = read_eyes(self.config, entry, self.side, scratch, "landmarks", EyeFinder(self.landmark_net).landmarks)

@@ -15,7 +15,7 @@ from jaxmorph.models.iris_unet import IrisUNet, IrisUNetSizes
 from jaxmorph.training.fitting import Fitting
 from jaxmorph.training.ocular import as_examples, read_eyes
 from jaxmorph.training.parallel import Metrics, Parallel
-from jaxmorph.training.task import Batch
+from jaxmorph.training.task import Batch, blank_photo
 from jaxmorph.weights.folder import Model
 
 KINDS = {"init_from": ("iris_segmenter",)}
@@ -37,6 +37,10 @@ class IrisSegmenter(Fitting):
             raise InputError("model.resolution must halve evenly for model.stride and each of model.widths")
         super().__init__(config, parallel, inputs)
         self.start_from(self.first_network(IrisUNet, IrisUNetSizes))
+
+    def blank_example(self) -> Example:
+        side = self.network.sizes.resolution
+        return {"image": blank_photo(side), "mask": np.zeros((side, side), np.float32)}
 
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         return as_examples(read_eyes(self.config, entry, self.network.sizes.resolution, scratch, "mask"), example)

@@ -2,18 +2,19 @@
 
 from pathlib import Path
 
+import numpy as np
 import optax
 from ml_collections import ConfigDict
 
 from jaxmorph import files
 from jaxmorph.data import sources
 from jaxmorph.data.detection_sets import open_detection_set
-from jaxmorph.data.pipeline import DataSet
+from jaxmorph.data.pipeline import DataSet, Example
 from jaxmorph.errors import InputError
 from jaxmorph.models.densenet import DenseNet, DenseNetSizes
 from jaxmorph.training.fitting import Fitting
 from jaxmorph.training.parallel import Metrics, Parallel, Tree
-from jaxmorph.training.task import Batch
+from jaxmorph.training.task import Batch, blank_photo
 from jaxmorph.weights.folder import Model
 from jaxmorph.weights.kinds import STARTER
 
@@ -31,6 +32,10 @@ class MadDenseNet(Fitting):
         super().__init__(config, parallel, inputs)
         self.start_from(self.first_network(DenseNet, DenseNetSizes))
         self.about: dict = {}
+
+    def blank_example(self) -> Example:
+        one = np.ones((), np.float32)
+        return {"image": blank_photo(self.network.sizes.resolution), "is_morph": one, "weight": one}
 
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         data = self.config.data

@@ -18,7 +18,7 @@ from jaxmorph.models.variables import bind
 from jaxmorph.training.fitting import Fitting
 from jaxmorph.training.ocular import as_examples, read_eyes
 from jaxmorph.training.parallel import Metrics, Parallel
-from jaxmorph.training.task import Batch
+from jaxmorph.training.task import Batch, blank_photo
 from jaxmorph.weights.folder import Model
 
 KINDS = {"init_from": ("ocular_landmarks",)}
@@ -48,6 +48,9 @@ class OcularLandmarks(Fitting):
         self.side = network.sizes.resolution
         middle = {"output.bias": np.full(2 * POINTS, self.side / 2, np.float32)}
         self.start_from(network if inputs else bind(network, middle))
+
+    def blank_example(self) -> Example:
+        return {"image": blank_photo(self.side), "landmarks": np.zeros((POINTS, 2), np.float32)}
 
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         eyes = read_eyes(self.config, entry, max(self.side, SMALLEST_CUT), scratch, "landmarks")

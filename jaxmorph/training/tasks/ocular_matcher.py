@@ -20,7 +20,7 @@ from jaxmorph.models.vit import Vit, VitSizes
 from jaxmorph.training.fitting import Fitting
 from jaxmorph.training.ocular import as_examples, read_eyes
 from jaxmorph.training.parallel import Metrics, Parallel, Tree
-from jaxmorph.training.task import Batch
+from jaxmorph.training.task import Batch, blank_photo
 from jaxmorph.weights.folder import Model, make_sizes
 
 KINDS = {"init_from": ("ocular_matcher",)}
@@ -50,6 +50,10 @@ class OcularMatcher(Fitting):
             raise InputError(f"backbone={config.backbone}: choose from {', '.join(BACKBONES)}, with an embedding of 1+")
         super().__init__(config, parallel, inputs)
         self.matcher, self.classes, self.held_out = self._first_matcher(), 0, 0
+        self._start_with_centres(2)  # until the data says how many classes there are
+
+    def blank_example(self) -> Example:
+        return {"image": blank_photo(self.matcher.crop_size), "label": np.zeros((), np.int32)}
 
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         """The classes are known only now, and grow with each data set."""
@@ -58,8 +62,7 @@ class OcularMatcher(Fitting):
         classes = {name: self.classes + index for index, name in enumerate(train)}
         classes |= {name: self.held_out + index for index, name in enumerate(validation)}
         self.classes, self.held_out = self.classes + len(train), self.held_out + len(validation)
-        fresh = initialize(WithCentres(type(self.matcher)(self.matcher.sizes), 2 * self.classes), self.config.seed)
-        self.start_from(bind(fresh, {f"matcher.{name}": value for name, value in arrays(self.matcher).items()}))
+        self._start_with_centres(2 * self.classes)
         return as_examples(eyes, functools.partial(example, classes=classes))
 
     def terms(self, network: WithCentres, rows: Batch, training: bool) -> Metrics:
@@ -82,6 +85,10 @@ class OcularMatcher(Fitting):
 
     def export(self, state: Tree) -> Model:
         return Model("ocular_matcher", {"matcher": self.trained(state).matcher})
+
+    def _start_with_centres(self, count: int) -> None:
+        fresh = initialize(WithCentres(type(self.matcher)(self.matcher.sizes), count), self.config.seed)
+        self.start_from(bind(fresh, {f"matcher.{name}": value for name, value in arrays(self.matcher).items()}))
 
     def _first_matcher(self) -> Any:
         """An ImageNet backbone is given an embedding layer. A ResNet also takes the config's resolution."""

@@ -12,7 +12,7 @@ from jax import Array
 from ml_collections import ConfigDict
 
 from jaxmorph.data.photo_sources import open_photo_set
-from jaxmorph.data.pipeline import DataSet
+from jaxmorph.data.pipeline import DataSet, Example
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.losses.reconstruction import ReconstructionLoss
@@ -24,7 +24,7 @@ from jaxmorph.models.variables import Arrays, Buffer, arrays, bind, initialize
 from jaxmorph.training.parallel import Metrics, Parallel, Tree, accumulate
 from jaxmorph.training.reconstruction import LOSS_KINDS, reconstruction_loss
 from jaxmorph.training.requirements import generator_reference
-from jaxmorph.training.task import Batch, Task, split_keys
+from jaxmorph.training.task import Batch, Task, blank_photo, split_keys
 from jaxmorph.weights.folder import Model, make_sizes
 
 KINDS = {"init_from": ("restyle",), "generator": ("stylegan2", "restyle"), "trunk": ("arcface",), **LOSS_KINDS}
@@ -55,6 +55,9 @@ class ReStyleID(Task):
         loss = reconstruction_loss(config, inputs, self.image_size)
         start = restyle.average_estimate(self.generator, self.image_size, self.dtype)
         self.frozen = Frozen(self.generator, start, loss)
+
+    def blank_example(self) -> Example:
+        return {"image": blank_photo(self.image_size)}
 
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         data = self.config.data

@@ -27,7 +27,7 @@ from jaxmorph.models.variables import Arrays, Buffer, arrays, bind
 from jaxmorph.training.demorphing import FrozenInversion
 from jaxmorph.training.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.reconstruction import LOSS_KINDS, reconstruction_loss
-from jaxmorph.training.task import Batch, Task, split_keys
+from jaxmorph.training.task import Batch, Task, blank_photo, split_keys
 from jaxmorph.weights.folder import Model
 
 KINDS = {"init_from": ("styledemorpher",), "encoder": ("restyle",), **LOSS_KINDS}
@@ -83,6 +83,11 @@ class StyleDemorpher(Task):
         self.network = Encoder(first.sizes)
         self.initial_weights = {"params": arrays(first, nnx.Param), "buffers": arrays(first, Buffer)}
         self.frozen = Frozen(self.inversion.parts["generator"], reconstruction_loss(config, inputs, self.size))
+
+    def blank_example(self) -> Example:
+        sizes = self.network.sizes
+        photos = dict.fromkeys(("document", "live", "target"), blank_photo(self.size))
+        return photos | {"w": np.zeros((sizes.rows, sizes.latent), np.float32), "is_morph": np.ones((), np.float32)}
 
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         data, inverter = self.config.data, self.inversion.inverter

@@ -13,7 +13,7 @@ from jax import Array
 from ml_collections import ConfigDict
 
 from jaxmorph.data.photo_sources import open_photo_set
-from jaxmorph.data.pipeline import DataSet
+from jaxmorph.data.pipeline import DataSet, Example
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.losses.adversarial import path_lengths, r1_penalty
@@ -24,7 +24,7 @@ from jaxmorph.models.variables import Arrays, Buffer, arrays, bind, initialize
 from jaxmorph.training.optimizers import make_optimizer
 from jaxmorph.training.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.requirements import generator_reference
-from jaxmorph.training.task import SHOWN, Batch, Task, Update, split_keys
+from jaxmorph.training.task import SHOWN, Batch, Task, Update, blank_photo, split_keys
 from jaxmorph.weights.folder import Model, make_sizes
 
 KINDS = {"init_from": ("stylegan2",)}
@@ -56,6 +56,9 @@ class StyleGAN2(Task):
         self.image_size = generator.sizes.resolution
         self.frozen = arrays(generator, Buffer)
         self.initial_weights = {"generator": arrays(generator, nnx.Param), "discriminator": arrays(discriminator)}
+
+    def blank_example(self) -> Example:
+        return {"image": blank_photo(self.image_size)}
 
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         data = self.config.data

@@ -1,0 +1,85 @@
+"""Models of the published sizes, for timing and planning without their weights."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from jaxmorph.models.variables import arrays, bind, initialize
+from jaxmorph.training.requirements import weights_in_use
+from jaxmorph.training.tasks import TASKS
+from jaxmorph.weights.catalogue import open_model
+from jaxmorph.weights.folder import NETWORKS, Model
+from jaxmorph.weights.kinds import is_name
+
+Fill = Callable[[Any], Any]
+
+PSP_SIZES = {"variant": "pyramid", "inputs": 3, "iterations": 1}
+PARTS = {  # of each kind of model: the network in each role
+    "stylegan2": {"generator": "generator"},
+    "restyle": {"encoder": "encoder", "generator": "generator"},
+    "psp": {"encoder": "encoder", "generator": "generator"},
+    "e2style": {"encoder": "e2style", "generator": "generator"},
+    "styledemorpher": {"encoder": "encoder", "generator": "generator", "demorpher": "encoder"},
+    "dmfp": {"encoder": "encoder", "generator": "generator", "predictor": "dmfp"},
+    "diffae": {"autoencoder": "diffae"},
+    "doomgan": {"autoencoder": "doomgan", "landmarks": "eye_landmarks"},
+    "arcface": {"matcher": "arcface"},
+    "sface": {"matcher": "sface"},
+    "lpips": {"lpips": "lpips"},
+    "bisenet": {"parser": "bisenet"},
+    "mtcnn": {"detector": "mtcnn"},
+    "vgg19": {"features": "vgg19"},
+    "ocular_matcher": {"matcher": "resnet"},
+    "vit": {"matcher": "vit"},
+    "ocular_landmarks": {"landmarks": "eye_landmarks"},
+    "iris_segmenter": {"segmenter": "iris_unet"},
+    "mad_densenet": {"detector": "densenet"},
+}
+HUB_NAMES = {"sface": "sface", "resnet50": "ocular_matcher", "vit": "vit", "densenet121": "mad_densenet"}
+
+
+def random_values(network: Any) -> Any:
+    return initialize(network, seed=0)
+
+
+def zeros(network: Any) -> Any:
+    """Enough for a program that is only compiled, and much quicker to make."""
+    return bind(network, {name: np.zeros(value.shape, value.dtype) for name, value in arrays(network).items()})
+
+
+def network(name: str, fill: Fill, **sizes: Any) -> Any:
+    network_class, sizes_class = NETWORKS[name]
+    return fill(network_class(dataclasses.replace(sizes_class(), **sizes)))
+
+
+def model(kind: str, fill: Fill) -> Model:
+    parts = {}
+    for role, name in PARTS[kind].items():
+        is_psp = kind in ("psp", "dmfp") and role == "encoder"
+        parts[role] = network(name, fill, **(PSP_SIZES if is_psp else {}))
+    return Model(kind, parts)
+
+
+def inputs_of(config: ConfigDict, fill: Fill, use_folders: bool = False) -> dict[str, Model]:
+    """The models that a config names. Those that come with a package are real, as are folders if `use_folders`."""
+    references = weights_in_use(config) | ({"init_from": config.init_from} if config.init_from else {})
+    inputs = {}
+    for role, reference in references.items():
+        kinds = TASKS[config.task].kinds[role]
+        if reference.lower() in HUB_NAMES:
+            inputs[role] = model(HUB_NAMES[reference.lower()], fill)
+        elif is_name(reference) or (use_folders and os.path.exists(reference)):
+            inputs[role] = open_model(reference, kinds)
+        else:
+            inputs[role] = model(_published_kind(config.task, role, kinds[0]), fill)
+    return inputs
+
+
+def _published_kind(task: str, role: str, first: str) -> str:
+    if first == "dlib":
+        return "arcface"
+    return "psp" if (task, role) == ("dmfp", "encoder") else first
