@@ -24,9 +24,12 @@ if TYPE_CHECKING:
     from jaxmorph.api.preparing import prepare as prepare
     from jaxmorph.api.weights import add_weights as add_weights
     from jaxmorph.errors import InputError as InputError
+    from jaxmorph.imaging.arrays import Failure as Failure
+    from jaxmorph.imaging.arrays import Photo as Photo
 
 _HOMES = {
     "InputError": "errors",
+    **dict.fromkeys(("Photo", "Failure"), "imaging.arrays"),
     "add_weights": "api.weights",
     "compare": "api.comparing",
     "convert": "api.converting",

@@ -1,9 +1,10 @@
+import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from jaxmorph.api.inputs import check_output, for_pairs
+from jaxmorph.api.inputs import check_output, choosing, for_pairs
 from jaxmorph.data.batch import Batch, BatchResult
 from jaxmorph.data.morph_making import make_morphs, morph_recipe
 from jaxmorph.data.pairs import pair_jobs, read_pairs
@@ -24,13 +25,14 @@ def morph(
     alpha: float = 0.5,
     model: PathLike | None = None,
     out: PathLike | None = None,
+    overwrite: bool = False,
     **options: Any,
 ) -> Any:
     """The morph of two photos as floats in [-1, 1], or a list for batches. `alpha` is `b`'s share.
 
     `options` are the method's own, named as its flags are. With `out`, the morph is also saved there.
     """
-    check_output(out, a, b)
+    check_output(out, a, b, overwrite)
     morpher, recipe = _open(method, alpha, model, options)
 
     def one(first: Any, second: Any) -> np.ndarray:
@@ -49,12 +51,41 @@ def morph_pairs(
     alpha: float = 0.5,
     model: PathLike | None = None,
     dataset: PathLike | None = None,
+    face: str | None = None,
+    overwrite: bool = False,
     **options: Any,
 ) -> BatchResult:
-    """Morphs each row of a CSV with the columns `a`, `b` and, if rows differ in it, `alpha`."""
+    """Morphs each row of a CSV with the columns `a`, `b` and, if rows differ in it, `alpha`.
+
+    `face` is `central` or `largest`, for photos that show several.
+    """
     morpher, recipe = _open(method, alpha, model, options)
-    jobs = pair_jobs(read_pairs(Path(pairs), ("a", "b"), dataset), recipe, "alpha")
-    return make_morphs(Batch(Path(out), jobs, [Path(pairs)]), morpher)
+    if face is not None:
+        morpher, recipe = _Choosing(morpher, face), recipe | {"face": face}
+    table, folder = Path(pairs), Path(out)
+    jobs = pair_jobs(read_pairs(table, ("a", "b"), dataset), recipe, "alpha")
+    for job in jobs:  # what makes `status.csv` a list of pairs, and of morphs to evaluate
+        places = dict(zip("ab", job.inputs, strict=False), dataset=Path(dataset or table.parent))
+        job.columns |= {name: _seen_from(folder, path) for name, path in places.items()} | {"method": method}
+    return make_morphs(Batch(folder, jobs, [table], overwrite=overwrite), morpher)
+
+
+def _seen_from(folder: Path, path: Path) -> str:
+    """A photo keeps its own name, even if it is a link."""
+    return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
+
+
+class _Choosing:
+    """A morpher that takes the chosen face of each photo."""
+
+    def __init__(self, morpher: Morpher, face: str) -> None:
+        self.morpher, self.chosen = morpher, choosing(morpher.find, face)
+
+    def find(self, photo: np.ndarray, label: str) -> Any:
+        return self.chosen(photo, label)
+
+    def __call__(self, a: Any, b: Any, alpha: float) -> np.ndarray:
+        return self.morpher(a, b, alpha)
 
 
 def _open(method: str, alpha: float, model: PathLike | None, given: dict[str, Any]) -> tuple[Morpher, dict[str, Any]]:

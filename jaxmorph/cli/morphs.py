@@ -6,7 +6,20 @@ from typing import Annotated
 from typer import Argument, Option
 
 import jaxmorph
-from jaxmorph.cli.options import Align, Json, ModelFolder, Out, OutFolder, api, check_two_or_pairs
+from jaxmorph.cli.options import (
+    Align,
+    FaceChoice,
+    Json,
+    Landmarks,
+    ModelFolder,
+    Out,
+    OutFolder,
+    Overwrite,
+    api,
+    check_two_or_pairs,
+    chosen,
+    rule_for_lists,
+)
 from jaxmorph.cli.output import finish_batch, show
 
 
@@ -36,7 +49,10 @@ def morph(
         Path | None, Option(metavar="FILE", help="A CSV with a and b, or subject_a and subject_b.")
     ] = None,
     dataset: Annotated[Path | None, Option(help="Where the pairs are looked up. Default: beside their list.")] = None,
+    face: FaceChoice = None,
+    landmarks: Landmarks = None,
     model: ModelFolder = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Blend two people's photos into one."""
@@ -52,10 +68,11 @@ def morph(
     }
     verbs = jaxmorph if method in ("landmark", "splice") else api()  # those two need no JAX
     if pairs:
-        return finish_batch(
-            verbs.morph_pairs(pairs, out, method, alpha, model, dataset, **options), "Morphed", json, listed=True
-        )
-    verbs.morph(a, b, method, alpha, model, out, **options)
+        rule = rule_for_lists(face, landmarks)
+        result = verbs.morph_pairs(pairs, out, method, alpha, model, dataset, rule, overwrite, **options)
+        return finish_batch(result, "Morphed", json, listed=True)
+    first, second = chosen([a, b], face, landmarks)
+    verbs.morph(first, second, method, alpha, model, out, overwrite, **options)
     show({"out": str(out), "method": method, "alpha": alpha}, json, f"Wrote {out}")
 
 
@@ -65,7 +82,11 @@ def invert(
     model: ModelFolder = None,
     iterations: Annotated[int | None, Option(help="Refinements. Default: the model's own.")] = None,
     align: Align = True,
+    face: FaceChoice = None,
+    landmarks: Landmarks = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Write each photo's StyleGAN latent (<stem>.npy) and reconstruction (<stem>.png)."""
-    finish_batch(api().invert_files(photos, out, model, iterations, align), "Inverted", json)
+    result = api().invert_files(chosen(photos, face, landmarks), out, model, iterations, align, overwrite)
+    finish_batch(result, "Inverted", json)

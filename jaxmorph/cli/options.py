@@ -2,9 +2,10 @@
 
 import functools
 import gc
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -18,6 +19,40 @@ Align = Annotated[bool, Option(help="Find and align the face. --no-align takes p
 ModelFolder = Annotated[str | None, Option(metavar="DIR", help="A model folder. Default: the starter model.")]
 EyeSide = Annotated[str, Option(help="Which eye an ocular model cuts from face photos: left or right.")]
 Threshold = Annotated[float | None, Option(help="Overrides the stored threshold.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that jaxmorph did not write.")]
+FaceChoice = Annotated[
+    list[str] | None,
+    Option(
+        "--face",
+        metavar="[PHOTO=]WHICH",
+        help="Where a photo shows several: central, largest, or a number from the left.",
+    ),
+]
+Landmarks = Annotated[
+    list[str] | None,
+    Option(
+        "--landmarks",
+        metavar="[PHOTO=]FILE",
+        help="x and y of the eyes, nose and mouth's corners, or of dlib's 68 points. No face is searched for.",
+    ),
+]
+
+
+def chosen(paths: Sequence[Path | None], face: list[str] | None, landmarks: list[str] | None) -> list[Any]:
+    """The photo arguments, each with what `--face` and `--landmarks` say of it."""
+    if not (face or landmarks):
+        return list(paths)
+    from jaxmorph.api.choosing import chosen_photos
+
+    photos = chosen_photos([path for path in paths if path], face or [], landmarks or [])
+    return [path and photos[path] for path in paths]
+
+
+def rule_for_lists(face: list[str] | None, landmarks: list[str] | None) -> str | None:
+    rules = [text.lower() for text in face or []]
+    if landmarks or rules not in ([], ["central"], ["largest"]):
+        raise InputError("--pairs takes --face central or --face largest, and no --landmarks")
+    return rules[0] if rules else None
 
 
 def check_two_or_pairs(first: Path | None, second: Path | None, pairs: Path | None) -> None:

@@ -45,7 +45,8 @@ def pair_jobs(pairs: Sequence[Pair], recipe: dict[str, Any], column: str) -> lis
         label, name, own = " + ".join(pair.names), "_".join(Path(name).stem for name in pair.names), {}
         if text := pair.row.get(column):
             label, name, own = f"{label} at {text}", f"{name}_{text}", {column: text}
-        jobs[label] = Job(label, name, pair.paths, recipe | own, pair.error)
+        people = {name: pair.row[name] for name in BY_SUBJECT if name in pair.row}
+        jobs[label] = Job(label, name, pair.paths, recipe | own, pair.error, columns=people)
     return list(jobs.values())
 
 

@@ -6,6 +6,7 @@ import jax
 import numpy as np
 from PIL import Image
 
+from jaxmorph import backend
 from jaxmorph.errors import InputError
 from jaxmorph.faces import eyes
 from jaxmorph.faces.eyes import Eye
@@ -16,7 +17,7 @@ from jaxmorph.models.eye_landmarks import EyeLandmarkNet
 PROBE_SHIFT = 0.05  # of the side
 LEAST_FOLLOWED = 0.6
 
-_predict = jax.jit(lambda network, photos: network(to_signed(photos)))
+_predict = jax.jit(backend.full_precision()(lambda network, photos: network(to_signed(photos))))
 
 
 def network_input(photo: np.ndarray, side: int) -> np.ndarray:

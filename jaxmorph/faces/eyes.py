@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from jaxmorph.errors import InputError
-from jaxmorph.faces.landmarks import SEARCH_SIDES, search_face
+from jaxmorph.faces.landmarks import Face, chosen_face
+from jaxmorph.faces.search import LIKELY, Sweep, search, sweeps_for
 from jaxmorph.imaging.warp import fit_similarity, scaling, warp_similarity
 
 SIDES = ("left", "right")  # as seen in the photo
@@ -16,6 +17,7 @@ LABELLED = 19
 FACE_CORNERS = np.array([[36, 39], [42, 45]])  # among a face's 68 landmarks
 SQUARE = 0.9  # the side of an eye's square, over the distance between the eyes
 EXTENSION = 0.4  # how far the interpolated points lie beyond the lids, in widths of the eye
+LARGEST_EYE_IMAGE = 1200  # px; a larger photo is searched for a face as closely as any other
 
 
 class Eye(NamedTuple):
@@ -60,12 +62,16 @@ def centre_square(shape: tuple[int, ...], size: int, zoom: float = 1.0) -> np.nd
     return transform
 
 
-def cut_eye(photo: np.ndarray, label: str, side: str, size: int) -> np.ndarray:
+def cut_eye(photo: np.ndarray | Face, label: str, side: str, size: int) -> np.ndarray:
     """The eye on that side of a face. A photo without a face is taken for an eye image, and gives its middle."""
-    face = search_face(photo, label, SEARCH_SIDES[:1])
-    if face is None:
+    if isinstance(photo, Face):
+        return warp_similarity(photo.photo, square_in_face(photo.landmarks[FACE_CORNERS], side, size), size)
+    # Eye images have no face to find, so the search that they must wait for is short.
+    brief = [Sweep(512, (0,)), Sweep(256, (1, 3, 2), LIKELY)]
+    sighting = search(photo, brief if max(photo.shape[:2]) <= LARGEST_EYE_IMAGE else sweeps_for(photo))
+    if sighting is None:
         return warp_similarity(photo, centre_square(photo.shape, size), size)
-    return warp_similarity(photo, square_in_face(face.landmarks[FACE_CORNERS], side, size), size)
+    return cut_eye(chosen_face(sighting, label), label, side, size)
 
 
 def iris(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

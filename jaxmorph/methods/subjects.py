@@ -8,6 +8,6 @@ from jaxmorph.faces.landmarks import Face, find_face
 EYE_SIDE = 256
 
 
-def find_subject(photo: np.ndarray, label: str, eye: str) -> Face | np.ndarray:
+def find_subject(photo: np.ndarray | Face, label: str, eye: str) -> Face | np.ndarray:
     """The face or, if `eye` names a side, that eye's square."""
     return cut_eye(photo, label, eye, EYE_SIDE) if eye else find_face(photo, label)

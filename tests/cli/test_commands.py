@@ -36,6 +36,29 @@ def test_invert_writes_over_no_photo(run, people, tmp_path):
     assert photo.read_bytes() == (people / "000/face0.png").read_bytes()
 
 
+def test_invert_checks_photos_that_are_said_to_be_aligned(run, people, tmp_path):
+    face = people / "000/face0.png"
+    Image.new("RGB", (99, 99), "skyblue").save(sky := tmp_path / "sky.png")
+    Image.open(face).crop((-40, -10, 160, 190)).save(loose := tmp_path / "loose.png")
+    errors = run("invert", face, loose, sky, "--no-align", "--out", tmp_path / "out").err
+    assert "loose.png: is not aligned" in errors and "sky.png: has no face" in errors and "face0" not in errors
+    assert [bool(row["warning"]) for row in status(tmp_path / "out")] == [False, True, True]
+    result = jaxmorph.invert([sky, face])
+    assert list(result.failures) == [0] and np.isnan(result.latents).any((1, 2)).tolist() == [True, False]
+
+
+def test_nothing_of_the_users_is_replaced_without_overwrite(run, people, tmp_path):
+    a, b = people / "000/face0.png", people / "001/face1.png"
+    Image.new("RGB", (9, 9)).save(mine := tmp_path / "mine.jpg")
+    (latent := tmp_path / "face0.npy").write_text("mine")
+    for kept, command in ((mine, ("morph", a, b, "--out", mine)), (latent, ("invert", a, "--out", tmp_path))):
+        before = kept.read_bytes()
+        assert "--overwrite" in run(*command, code=2).err and kept.read_bytes() == before
+        run(*command, "--overwrite")
+        assert kept.read_bytes() != before
+        run(*command)
+
+
 def test_compare_reports_score_threshold_and_match(run, people):
     photos = people / "000/face0.png", people / "001/face1.png"
     result = json.loads(run("compare", *photos, "--json").out)
