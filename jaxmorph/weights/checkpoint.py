@@ -23,6 +23,7 @@ class Checkpoint:
     entries: dict[str, Any]  # tensors and stored options, by dotted name
     prefix: str = ""
     used: set[str] = dataclasses.field(default_factory=set)
+    supplied: list[str] = dataclasses.field(default_factory=list)  # what the files lack, and what stands in for it
 
     def __contains__(self, name: str) -> bool:
         return isinstance(self.entries.get(self.prefix + name), np.ndarray)

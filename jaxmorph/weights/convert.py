@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from jaxmorph import files
 from jaxmorph.errors import InputError
+from jaxmorph.progress import note
 from jaxmorph.weights.checkpoint import Checkpoint, read_checkpoint
 from jaxmorph.weights.families import (
     arcface,
@@ -106,6 +107,9 @@ def convert_files(paths: Sequence[Path], kind: str | None = None) -> Model:
     sources = [{"name": path.name, "sha256": files.sha256(path)} for path in paths]
     model.sha256 = sources[0]["sha256"]
     model.about["origin"] = {"files": sources, "unused_tensors": checkpoint.unused()}
+    if checkpoint.supplied:
+        model.about["origin"]["supplied"] = checkpoint.supplied
+        note(f"{checkpoint.label}: {'; '.join(checkpoint.supplied)}")
     if model.sha256 in THRESHOLDS:
         model.about["threshold"] = THRESHOLDS[model.sha256]
     return model

@@ -58,6 +58,34 @@ def test_without_options_the_kind_is_asked_for(content, convert):
     assert convert("restyle_e4e").part("encoder").sizes.variant == "e4e"
 
 
+def test_restyle_starts_from_the_average_whatever_its_options_say_but_psp_does_not(content, convert):
+    usual = convert()
+    content["opts"]["start_from_latent_avg"] = False
+    for role, network in convert().parts.items():
+        np.testing.assert_equal(arrays(network), arrays(usual.part(role)))
+    stem = "encoder.input_layer.0.weight"
+    content["state_dict"][stem] = content["state_dict"][stem][:, :3].copy()
+    with pytest.raises(InputError, match="step from the average latent"):
+        convert()
+
+
+def test_a_snapshot_without_noise_maps_or_average_gets_them_and_says_so(content, convert, capsys):
+    """As rosinality's 550000.pt."""
+    whole = convert()
+    assert "supplied" not in whole.about["origin"] and not capsys.readouterr().err
+    stored = {name.removeprefix("decoder."): x for name, x in content["state_dict"].items() if "decoder." in name}
+    content.clear()
+    content["g_ema"] = {name: tensor for name, tensor in stored.items() if not name.startswith("noises.")}
+    first, second = convert(), convert()
+    assert len(first.about["origin"]["supplied"]) == 2
+    assert re.search("no noise maps.*no average latent, so one is estimated", capsys.readouterr().err)
+    got, expected = arrays(first.part("generator")), arrays(whole.part("generator"))
+    np.testing.assert_equal(got, arrays(second.part("generator")))
+    assert got["convs.12.noise"].std() == pytest.approx(1, abs=0.02)
+    for name in expected:
+        assert np.array_equal(got[name], expected[name]) != name.endswith((".noise", "w_average")), name
+
+
 def test_sizes_past_the_limits_are_refused(content, convert):
     content["opts"]["n_iters_per_batch"] = 10**9
     with pytest.raises(InputError, match=r"file\.pt: iterations is 1000000000, outside the limits"):

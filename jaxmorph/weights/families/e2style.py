@@ -28,6 +28,7 @@ def recognises(checkpoint: Checkpoint) -> bool:
 
 
 def convert(checkpoint: Checkpoint) -> Model:
+    restyle.check_starts_from_average(checkpoint)
     source, generator = checkpoint.under("state_dict."), restyle.read_decoder(checkpoint)
     later = source.last_index(rf"{LATER}\.(\d+)\..*") + 1 if source.matches(rf"{LATER}\..*") else 0
     latent = generator.sizes.latent

@@ -27,9 +27,13 @@ def encoder_table(encoder: Encoder) -> Table:
     }
 
 
-def read_decoder(checkpoint: Checkpoint) -> Generator:
+def check_starts_from_average(checkpoint: Checkpoint) -> None:
+    """pSp and E2Style obey these options. ReStyle stores them too, but always steps from the average in W+."""
     if checkpoint.option("opts.learn_in_w") or checkpoint.option("opts.start_from_latent_avg") is False:
         raise checkpoint.error("only encoders that step from the average latent in W+ are supported")
+
+
+def read_decoder(checkpoint: Checkpoint) -> Generator:
     return stylegan2.read_generator(checkpoint.under("state_dict.decoder."), checkpoint["latent_avg"])
 
 
@@ -47,6 +51,8 @@ def convert(checkpoint: Checkpoint, variant: str) -> Model:
     source = checkpoint.under("state_dict.encoder.")
     if (inputs := source["input_layer.0.weight"].shape[1]) not in (3, 6):
         raise checkpoint.error(f"its encoder takes {inputs} channels, where pSp's takes 3 and ReStyle's 6")
+    if inputs == 3:
+        check_starts_from_average(checkpoint)
     generator = read_decoder(checkpoint)
     if (rows := source.last_index(r"styles\.(\d+)\..*") + 1) != generator.sizes.rows:
         raise checkpoint.error(f"its encoder makes {rows} styles, but its generator takes {generator.sizes.rows}")

@@ -76,7 +76,15 @@ def _fill_generator(
         "w_average": lambda: rows + (0 if average is None else average),
     }
     generator = fill(Generator(sizes), checkpoint, {**computed, **table})
-    return with_average(generator) if average is None else generator  # training snapshots store none
+    if average is not None:
+        return generator
+    checkpoint.supplied.append("it stores no average latent, so one is estimated from its mapping network")
+    return with_average(generator)
+
+
+def _drawn_noise(index: int) -> np.ndarray:
+    side = 4 << (index + 1) // 2
+    return np.random.default_rng(index).standard_normal((side, side), np.float32)
 
 
 def read_generator(checkpoint: Checkpoint, average: np.ndarray | None) -> Generator:
@@ -87,7 +95,11 @@ def read_generator(checkpoint: Checkpoint, average: np.ndarray | None) -> Genera
         latent=checkpoint["style.1.bias"].size,
         mapping_layers=checkpoint.last_index(r"style\.(\d+)\..*"),
     )
-    return _fill_generator(checkpoint, sizes, GENERATOR, checkpoint["input.input"], average)
+    table = GENERATOR
+    if not checkpoint.matches(r"noises\..*"):  # the maps are not learned, and the original draws those that it lacks
+        checkpoint.supplied.append("it stores no noise maps, so seeded ones are drawn")
+        table = {**GENERATOR, "convs.#.noise": _drawn_noise}
+    return _fill_generator(checkpoint, sizes, table, checkpoint["input.input"], average)
 
 
 def read_discriminator(checkpoint: Checkpoint) -> Discriminator:
