@@ -1,5 +1,9 @@
 import contextlib
+import errno
+import multiprocessing
+import os
 import shutil
+import types
 
 import numpy as np
 import pytest
@@ -8,6 +12,7 @@ import jaxmorph
 from jaxmorph import InputError
 from jaxmorph.data import blending, pipeline
 from jaxmorph.data.photo_sources import open_photo_set
+from jaxmorph.errors import PassingError
 from jaxmorph.faces.landmarks import Face, find_face
 
 
@@ -34,6 +39,39 @@ def test_a_batch_depends_only_on_seed_step_and_row(prepared):
     whole = read(examples)["image"]
     assert np.array_equal(read(examples, rows=range(2, 4), steps=range(3, 7), workers=2)["image"], whole[3:, 2:])
     assert not np.array_equal(read(examples, seed=1)["image"], whole)
+
+
+@pytest.mark.skipif(not os.path.isdir(pipeline.SHARED_MEMORY), reason="this system has no /dev/shm")
+@pytest.mark.parametrize(("free", "sharers"), [(64 << 20, 1), (1 << 30, 8)])
+def test_workers_that_would_outgrow_shared_memory_become_threads(free, sharers, monkeypatch, capsys):
+    """Two workers at 64 rows of 256 px, in a container's 64 MB or beside seven other trainers."""
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: types.SimpleNamespace(free=free))
+    before, examples = set(multiprocessing.active_children()), [Shades()]
+    with contextlib.closing(pipeline.batches(examples, [1], 0, 64, range(64), range(3), 2, sharers)) as batches:
+        first = next(batches)
+        assert set(multiprocessing.active_children()) <= before
+        shades = np.stack([batch["image"][:, 0, 0, 0] for batch in (first, *batches)])
+    assert "Reading with 2 threads" in capsys.readouterr().err
+    alone = pipeline.batches(examples, [1], 0, 64, range(64), range(3), 0)
+    assert np.array_equal(shades, [batch["image"][:, 0, 0, 0] for batch in alone])
+
+
+class Shades:
+    def __len__(self):
+        return 100
+
+    def __call__(self, index, random):
+        return {"image": np.full((256, 256, 3), index + random.integers(100), np.uint8)}
+
+
+def test_photos_on_a_file_server_that_is_away_are_worth_a_restart(prepared, monkeypatch):
+    def stale(path):
+        raise OSError(errno.ESTALE, "Stale file handle")
+
+    examples = [source(prepared)]
+    monkeypatch.setattr("pathlib.Path.read_bytes", stale)
+    with pytest.raises(PassingError, match="Stale file handle"):
+        read(examples)
 
 
 def test_each_epoch_shows_every_photo_once_in_a_new_order(prepared):
