@@ -7,7 +7,10 @@ from collections.abc import Callable
 from jaxmorph.progress import note
 
 # What a network file system gives while its server is away.
-PASSING_ERRNOS = (errno.EIO, errno.ESTALE, errno.ENOTCONN, errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
+PASSING_ERRNOS = (
+    *(errno.EIO, errno.ESTALE, errno.ENOTCONN, errno.ETIMEDOUT),
+    *(errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH),
+)
 
 
 class InputError(ValueError):
@@ -27,12 +30,12 @@ def check_threshold(threshold: float | None) -> None:
         raise InputError(f"threshold {threshold}: must be a finite number")
 
 
-def is_passing(error: BaseException | None) -> bool:
-    if isinstance(error, InputError):  # readers blame the file for whatever kept them from it
-        return is_passing(error.__cause__)
-    if isinstance(error, OSError):
-        return isinstance(error, ConnectionError | TimeoutError) or error.errno in PASSING_ERRNOS
-    return isinstance(error, PassingError)
+def is_passing(error: BaseException) -> bool:
+    # Readers blame the file for whatever kept them from it.
+    underlying = error.__cause__ if isinstance(error, InputError) else error
+    if isinstance(underlying, OSError) and underlying.errno in PASSING_ERRNOS:
+        return True
+    return isinstance(error, PassingError | ConnectionError | TimeoutError)
 
 
 EXPECTED = (InputError, TrainingError, PassingError, OSError)  # any other error is shown with its traceback

@@ -1,6 +1,8 @@
 """Several processes as one job: joining, agreeing, and stopping together."""
 
 import contextlib
+import itertools
+import json
 import os
 import signal
 import threading
@@ -9,14 +11,16 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.experimental import multihost_utils
+from jax._src import distributed
 
 from jaxmorph.errors import InputError
 from jaxmorph.progress import note
 from jaxmorph.training.parallel import Parallel
 
-MESSAGE_BYTES = 4096
-SHUTDOWN_SECONDS = 600  # the leader may still be exporting when the others are done
+HEARTBEAT_SECONDS = 20  # after which a process that was killed, or whose host is lost, ends the job
+PATIENCE_MS = 7 * 24 * 3600 * 1000  # a peer may be preparing data; one that fails or dies ends the wait by other means
+
+_meetings = itertools.count()
 
 
 def join(coordinator: str | None, count: int | None, index: int | None, bind: str | None, timeout: int) -> None:
@@ -46,7 +50,7 @@ def join(coordinator: str | None, count: int | None, index: int | None, bind: st
             cluster_detection_method="deactivate" if coordinator else None,
             coordinator_bind_address=bind,
             initialization_timeout=timeout + 30,
-            shutdown_timeout_seconds=SHUTDOWN_SECONDS,
+            heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
         )
     except ValueError as error:
         raise InputError(f"--distributed found no cluster ({error}); give --coordinator instead") from error
@@ -58,19 +62,31 @@ def is_leader() -> bool:
     return jax.process_index() == 0
 
 
+def job() -> Any:
+    """JAX's `process_id`, `num_processes` and coordinator's `client`, which unlike its devices work from the start."""
+    return distributed.global_state
+
+
+def wait_for_all() -> None:
+    if jax.distributed.is_initialized():
+        job().client.wait_at_barrier(f"jaxmorph-{next(_meetings)}", PATIENCE_MS)
+
+
 def on_leader(action: Callable[[], Any]) -> None:
-    """Runs `action` on the leader while the others wait. If it is refused, all are."""
-    message = b""
-    try:
-        if is_leader():
-            action()
-    except InputError as error:
-        message = str(error).encode(errors="replace")[:MESSAGE_BYTES]
-    if jax.process_count() > 1:
-        shared = multihost_utils.broadcast_one_to_all(np.frombuffer(message.ljust(MESSAGE_BYTES), np.uint8))
-        message = np.asarray(shared, np.uint8).tobytes().rstrip()
-    if message:
-        raise InputError(message.decode(errors="replace"))
+    """Runs `action` on the leader while the others wait."""
+    if is_leader():
+        action()
+    wait_for_all()
+
+
+def from_leader(facts: dict[str, Any]) -> dict[str, Any]:
+    """The `facts` that the leader gave."""
+    if not jax.distributed.is_initialized():
+        return facts
+    key = f"jaxmorph/facts/{next(_meetings)}"
+    if is_leader():
+        job().client.key_value_set(key, json.dumps(facts))
+    return json.loads(job().client.blocking_key_value_get(key, PATIENCE_MS))
 
 
 class StopSignal:

@@ -1,41 +1,33 @@
 """A run's data, from its config to batches on the devices."""
 
 import contextlib
-import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
+import jax
 import numpy as np
 from ml_collections import ConfigDict
 
 from jaxmorph import backend
 from jaxmorph.data import pipeline
-from jaxmorph.data.sources import split_root
-from jaxmorph.errors import InputError
+from jaxmorph.training.config import data_shares
 from jaxmorph.training.parallel import Parallel, Tree
+from jaxmorph.training.requirements import data_entries
 from jaxmorph.training.task import Task
 
+LIST_HASH_LENGTH = 64  # the rest of a data set's fingerprint is its pictures'
 MOST_WORKERS = 8
-
-
-def _shares(text: str, sizes: list[int]) -> list[float]:
-    try:
-        shares = [float(share) for share in text.split(",")] if text else list(map(float, sizes))
-    except ValueError:
-        shares = []
-    if len(shares) != len(sizes) or not all(0 < share < math.inf for share in shares):
-        raise InputError(f"data.shares={text}: needs {len(sizes)} positive numbers, separated by commas")
-    return shares
+MOST_PROCESSES_ON_A_HOST = 16
 
 
 class Feed:
     def __init__(self, config: ConfigDict, parallel: Parallel, task: Task, scratch: Path) -> None:
         self.config, self.parallel = config, parallel
         self.rows = parallel.own_rows(config.batch_size)
-        self.sets = [task.open_data(entry, scratch) for entry in split_root(config.data.root or "synthetic")]
+        self.sets = [task.open_data(entry, scratch) for entry in data_entries(config)]
         self.examples = sum(len(data.train) for data in self.sets)
-        self.shares = _shares(config.data.shares, [len(data.train) for data in self.sets])
+        self.shares = data_shares(config, [len(data.train) for data in self.sets])
         for data in self.sets:  # an unreadable data set is refused before anything is compiled
             pipeline.read_or_replace(data.train, 0, np.random.default_rng(0))
         count = -(-config.data.validation_images // len(self.sets))
@@ -46,11 +38,14 @@ class Feed:
         ]
         self.validation, self.validation_count = pipeline.stack(held_out), len(held_out)
 
-    def describe(self) -> dict[str, str]:
-        return {
-            f"data set {number}": f"{len(data.train)} training examples ({data.fingerprint[:12]})"
-            for number, data in enumerate(self.sets, 1)
-        }
+    def describe(self) -> dict[str, dict[str, str]]:
+        """The groups of a run's record: each data set's list, and its prepared pictures where they are the user's."""
+        lists, pictures = {}, {}
+        for number, data in enumerate(self.sets, 1):
+            lists[f"data set {number}"] = f"{len(data.train)} training examples ({data.fingerprint[:12]})"
+            if of_pictures := data.fingerprint[LIST_HASH_LENGTH:]:
+                pictures[f"the hash of data set {number}'s pictures"] = of_pictures[:12]
+        return {"data": lists, "pictures": pictures}
 
     @contextlib.contextmanager
     def training_batches(self, start: int) -> Iterator[Iterator[Tree]]:
@@ -58,8 +53,10 @@ class Feed:
         if workers < 0:
             workers = 0 if backend.on_cpu() else min(max((os.cpu_count() or 1) - 1, 1), MOST_WORKERS)
         steps = range(start, config.total_steps)
+        sources = [data.train for data in self.sets]
+        sharers = min(jax.process_count(), MOST_PROCESSES_ON_A_HOST)
         batches = pipeline.batches(
-            [data.train for data in self.sets], self.shares, config.seed, config.batch_size, self.rows, steps, workers
+            sources, self.shares, config.seed, config.batch_size, self.rows, steps, workers, sharers
         )
         with contextlib.closing(batches):
             yield map(self.parallel.put_rows, batches)

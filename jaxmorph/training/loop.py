@@ -7,25 +7,26 @@ import math
 import signal
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from jaxmorph import files
+from jaxmorph import backend, files
 from jaxmorph.errors import InputError, TrainingError
 from jaxmorph.progress import note, track
-from jaxmorph.training import cluster
+from jaxmorph.training import cluster, failures
 from jaxmorph.training.checkpoints import Checkpoints
-from jaxmorph.training.config import check_numbers, count_steps
+from jaxmorph.training.config import batch_size_on, check_numbers, count_steps, data_shares
 from jaxmorph.training.feed import Feed
 from jaxmorph.training.logs import Log
+from jaxmorph.training.optimizers import make_optimizer
 from jaxmorph.training.parallel import Metrics, Parallel, Tree, all_devices
-from jaxmorph.training.requirements import check_present
+from jaxmorph.training.requirements import check_present, data_entries, describe_inputs
 from jaxmorph.training.task import Program
 from jaxmorph.training.tasks import TASKS
-from jaxmorph.training.workdir import WorkDirectory
+from jaxmorph.training.workdir import DATA, LOCAL_FIELDS, WorkDirectory, differences, fields_but
 from jaxmorph.weights.folder import save_model
 
 
@@ -34,39 +35,62 @@ class Outcome(NamedTuple):
     stop_signal: int  # 0 if the run finished
 
 
-def train(config: ConfigDict, workdir: files.PathLike, profile: range = range(0)) -> Outcome:
-    """Runs `config` in `workdir`, or resumes it there. A trace is written of the steps in `profile`."""
-    config, directory = copy.deepcopy(config), WorkDirectory(workdir)
+def settled(config: ConfigDict, devices: int, earlier_batch: int = 0) -> ConfigDict:
+    """A copy with its global batch size, after every check that needs no file."""
+    config = copy.deepcopy(config)
     check_numbers(config)
-    check_present(config)
     if config.task not in TASKS:
         raise InputError(f"task {config.task}: choose from {', '.join(TASKS)}")
-    parallel = Parallel(all_devices(), config.accumulation, config.remat, config.shard_state)
-    if not config.batch_size:  # a resumed run keeps its batch, whatever the devices are now
-        earlier = directory.earlier_record()
-        per_device = config.batch_per_device * config.accumulation
-        config.batch_size = earlier["config"]["batch_size"] if earlier else per_device * parallel.mesh.size
-    parallel.own_rows(config.batch_size)
+    config.batch_size = (
+        config.batch_size or earlier_batch
+    )  # a resumed run keeps its batch, whatever the devices are now
+    config.batch_size = batch_size_on(config, devices)
+    # Each of these refuses its own settings.
+    backend.compute_dtype(config.precision)
+    make_optimizer(config)
+    data_shares(config, [1] * len(data_entries(config)))
+    count_steps(config, 1)
+    return config
 
-    with contextlib.ExitStack() as resources:
+
+def train(config: ConfigDict, workdir: files.PathLike, profile: range = range(0)) -> Outcome:
+    """Runs `config` in `workdir`, or resumes it there. A trace is written of the steps in `profile`."""
+    directory = WorkDirectory(workdir)
+    check_present(config)
+    config = settled(config, jax.device_count(), directory.batch_size())
+    parallel = Parallel(all_devices(), config.accumulation, config.remat, config.shard_state)
+
+    with contextlib.ExitStack() as resources, failures.reported():
         cluster.on_leader(lambda: resources.enter_context(directory.claimed()))
         task = TASKS[config.task].load(config, parallel)
-        weights = {f"model {role}": f"{model.kind} ({model.sha256[:12]})" for role, model in task.inputs.items()}
+        weights = describe_inputs(task.inputs)
         directory.check_same_run(config.to_dict(), weights=weights)
-        feed = Feed(config, parallel, task, directory.local / "data")
-        directory.check_same_run(config.to_dict(), data=feed.describe())
+        feed = Feed(config, parallel, task, directory.local / DATA)
+        contents = feed.describe()
+        directory.check_same_run(config.to_dict(), **contents)
         config.total_steps = count_steps(config, feed.examples)
+        _check_same_as_leader(
+            fields_but(config.to_dict(), LOCAL_FIELDS) | weights | contents["data"] | contents["pictures"]
+        )
         program = Program(task, parallel, config.seed)
-        cluster.on_leader(lambda: directory.write_record(config.to_dict(), weights=weights, data=feed.describe()))
+        cluster.on_leader(lambda: directory.write_record(config.to_dict(), weights=weights, **contents))
+        directory.check_shared()
 
         checkpoints = Checkpoints(directory.root / "checkpoints", config.keep_checkpoints)
         resources.callback(checkpoints.close)
+        _check_same_as_leader({"the last checkpoint": checkpoints.latest_step()})
         log = None
         if cluster.is_leader():
             resources.callback(directory.publish)
             log = Log(directory.local, checkpoints.latest_step(), config.total_steps, config.batch_size)
             resources.callback(log.close)
         return Run(config, program, feed, directory, checkpoints, log, profile).to_end()
+
+
+def _check_same_as_leader(facts: dict[str, Any]) -> None:
+    """A host with a stale copy of the weights, data or settings would spoil the run without any error."""
+    if changed := differences(cluster.from_leader(facts), facts):
+        raise InputError("; ".join(f"{name} is {own} here, but {other} in process 0" for name, other, own in changed))
 
 
 class Dispatched(NamedTuple):
@@ -108,7 +132,12 @@ class Run:
             "The first step compiles."
         )
         stop = cluster.StopSignal(self.program.parallel)
-        with stop.installed(), self.feed.training_batches(start) as batches, contextlib.ExitStack() as self._trace:
+        with (
+            stop.installed(),
+            self.feed.training_batches(start) as batches,
+            contextlib.ExitStack() as self._trace,
+            failures.reported(),
+        ):
             outcome = self._take_steps(range(start + 1, total + 1), batches, stop)
             self.checkpoints.close()
         if outcome.stop_signal:
@@ -154,6 +183,7 @@ class Run:
     def _settle(self, done: Dispatched) -> None:
         metrics = {name: float(value) for name, value in jax.device_get(done.metrics).items()}
         self._check_finite(done.step, metrics)
+        self.checkpoints.check()
         self.counts["corrupt_photos"] += int(done.corrupt)
         previous, self._clock = self._clock, time.monotonic()
         if self.log:
@@ -161,6 +191,7 @@ class Run:
 
     def _check_finite(self, step: int, metrics: dict[str, float]) -> None:
         if broken := [f"{name} is {value}" for name, value in metrics.items() if not math.isfinite(value)]:
+            self.checkpoints.wait()  # every process sees the same numbers, so none is left waiting
             last = self.checkpoints.latest_step()
             kept = f"the checkpoint of step {last} is intact" if last else "no checkpoint had been saved"
             raise TrainingError(f"step {step}: {', '.join(broken)}; {kept}")
@@ -170,6 +201,7 @@ class Run:
         scores = self._validate(step) if validates else None
         if self.log:
             self.log.report(step, self.counts)
+        self.directory.check_claim()
         self.checkpoints.save(step, self.state, dict(self.counts), scores)
         if scores:
             self._export(step, ["model", "best_model"] if scores["loss"] < self.best_loss else ["model"])

@@ -37,12 +37,33 @@ def load_inputs(config: ConfigDict, kinds: Mapping[str, Sequence[str]]) -> dict[
     return {role: open_model(reference, kinds[role]) for role, reference in references.items()}
 
 
+def describe_inputs(inputs: Mapping[str, Model]) -> dict[str, str]:
+    return {f"model {role}": f"{model.kind} ({model.sha256[:12]})" for role, model in inputs.items()}
+
+
 def generator_reference(config: ConfigDict) -> str:
     """The model that synthetic people are drawn from."""
     return config.init_from or config.weights.get("generator") or config.weights.get("encoder") or STARTER
 
 
-def check_present(config: ConfigDict) -> None:
+def check_present(config: ConfigDict, looks_at_paths: bool = True) -> None:
+    """Lists everything that is missing at once."""
+    missing = _missing_paths(config) if looks_at_paths else []
+    if not config.data.root and config.task in OCULAR_KINDS:
+        missing.append("data.root is not set; give --config.data.root=DIR, a data set of eye images or face photos")
+    elif not config.data.root and config.preset in ("paper", "scale"):
+        missing.append("data.root is not set; run `jaxmorph prepare PHOTOS --out DIR` and give --config.data.root=DIR")
+    if missing:
+        raise InputError(
+            missing[0] if len(missing) == 1 else "\n  ".join([f"{len(missing)} inputs are missing:", *missing])
+        )
+
+
+def data_entries(config: ConfigDict) -> list[str]:
+    return split_root(config.data.root or "synthetic")
+
+
+def _missing_paths(config: ConfigDict) -> list[str]:
     published = PUBLISHED_FILES | PUBLISHED_FOR_TASK.get(config.task, {})
     missing = [
         f"weights.{role}={reference}: no such folder"
@@ -52,16 +73,8 @@ def check_present(config: ConfigDict) -> None:
     ]
     if config.init_from and not is_name(config.init_from) and not Path(config.init_from).exists():
         missing.append(f"init_from={config.init_from}: no such folder")
-    if not config.data.root and config.task in OCULAR_KINDS:
-        missing.append("data.root is not set; give --config.data.root=DIR, a data set of eye images or face photos")
-    elif not config.data.root and config.preset in ("paper", "scale"):
-        missing.append("data.root is not set; run `jaxmorph prepare PHOTOS --out DIR` and give --config.data.root=DIR")
-    missing += [
+    return missing + [
         f"data.root={entry}: no such file or folder; run `jaxmorph prepare PHOTOS --out {entry}`"
-        for entry in (split_root(config.data.root) if config.data.root else ())
+        for entry in data_entries(config)
         if is_stored_at_path(entry) and not (entry and Path(entry).expanduser().exists())
     ]
-    if missing:
-        raise InputError(
-            missing[0] if len(missing) == 1 else "\n  ".join([f"{len(missing)} inputs are missing:", *missing])
-        )

@@ -4,12 +4,15 @@ import io
 import threading
 import types
 
+import aiohttp
 import fsspec
 import pytest
+import requests
 from etils.epath import backend, gpath
+from gcsfs.retry import HttpError
 
-from jaxmorph.errors import InputError
-from jaxmorph.training import workdir
+from jaxmorph.errors import InputError, PassingError, exit_code_for
+from jaxmorph.training import buckets
 from jaxmorph.training.workdir import WorkDirectory
 
 RUN = "gs://bucket/run"
@@ -65,7 +68,7 @@ def bucket(monkeypatch, tmp_path):
     monkeypatch.setattr(backend.fsspec_backend, "fs", lambda path: bucket)
     monkeypatch.setattr(gpath, "_is_tf_installed", lambda: False)  # or epath would go through TensorFlow
     monkeypatch.setattr(fsspec.config, "conf", {})
-    monkeypatch.setattr(workdir, "HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr(buckets, "HEARTBEAT_SECONDS", 0.01)
     monkeypatch.setenv("JAXMORPH_CACHE", str(tmp_path / "first host"))
     return bucket
 
@@ -115,9 +118,40 @@ def test_a_live_lease_is_refused_even_after_a_failed_heartbeat(bucket, monkeypat
     with WorkDirectory(RUN).claimed():
         bucket.failures.append(RuntimeError("503"))
         # Waits for a heartbeat and not for a time, which a busy machine could miss.
-        monkeypatch.setattr(workdir, "time", types.SimpleNamespace(sleep=lambda _: bucket.await_upload()))
+        monkeypatch.setattr(buckets, "time", types.SimpleNamespace(sleep=lambda _: bucket.await_upload()))
         with pytest.raises(InputError, match="another run"), WorkDirectory(RUN).claimed():
             pass
+
+
+def test_a_run_that_was_taken_for_dead_writes_no_more(bucket, monkeypatch):
+    directory = WorkDirectory(RUN)
+    monkeypatch.setattr(buckets.Lease, "_beat", lambda self: None)  # frozen
+    with directory.claimed():
+        bucket.objects["bucket/run/.lock"] = b"successor"
+        with pytest.raises(InputError, match="another run"):
+            directory.write_record({"seed": 0})
+    assert bucket.objects == {"bucket/run/.lock": b"successor"}
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        HttpError({"code": 503, "message": "Backend Error"}),
+        HttpError({"code": 429, "message": "Too many requests"}),
+        requests.exceptions.ProxyError(),  # gcsfs's 502
+        aiohttp.ClientOSError(104, "Connection reset by peer"),
+        TimeoutError(),
+    ],
+)
+def test_a_passing_error_is_one_that_launchers_restart(bucket, failure):
+    directory = WorkDirectory(RUN)
+    bucket.failures.append(failure)
+    with pytest.raises(PassingError, match=RUN) as at_start, directory.claimed():
+        pass
+    bucket.failures.append(failure)
+    with pytest.raises(PassingError, match=RUN) as later:
+        directory.write_record({"seed": 0})
+    assert exit_code_for(at_start.value) == exit_code_for(later.value) == 1
 
 
 def test_an_abandoned_lease_is_taken_over_and_released(bucket):
@@ -131,7 +165,8 @@ def test_an_abandoned_lease_is_taken_over_and_released(bucket):
     ("location", "failures", "message"),
     [
         ("gs://missing/run", [], "no such bucket"),
-        (RUN, [OSError("Forbidden: run\nread only")], "Forbidden: run read only"),
+        (RUN, [OSError("Forbidden: run\nread only")], "Forbidden: run read only; .* needs roles/storage.objectUser"),
+        (RUN, [HttpError({"code": 401, "message": "Anonymous caller does not have access"})], "Anonymous"),
         ("gs://bucket/photos", [], "holds other files"),
         ("gs://", [], "gs://BUCKET/RUN"),
     ],

@@ -1,9 +1,11 @@
+import errno
 import json
 import shutil
 
 import numpy as np
 import pytest
 from jaxmorph.configs import restyle_id, stylegan2
+from orbax.checkpoint._src.checkpointers import async_checkpointer
 
 import jaxmorph
 from jaxmorph import InputError
@@ -12,6 +14,7 @@ from jaxmorph.errors import TrainingError
 from jaxmorph.imaging.photos import read_photo, to_bytes
 from jaxmorph.training.loop import Run, train
 from jaxmorph.training.task import Program
+from jaxmorph.training.workdir import WorkDirectory
 from jaxmorph.weights.folder import load_model
 from tests.support.commands import metrics
 
@@ -128,6 +131,36 @@ def test_a_batch_per_device_is_fixed_when_the_run_starts(config, tmp_path):
     train(config, tmp_path)
     recorded = json.loads((tmp_path / "config.json").read_text())["config"]
     assert (recorded["batch_size"], recorded["total_steps"]) == (4, 2)
+
+
+def test_a_save_that_fails_in_the_background_stops_the_run_before_the_next(config, tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def step(self, state, batch, number):
+        steps.append(number)
+        return state, {"loss": 0.0}
+
+    steps = []
+    monkeypatch.setattr(async_checkpointer, "_background_wait_for_commit_futures", full)
+    monkeypatch.setattr(Program, "step", step)
+    monkeypatch.setattr(Run, "_validate", lambda self, step: None)
+    config.update(total_steps=400, checkpoint_every=200, log_every=1000)
+    with pytest.raises(OSError, match="No space"):
+        train(config, tmp_path)
+    assert 200 < steps[-1] < 400
+
+
+def test_a_run_that_ended_before_its_record_and_a_file_managers_litter_leave_a_folder_usable(tmp_path):
+    for name in (".lock", ".DS_Store", "data", "lost+found"):
+        (tmp_path / name).touch()
+    directory = WorkDirectory(tmp_path)
+    directory.check_usable()
+    with pytest.raises(InputError, match="all hosts must share it"):
+        directory.check_shared()
+    (tmp_path / "status.csv").touch()  # another command's folder has a lock too
+    with pytest.raises(InputError, match="holds other files"):
+        directory.check_usable()
 
 
 def test_a_folder_with_other_files_is_no_work_directory(config, tmp_path):

@@ -76,7 +76,7 @@ def test_a_run_killed_while_saving_ends_bit_identical_and_leaves_no_lock(command
     wait_until(lambda: list(tmp_path.glob("checkpoints/16.*")), process)
     process.send_signal(signal.SIGSTOP)
     refusal = finish(start(command(tmp_path)), 2)
-    assert refusal == f"error: {tmp_path}: another run is using this work directory\n"
+    assert refusal == f"error: {tmp_path}: another run is using this folder\n"
     process.kill()
     finish(process, -signal.SIGKILL)
     assert not (tmp_path / "checkpoints/16").exists()
