@@ -1,11 +1,19 @@
-# docker build --build-arg ACCELERATOR=cuda -t jaxmorph .      (or ACCELERATOR=tpu)
-# Both extras bring their libraries as wheels, so the host supplies only the driver.
-FROM python:3.12-slim
-
+# docker build --build-arg ACCELERATOR=cuda -t jaxmorph .      (or ACCELERATOR=cuda13, or ACCELERATOR=tpu)
+# The extras bring their libraries as wheels, so the host supplies only the driver.
 ARG ACCELERATOR=cuda
-# pip only warns about an unknown extra, and the image would train on the CPU.
-RUN case "$ACCELERATOR" in cuda|tpu) ;; *) echo "ACCELERATOR must be cuda or tpu" >&2; exit 2 ;; esac
 
+# With JAX_PLATFORMS set, the trainer stops where it would have fallen back on the CPU.
+FROM python:3.12-slim AS for-tpu
+ENV JAX_PLATFORMS=tpu
+
+# GKE mounts the driver in this folder.
+FROM python:3.12-slim AS for-cuda
+ENV JAX_PLATFORMS=cuda LD_LIBRARY_PATH=/usr/local/nvidia/lib64
+
+FROM for-cuda AS for-cuda13
+
+FROM for-$ACCELERATOR
+ARG ACCELERATOR
 COPY . /src
 RUN pip install --no-cache-dir "/src[$ACCELERATOR]"
 

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import math
 import os
 import re
 import shlex
@@ -11,6 +12,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NoReturn
 
 TRAINER = ("-m", "jaxmorph.train")
@@ -18,6 +20,7 @@ TRAINER = ("-m", "jaxmorph.train")
 FINAL_CODES = (0, 2, 3, 126, 127, 130)
 JOIN_FLAGS = ("distributed", "nodistributed", "coordinator", "coordinator_bind", "num_processes", "process_id")
 POLL_SECONDS = 0.05
+IMPORT = ("-c", "import jaxmorph.train")
 
 
 def note(message: str) -> None:
@@ -69,7 +72,9 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, description: str | None) -> None:
         usage = "%(prog)s [options] -- --config=configs/NAME.py:PRESET [trainer arguments]"
         super().__init__(usage=usage, description=description, allow_abbrev=False)
-        self.add_argument("--dry-run", action="store_true", help="print the commands and run nothing")
+        self.add_argument(
+            "--dry-run", action="store_true", help="check the settings, print the commands, start nothing"
+        )
         self.add_argument("--max-restarts", type=at_least(0), default=10, help="default: %(default)s")
 
     def error(self, message: str) -> NoReturn:
@@ -88,6 +93,9 @@ class Parser(argparse.ArgumentParser):
         for flag in JOIN_FLAGS:
             if values_of(f"--{flag}", arguments):
                 refuse(f"--{flag}: the launcher decides how the processes join; leave it out")
+        for flag in ("dry_run", "plan"):
+            if values_of(f"--{flag}", arguments):
+                refuse(f"--{flag}: would start a job only to train nothing; give the launcher --dry-run, before --")
         return options, arguments
 
 
@@ -96,6 +104,43 @@ def bucket_workdir(arguments: Sequence[str]) -> str:
     if not re.match(r"gs://[^/]", workdir):
         refuse("give --workdir=gs://BUCKET/RUN after --: all hosts must share it, and their disks do not last")
     return workdir
+
+
+def tpu_devices(kind: str) -> int | None:
+    """JAX's devices in a slice such as v4-32 or v5p-2x2x4, if the generation is known."""
+    # The number in a type's name counts cores. From v4 to v5p, a chip's two cores are one device.
+    cores_and_devices = {"v2": (2, 2), "v3": (2, 2), "v4": (2, 1), "v5p": (2, 1), "v5litepod": (1, 1), "v6e": (1, 1)}
+    cores_and_devices["tpu7x"] = (2, 2)
+    generation, _, size = kind.partition("-")
+    if generation not in cores_and_devices or not re.fullmatch(r"[1-9][0-9]*(x[1-9][0-9]*)*", size):
+        return None
+    cores, devices = cores_and_devices[generation]
+    chips = math.prod(map(int, size.split("x"))) if "x" in size else int(size) // cores
+    return chips * devices
+
+
+def check_trainer(arguments: Sequence[str], devices: int | None, remote: bool, python: str = sys.executable) -> None:
+    """Exits unless the trainer's own dry run passes. A `remote` job's files cannot be seen from here."""
+    config = Path(values_of("--config", arguments)[0].partition(":")[0])
+    if remote and not config.is_file() and config.parent != Path("configs"):
+        note(f"Not checked: the trainer's settings, as {config} is not on this machine.")
+        return
+    if not shutil.which(python) or subprocess.run([python, *IMPORT], capture_output=True).returncode:
+        note(f"Not checked: the trainer's settings, as {python} cannot import jaxmorph here.")
+        return
+    flags = ["--dry_run", f"--devices={devices or 1}", *(["--settings_only"] if remote else [])]
+    # Standard output is for the commands alone, so that it can be pasted.
+    checked = subprocess.run([python, *TRAINER, *flags, *arguments], stdout=sys.stderr)
+    if checked.returncode:
+        sys.exit(shell_code(checked.returncode))
+    if not devices:
+        note("Not checked: that the batch divides over the devices, whose number is not known here.")
+
+
+def import_check(python: str) -> str:
+    """A shell command that exits 2, and so is not restarted, on a host where the trainer could not even start."""
+    advice = f"error: {python} cannot import jaxmorph on this host; it needs Python 3.11 or later"
+    return f"{shlex.join([python, *IMPORT])} || {{ echo {shlex.quote(advice)} >&2; exit 2; }}"
 
 
 def require(program: str) -> None:

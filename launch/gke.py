@@ -1,6 +1,8 @@
 """Submits a training workload to a GKE cluster through xpk, on TPUs or GPUs."""
 
+import argparse
 import os
+import re
 import shlex
 import sys
 import urllib.parse
@@ -17,12 +19,23 @@ GPU_JOIN = (
     "--coordinator=$JAX_COORDINATOR_ADDRESS:$JAX_COORDINATOR_PORT --coordinator_bind=0.0.0.0:$JAX_COORDINATOR_PORT "
     "--num_processes=$NNODES --process_id=$NODE_RANK"
 )
+# GKE mounts the driver here, and xpk puts it on the library path only from H100 up.
+GPU_SETTINGS = "JAX_PLATFORMS=cuda LD_LIBRARY_PATH=/usr/local/nvidia/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 
 
-def container_command(join: str, arguments: list[str]) -> str:
+def container_command(settings: str, join: str, arguments: list[str]) -> str:
     encoded = [urllib.parse.quote(os.fsencode(argument), safe="=/:,@+") for argument in arguments]
     # xpk sends SIGTERM to the subshell that runs this, so Python must replace it.
-    return f"exec {shlex.join(['python', '-c', DECODE, *common.TRAINER])} {join} {shlex.join(encoded)}"
+    trainer = f"exec {shlex.join(['python', '-c', DECODE, *common.TRAINER])} {join} {shlex.join(encoded)}"
+    return f"export {settings}; {common.import_check('python')}; {trainer}"
+
+
+def device_count(options: argparse.Namespace) -> int | None:
+    if options.tpu_type:
+        each = common.tpu_devices(options.tpu_type)
+        return each and each * (options.slices or 1)
+    gpus = re.search(r"-([0-9]+)(-nolssd)?$", options.gpu_type)
+    return int(gpus[1]) * (options.nodes or 1) if gpus else None
 
 
 def main() -> int:
@@ -40,29 +53,39 @@ def main() -> int:
     parser.add_argument("--grace", type=common.at_least(1), default=120, help="seconds to save in before a kill")
     parser.add_argument("--xpk-option", action="append", default=[], help="as in --xpk-option=--storage=NAME")
     options, arguments = parser.read()
-    common.bucket_workdir(arguments)
+    bucket = common.bucket_workdir(arguments).split("/")[2]
     if options.nodes if options.tpu_type else options.slices:
         common.refuse("--slices goes with --tpu-type, and --nodes with --gpu-type")
 
     if options.tpu_type:
-        join, hardware = "--distributed", [f"--tpu-type={options.tpu_type}", f"--num-slices={options.slices or 1}"]
+        settings, join = "JAX_PLATFORMS=tpu", "--distributed"
+        hardware = [f"--tpu-type={options.tpu_type}", f"--num-slices={options.slices or 1}"]
     else:
-        join, hardware = GPU_JOIN, [f"--device-type={options.gpu_type}", f"--num-nodes={options.nodes or 1}"]
+        settings, join = GPU_SETTINGS, GPU_JOIN
+        hardware = [f"--device-type={options.gpu_type}", f"--num-nodes={options.nodes or 1}"]
     command = [
         *("xpk", "workload", "create", f"--cluster={options.cluster}", f"--workload={options.workload}"),
         *(f"--{name}={value}" for name in ("zone", "project") if (value := getattr(options, name))),
         *hardware,
         f"--docker-image={options.image}",
         f"--max-restarts={options.max_restarts}",
-        "--restart-on-exit-codes=1",  # a lost peer; xpk adds 42 and 127-255, and any other code ends the workload
+        "--restart-on-exit-codes=1",  # a passing fault; xpk adds 42 and 127-255, and any other code ends the workload
         f"--termination-grace-period-seconds={options.grace}",
         *options.xpk_option,
-        f"--command={container_command(join, arguments)}",
+        f"--command={container_command(settings, join, arguments)}",
     ]
+    if options.dry_run:
+        common.check_trainer(arguments, device_count(options), remote=True)
+    else:
+        common.require("xpk")
+    if common.values_of("--storage", options.xpk_option):
+        common.note(
+            f"With --storage, the job runs as xpk-sa, and xpk opens to it only the buckets attached as storage. "
+            f"gs://{bucket} must be one of them, and writable, or grant that account roles/storage.objectUser."
+        )
     if options.dry_run:
         common.show(command)
         return 0
-    common.require("xpk")
     return common.run(command)
 
 

@@ -74,6 +74,7 @@ def main() -> int:
     settings = device_settings(options)
 
     if options.dry_run:
+        common.check_trainer(arguments, options.processes * options.devices_per_process, remote=False)
         for command, variables in zip(commands(options.processes, arguments), settings, strict=True):
             common.show(["env", *(f"{name}={value}" for name, value in variables.items()), *command])
         return 0

@@ -13,6 +13,10 @@ restarts=${{SLURM_RESTART_COUNT:-0}}
 if ((restarts > {limit})); then echo "error: --max-restarts={limit} is used up" >&2; exit 1; fi
 ended=0
 trap ended=1 TERM
+export JAX_PLATFORMS=cuda
+{import_check}
+if (($? == 2)); then exit 2; fi
+if ((ended)); then exit 143; fi
 {srun}
 code=$?
 case $code in {final}) exit $code ;; esac
@@ -40,6 +44,7 @@ def main() -> int:
     srun = ["srun", cpus, "--kill-on-bad-exit=0", f"--wait={options.grace}"]
     script = SCRIPT.format(
         srun=shlex.join([*srun, options.python, *common.TRAINER, "--distributed", *arguments]),
+        import_check=shlex.join([*srun, "bash", "-c", common.import_check(options.python)]),
         limit=options.max_restarts,
         final="|".join(map(str, common.FINAL_CODES)),
     )
@@ -53,6 +58,7 @@ def main() -> int:
         *options.sbatch_option,
     ]
     if options.dry_run:
+        common.check_trainer(arguments, options.nodes * options.gpus_per_node, remote=False, python=options.python)
         end = "END"
         while end in script:
             end += "_"

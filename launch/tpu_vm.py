@@ -30,7 +30,10 @@ class Slice:
         stop = f'exec 9>>{record}; flock -n 9 || {{ kill "$(cat {record})"; flock -w {options.grace} 9 || '
         stop += f'{{ kill -9 "$(cat {record})"; flock -w {options.grace} 9; }}; }}'
         trainer = shlex.join([options.python, *common.TRAINER, "--distributed", *arguments])
-        self.train = on_hosts(f"{stop} && echo $$ >{record} && exec {trainer}")
+        # The shell stays, to turn a death by signal into an exit code. ssh would report it as 255, which gcloud takes
+        # for a lost connection: it would run the command on that host alone, up to ten times.
+        self.train = on_hosts(f"{stop} && {{ JAX_PLATFORMS=tpu {trainer} & echo $! >{record}; wait $!; }}")
+        self.check = on_hosts(common.import_check(options.python))
         self.stop = on_hosts(stop)
         self.setup = on_hosts(options.setup) if options.setup else []
         self.describe = gcloud("describe", "--format=value(state)")
@@ -50,6 +53,7 @@ class Slice:
             common.show(self.create)
         if self.setup:
             common.show(self.setup, "Set up:")
+        common.show(self.check, "Check:")
         common.show(self.train, "Train:")
         common.show(self.stop, "Only if the launcher is signalled:")
 
@@ -85,6 +89,9 @@ class Slice:
             return 1
         if (self.setup and common.run(self.setup)) or stop.signal:
             return 1  # not the setup's own code, which could pass for one of the trainer's
+        code = common.run(self.check)  # or the other hosts would wait for one that never joins
+        if code or stop.signal:
+            return 2 if code == 2 else 1
         training, stopping = common.start(self.train), None
         while training.poll() is None and not stop.at_once:
             # ssh passes no signal on. Ask until it works, since the trainer may not have started yet.
@@ -117,6 +124,7 @@ def main() -> int:
         common.refuse("recreating a slice takes --accelerator-type, --runtime-version and, as it starts bare, --setup")
     tpu = Slice(options, arguments)
     if options.dry_run:
+        common.check_trainer(arguments, common.tpu_devices(options.accelerator_type or ""), remote=True)
         tpu.show()
         return 0
     common.require("gcloud")

@@ -24,7 +24,7 @@ def record(key: str, default: object = 0) -> object:
     """Logs this call, and returns the plan's next answer for `key`. The last answer repeats."""
     log = Path("calls.jsonl")
     count = sum(json.loads(line)["key"] == key for line in log.read_text().splitlines())
-    variables = {name: value for name, value in os.environ.items() if name.startswith(("JAX_", "CUDA_"))}
+    variables = {name: value for name, value in os.environ.items() if name.startswith(("JAX_", "CUDA_", "LD_"))}
     with log.open("a") as file:
         file.write(json.dumps({"key": key, "arguments": ARGUMENTS, "env": variables, "pid": os.getpid()}) + "\n")
     answers = PLAN.get(key, [default])
@@ -32,6 +32,9 @@ def record(key: str, default: object = 0) -> object:
 
 
 def train() -> object:
+    if "--dry_run" in ARGUMENTS:
+        print("findings")
+        return record("check")
     watched = {signal.SIGINT, signal.SIGTERM}
     signal.pthread_sigmask(signal.SIG_BLOCK, watched)
     index = flag("process_id", "0")
@@ -42,6 +45,8 @@ def train() -> object:
             record(f"{signal.Signals(number).name}{index}")
             if answer == "wait":
                 return 128 + number
+    if answer == "killed":
+        os.kill(os.getpid(), signal.SIGKILL)
     if answer == "outlast":  # fails once process 0 is up
         while '"train0"' not in Path("calls.jsonl").read_text():
             time.sleep(0.01)
@@ -56,7 +61,11 @@ def gcloud() -> object:
         print(answer or "ERROR: not\nfound", file=sys.stdout if answer else sys.stderr)
         return 0 if answer else 1
     if verb == "ssh":  # as with ssh, signals do not reach the remote command
-        return subprocess.run(["bash", "-c", flag("command")], start_new_session=True).returncode
+        for _ in range(10):  # ssh reports a death by signal as 255, which gcloud takes for a lost connection
+            code = subprocess.run(["bash", "-c", flag("command")], start_new_session=True).returncode
+            if code >= 0:
+                return code
+        return 255
     return answer
 
 
@@ -92,7 +101,7 @@ def sbatch() -> object:
 
 
 def srun() -> object:
-    if record("srun") == "scancel":
+    if "jaxmorph.train" in ARGUMENTS and record("srun") == "scancel":
         os.kill(os.getppid(), signal.SIGTERM)
     first = next(index for index, word in enumerate(ARGUMENTS) if not word.startswith("-"))
     return subprocess.run(ARGUMENTS[first:]).returncode

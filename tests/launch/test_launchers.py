@@ -104,7 +104,7 @@ def world(tmp_path: Path) -> World:
 def test_arguments_arrive_intact_and_the_dry_run_prints_the_same_command(world: World, launcher: str) -> None:
     trainer = [CONFIG, BUCKET, *AWKWARD]
     assert world.run(launcher, "--dry-run", trainer=trainer) == 0
-    assert not world.calls()
+    assert world.history() == ["check"] and world.calls()[0]["arguments"][-len(trainer) :] == trainer
     subprocess.run(["bash", "-c", world.out], cwd=world.folder, env=world.env, check=True, capture_output=True)
     assert world.run(launcher, trainer=trainer) == 0
     pasted, launched = (call["arguments"] for call in world.calls("train"))
@@ -139,6 +139,7 @@ def test_restarts_are_bounded_and_only_for_interruptions(
         ("local", [CONFIG], [], "after --"),
         ("local", ["--processes=0"], None, "at least 1"),
         ("local", [], [CONFIG, "--process_id", "1"], "--process_id"),
+        ("slurm", [], [CONFIG, "--dry_run"], "--dry-run"),
         ("tpu_vm", [], [CONFIG], "gs://"),
         ("tpu_vm", [], [CONFIG, BUCKET, "--workdir", "runs/a"], "gs://"),
         ("tpu_vm", RECREATE[:2], None, "--setup"),
@@ -155,6 +156,70 @@ def test_bad_input_is_one_line(
     assert world.run(launcher, *options, trainer=trainer) == 2
     assert reason in world.err and world.err.count("\n") == 1
     assert not world.calls()
+
+
+@pytest.mark.parametrize(
+    ("launcher", "options", "flags"),
+    [
+        ("local", ["--processes=3", "--devices-per-process=2"], ["--devices=6"]),
+        ("slurm", [], ["--devices=8"]),
+        ("gke_gpu", [], ["--devices=16", "--settings_only"]),
+        ("gke_tpu", ["--slices=2"], ["--devices=32", "--settings_only"]),
+        ("gke_tpu", ["--tpu-type=v5p-2x2x4"], ["--devices=16", "--settings_only"]),
+        ("tpu_vm", RECREATE, ["--devices=16", "--settings_only"]),
+    ],
+)
+def test_a_dry_run_fails_with_the_trainers_check_on_the_jobs_devices(
+    world: World, launcher: str, options: list[str], flags: list[str]
+) -> None:
+    world.plan(check=[2])
+    assert world.run(launcher, "--dry-run", *options) == 2 and not world.out
+    assert [call["arguments"] for call in world.calls()] == [["--dry_run", *flags, CONFIG, BUCKET]]
+
+
+def test_a_dry_run_says_what_it_cannot_check(world: World) -> None:
+    assert world.run("tpu_vm", "--dry-run") == 0 and "Not checked: that the batch divides" in world.err
+    assert world.run("tpu_vm", "--dry-run", trainer=["--config=mine/run.py:scale", BUCKET]) == 0
+    assert "mine/run.py is not on this machine" in world.err
+    (world.folder / "jaxmorph/train.py").write_text("import absent")
+    assert world.run("gke_tpu", "--dry-run") == 0
+    assert "cannot import jaxmorph here" in world.err and world.out.startswith("xpk ")
+
+
+def test_a_dry_run_with_the_real_trainer_refuses_a_missing_data_set(tmp_path: Path) -> None:
+    command = [sys.executable, str(ROOT / "launch/slurm.py"), "--gpus-per-node=4", "--dry-run", "--"]
+    command += ["--config=configs/restyle_id.py:test", "--config.data.root=absent"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "") and done.stderr.startswith("error: data.root=absent: no such")
+
+
+@pytest.mark.parametrize(
+    ("launcher", "platform"), [("tpu_vm", "tpu"), ("gke_tpu", "tpu"), ("gke_gpu", "cuda"), ("slurm", "cuda")]
+)
+def test_a_job_asks_for_its_accelerator(world: World, launcher: str, platform: str) -> None:
+    world.env |= {"JAX_PLATFORMS": "cpu", "LD_LIBRARY_PATH": "/own"}
+    assert world.run(launcher) == 0
+    variables = world.calls("train")[0]["env"]
+    assert variables["JAX_PLATFORMS"] == platform
+    assert variables["LD_LIBRARY_PATH"] == ("/usr/local/nvidia/lib64:/own" if launcher == "gke_gpu" else "/own")
+
+
+@pytest.mark.parametrize("launcher", ["tpu_vm", "gke_gpu", "slurm"])
+def test_a_host_that_cannot_import_jaxmorph_is_not_restarted(world: World, launcher: str) -> None:
+    (world.folder / "jaxmorph/train.py").write_text("raise SystemExit(1)")
+    assert world.run(launcher) == (2 if launcher == "tpu_vm" else 0)
+    assert "cannot import jaxmorph on this host" in world.err and world.err.count("\n") == 1
+
+
+def test_a_killed_trainer_is_restarted_by_the_launcher_and_not_on_one_host_by_gcloud(world: World) -> None:
+    world.plan(train0=["killed"])
+    assert world.run("tpu_vm", "--max-restarts=1") == 128 + signal.SIGKILL
+    assert len(world.calls("train")) == 2
+
+
+def test_attached_storage_brings_a_note_on_the_work_directorys_bucket(world: World) -> None:
+    assert world.run("gke_tpu", "--xpk-option=--storage=faces") == 0
+    assert "gs://bucket must be one of them" in world.err
 
 
 @pytest.mark.parametrize(("launcher", "tool"), [("tpu_vm", "gcloud"), ("gke_tpu", "xpk"), ("slurm", "sbatch")])
@@ -212,7 +277,7 @@ def test_local_second_ctrl_c_does_not_wait(world: World) -> None:
 def test_a_preempted_tpu_is_recreated_even_if_capacity_is_short_at_first(world: World) -> None:
     world.plan(describe=["READY", "PREEMPTED", ""], train0=[255, 0], create=[1, 0])
     assert world.run("tpu_vm", *RECREATE, "--create-option=--network=n") == 0
-    start = ["ssh", "ssh", "train0"]
+    start = ["ssh", "ssh", "ssh", "train0"]
     assert world.history() == ["describe", *start, "describe", "delete", "create", "describe", "create", *start]
     flags = ["--accelerator-type=v4-32", "--version=tpu-ubuntu2204-base", "--spot", "--network=n"]
     assert world.calls("create")[0]["arguments"][4:] == ["t", "--zone=z", *flags]
