@@ -76,7 +76,9 @@ def parse_config(arguments: list[str]) -> ConfigDict:
         if stray := values(sys.argv)[1:]:
             raise InputError(f"unexpected argument {stray[0]!r}")
     except (flags.Error, AttributeError, KeyError, TypeError, SyntaxError) as error:
-        raise InputError(" ".join(str(error).split())) from error
+        unknown = error if isinstance(error, KeyError) else error.__context__
+        cause = f"the config has no field {unknown.args[0]}" if isinstance(unknown, KeyError) else str(error)
+        raise InputError(". ".join(cause.splitlines())) from error
     return values.config
 
 

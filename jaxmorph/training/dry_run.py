@@ -88,7 +88,7 @@ def check_run(config: ConfigDict, workdir: files.PathLike, devices: int) -> Find
         if slow:
             for entry in data_entries(config):
                 _sample(entry, config.task)
-            findings.unchecked.append(f"what the run first makes from {', '.join(slow)}; only a sample was read")
+            findings.unchecked.append(f"the examples that the run first makes from {', '.join(slow)}")
         else:
             feed = Feed(config, parallel, task, Path(scratch, "data"))
             directory.check_same_run(config.to_dict(), **feed.describe())

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -335,3 +336,14 @@ def test_only_source_files_may_enter_the_image() -> None:
     for pattern in allowed:
         assert pattern[0] == "!"
         assert pattern.endswith("/*.py") or "/weights/starter/" in pattern or (ROOT / pattern[1:]).is_file()
+
+
+@pytest.mark.parametrize(("extra", "platform"), [("cuda", "cuda"), ("cuda13", "cuda"), ("tpu", "tpu")])
+def test_each_image_asks_for_the_accelerator_of_its_extra(extra: str, platform: str) -> None:
+    found = re.findall(r"^FROM (\S+) AS (\S+)\n(?:ENV (.*))?", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+    stages: dict[str, str] = {}
+    for base, name, settings in found:
+        stages[name] = f"{stages.get(base, '')} {settings}"
+    settings = stages[f"for-{extra}"].split()
+    assert f"JAX_PLATFORMS={platform}" in settings and f"\n{extra} =\n" in (ROOT / "setup.cfg").read_text()
+    assert ("LD_LIBRARY_PATH=/usr/local/nvidia/lib64" in settings) == (platform == "cuda")

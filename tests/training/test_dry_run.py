@@ -43,7 +43,7 @@ def test_a_dry_run_gives_the_runs_size_and_writes_nothing(check):
 @pytest.mark.parametrize(
     ("argument", "cause", "needs_files"),
     [
-        ("--config.batch_sise=4", "batch_size", False),
+        ("--config.batch_sise=4", 'Did you mean "batch_size"', False),
         ("--wrokdir=run", "workdir", False),
         ("--plan=h100", "either --dry_run or --plan", False),
         ("--devices=3", "batch_size 4 does not divide over 3 devices", False),
@@ -85,7 +85,7 @@ def test_a_large_unprepared_data_set_is_sampled(config, people, tmp_path, monkey
     monkeypatch.setattr(dry_run, "FEW_PHOTOS", 4)
     config.data.root = str(shutil.copytree(people, tmp_path / "people"))
     found = dry_run.check_run(config, tmp_path / "run", 1)
-    assert found.examples is None and "only a sample was read" in found.unchecked[0]
+    assert found.examples is None and "first makes from" in found.unchecked[0]
     for photo in tmp_path.glob("people/*/*.png"):
         photo.write_text("no photo")
     with pytest.raises(InputError, match="sampled photos can be used"):
