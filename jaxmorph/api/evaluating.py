@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from jaxmorph import files
-from jaxmorph.data.cohort import Cohort, open_cohort
+from jaxmorph.claims import claim_file
+from jaxmorph.data.audit import audited, tell
+from jaxmorph.data.cohort import MOST_PROBES, Cohort, open_cohort
 from jaxmorph.data.detection_sets import open_detection_set
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation import calibration, detection, run, threshold_files
+from jaxmorph.evaluation.findings import too_few_people
 from jaxmorph.evaluation.gallery import Gallery, numbers
 from jaxmorph.evaluation.panel import Panel, model_name, open_judges
 from jaxmorph.evaluation.plan import Plan
@@ -19,17 +22,18 @@ from jaxmorph.methods import single_image
 from jaxmorph.methods.matchers import MatcherReference
 from jaxmorph.metrics.detection import detection_curve
 from jaxmorph.metrics.rates import Threshold
+from jaxmorph.progress import note
 from jaxmorph.weights.folder import Model, check_replaceable, save_model
 from jaxmorph.weights.kinds import TEXTURE_DETECTORS
 
 
-def evaluate(dataset: PathLike, out: PathLike, **settings: Any) -> dict[str, Any]:
+def evaluate(dataset: PathLike, out: PathLike, overwrite: bool = False, **settings: Any) -> dict[str, Any]:
     """Runs the whole evaluation into the folder `out`, and returns its `results.json`. `settings` are `Plan`'s."""
     for name in ("methods", "demorphers", "matchers", "detectors", "by", "factors", "fmr"):
         if settings.get(name) is not None and not isinstance(settings[name], list | tuple):
             settings[name] = [settings[name]]
     settings["by"] = [column.strip().lower() for column in settings.get("by", ())]
-    return run.evaluate(dataset, Path(out), Plan(**settings))
+    return run.evaluate(dataset, Path(out), Plan(**settings), overwrite)
 
 
 def calibrate(
@@ -41,14 +45,16 @@ def calibrate(
     split: str = "all",
     eye: str | None = None,
     out: PathLike | None = None,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """Thresholds for matchers at `fmr`, and for detectors at `bpcer`: `differential`, or model folders.
 
     With neither, dlib and the differential detector are set. `eye` makes it ocular for face photos too.
     """
     threshold_files.check_rates([fmr, bpcer], "fmr and bpcer")
-    if out is not None and Path(out).exists() and b'"thresholds"' not in files.read_bytes(out)[:100]:
-        raise InputError(f"{out}: exists, and is no earlier result; give another --out")
+    if out is not None:
+        inputs = [dataset, *(each for each in matchers if not callable(each))]
+        claim = claim_file(Path(out), overwrite or _is_calibration(Path(out)), inputs)
     cohort = open_cohort(dataset, eye or "left")
     cohort.photos = {person: cohort.photos[person] for person in cohort.people_in(split) if person in cohort.photos}
     side = eye or "left" * cohort.is_ocular
@@ -56,18 +62,35 @@ def calibrate(
         matchers, detectors = (["starter"], []) if side else (["dlib"], [detection.DIFFERENTIAL])
     rows = []
     with contextlib.closing(Gallery(None, side)) as gallery:
+        panel = Panel(open_judges(matchers, side) if matchers else [], gallery)
+        cohort = audited(cohort, panel.auditor(), 1 + MOST_PROBES)
+        tell(cohort.left_out)
         if matchers:
-            panel = Panel(open_judges(matchers, side), gallery)
             scores = calibration.bona_fide_scores(cohort, panel, fmr, seed=0)
             for judge in panel.judges:
-                rows.append(
-                    calibration.threshold_row(judge, calibration.calibrated(judge, scores, fmr), scores)
-                    | {"sha256": judge.sha256}
-                )
+                ((_, row),) = calibration.thresholds_at(judge, scores, [fmr])
+                rows.append(row | {"sha256": judge.sha256})
+                if "too_few_for" in row:
+                    note(too_few_people(row))
         rows += [_detector_threshold(cohort, gallery, detector, bpcer) for detector in detectors]
     if out is not None:
-        threshold_files.write_thresholds(Path(out), rows)
-    return {"thresholds": rows, "failures": sorted(gallery.failures.values())}
+        with claim.writing(Path(out)) as draft:
+            threshold_files.write_thresholds(draft, rows)
+    left_out = [each.message for each in cohort.left_out]
+    return {
+        "thresholds": rows,
+        "failures": sorted([*gallery.failures.values(), *cohort.unusable]),
+        "left_out": left_out,
+    }
+
+
+def _is_calibration(path: Path) -> bool:
+    """An earlier result says what it is, on whichever machine it was written."""
+    try:
+        description = files.read_versioned_json(path, threshold_files.FORMAT_VERSION)
+    except (InputError, OSError):
+        return False
+    return description.keys() == {"format_version", "thresholds"}
 
 
 def _detector_threshold(cohort: Cohort, gallery: Gallery, detector: PathLike, bpcer: float) -> dict[str, Any]:
@@ -99,13 +122,14 @@ def fit_detector(
     models: dict[str, str] | None = None,
     eye: str = "left",
     seed: int = 0,
+    overwrite: bool = False,
 ) -> Model:
     """Fits a classic detector on the training people, and writes its model folder. `about` has its validation."""
     if detector not in TEXTURE_DETECTORS:
         raise InputError(
             f"detector {detector!r}: choose from {', '.join(TEXTURE_DETECTORS)}; or train configs/mad_densenet.py"
         )
-    check_replaceable(Path(out))
+    check_replaceable(Path(out), overwrite)
     with tempfile.TemporaryDirectory() as scratch:
         data = open_detection_set(
             dataset,
@@ -132,5 +156,5 @@ def fit_detector(
         "trained_with": {"people": data.people},
         "validation": validation,
     }
-    save_model(model, Path(out))
+    save_model(model, Path(out), overwrite=overwrite)
     return model

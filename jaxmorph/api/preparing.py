@@ -4,7 +4,7 @@ from pathlib import Path
 from jaxmorph.data import demorphdb, sources
 from jaxmorph.data.batch import BatchResult
 from jaxmorph.data.morph_list import MORPHS, is_morph_list
-from jaxmorph.data.prepare import prepare as prepare_folder
+from jaxmorph.data.prepare import RECORDS, preparing
 from jaxmorph.errors import InputError
 from jaxmorph.files import PathLike
 from jaxmorph.progress import note
@@ -24,6 +24,7 @@ def prepare(
     blended: int = 0,
     matcher: PathLike = "dlib",
     model: PathLike = "starter",
+    overwrite: bool = False,
 ) -> BatchResult:
     """Aligns a data set into the folder `out`, with ArrayRecord shards in `out/records` if `records` is set.
 
@@ -37,14 +38,15 @@ def prepare(
             raise InputError(f"{dataset}: DemorphDB is built from people's photos, which it has to align")
     elif recipe != demorphdb.Recipe("", model=str(model)):
         raise InputError("factors, neighbours, blended and matcher are for DemorphDB; also give --morphs METHODS")
+    folder = Path(out)
     with tempfile.TemporaryDirectory() as scratch:
         if sources.SYNTHETIC.fullmatch(str(dataset)):
             dataset = sources.drawn_in(Path(scratch), str(dataset), None, str(model), photos_each=2)
-        result = prepare_folder(dataset, Path(out), size, align, white_balance, workers)
-    if morphs:
-        note(f"{demorphdb.build(Path(out), recipe)} morphs are listed in {Path(out) / MORPHS}")
-    if records:
-        from jaxmorph.data.records import write_records
+        with preparing(dataset, folder, size, align, white_balance, workers, overwrite) as (claim, result):
+            if records or (folder / RECORDS).is_dir():
+                from jaxmorph.data.records import update_records
 
-        write_records(Path(out))
+                update_records(claim, create=records)
+            if morphs:
+                note(f"{demorphdb.build(claim, recipe)} morphs are listed in {folder / MORPHS}")
     return result

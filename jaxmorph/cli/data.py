@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from jaxmorph.cli.options import Align, Json, OutFolder, api
+from jaxmorph.cli.options import Align, Json, OutFolder, Overwrite, api
 from jaxmorph.cli.output import finish_batch, show, summarise_names
 from jaxmorph.progress import note
 
@@ -14,10 +14,11 @@ def convert(
     files: Annotated[list[Path], Argument(help="The weight file. LPIPS takes two.")],
     out: OutFolder,
     kind: Annotated[str | None, Option(help="Which model it is, where the file fits more than one.")] = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Turn a PyTorch, StyleGAN2-ADA, dlib or SFace checkpoint into a model folder."""
-    model = api().convert(files, out, kind)
+    model = api().convert(files, out, kind, overwrite)
     if unused := model.about["origin"]["unused_tensors"]:
         note(f"{len(unused)} tensors were not used: {summarise_names(unused)}. All are listed in {out / 'config.json'}")
     result = {"kind": model.kind, "parts": list(model.parts), "out": str(out), "unused_tensors": unused}
@@ -42,8 +43,10 @@ def prepare(
     model: Annotated[
         str, Option(metavar="DIR", help="The model for StyleGAN morphs and synthetic people.")
     ] = "starter",
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Align a data set's photos once, and build DemorphDB from them on request."""
     recipe = morphs, factors, neighbours, blended, matcher, model
-    finish_batch(api().prepare(dataset, out, size, align, white_balance, workers, records, *recipe), "Prepared", json)
+    result = api().prepare(dataset, out, size, align, white_balance, workers, records, *recipe, overwrite)
+    finish_batch(result, "Prepared", json)

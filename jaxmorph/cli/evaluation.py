@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from jaxmorph.cli.options import EyeSide, Json, OutFolder, api
+from jaxmorph.cli.options import EyeSide, Json, OutFolder, Overwrite, api
 from jaxmorph.cli.output import show
 from jaxmorph.errors import InputError
 from jaxmorph.progress import note
@@ -37,7 +37,14 @@ def _numbers(text: str, name: str) -> list[float]:
 def _models(given: list[str] | None) -> dict[str, str]:
     if odd := [text for text in given or () if "=" not in text]:
         raise InputError(f"--model {odd[0]}: give METHOD=DIR, such as wafusion={odd[0]}")
-    return {name.lower(): folder for name, _, folder in (text.partition("=") for text in given or ())}
+    models: dict[str, str] = {}
+    for name, _, folder in (text.partition("=") for text in given or ()):
+        first = models.setdefault(name.lower(), folder)
+        if first != folder:
+            raise InputError(
+                f"--model {name}: is given twice, as {first} and {folder}; a run takes one for each method"
+            )
+    return models
 
 
 def evaluate(
@@ -70,6 +77,7 @@ def evaluate(
     eye: EyeSide = "left",
     images: Annotated[bool, Option(help="Show example faces in the report.")] = True,
     seed: int = 0,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """From photos to morphs, scores, demorphs, detection, results.json and report.html."""
@@ -100,7 +108,7 @@ def evaluate(
         "inversion": inversion,
         "images": images,
     }
-    results = api().evaluate(dataset, out, **settings)
+    results = api().evaluate(dataset, out, overwrite, **settings)
     lines = [*results["findings"]["main"], *(f"Caution: {line}" for line in results["findings"]["cautions"])]
     show(results, json, "\n".join([*lines, f"Report: {out / 'report.html'}"]))
 
@@ -114,20 +122,25 @@ def calibrate(
     split: Annotated[str, Option(help="train, validation, test or all.")] = "all",
     eye: Annotated[str | None, Option(help="left or right: calibrate ocular models on that eye.")] = None,
     out: Annotated[Path | None, Option("--out", metavar="FILE", help="Save them for evaluate --thresholds.")] = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Set thresholds on your own genuine photos. By default, dlib's and the differential detector's."""
-    result = api().calibrate(dataset, matcher or (), detector or (), fmr, bpcer, split, eye, out)
-    for failure in result["failures"]:
+    result = api().calibrate(dataset, matcher or (), detector or (), fmr, bpcer, split, eye, out, overwrite)
+    for failure in sorted(set(result["failures"]) - set(result["left_out"])):
         note(f"failed: {failure}")
-    lines = [
-        f"{row['name']}: threshold {row['value']!r} ({row['rule']}); "
-        f"{row['achieved_rate']:.3%} of {row['comparisons']} scores pass it"
-        + f", too few to show {100 * row['target_rate']:g}%"
-        * row["too_few_scores"]
-        for row in result["thresholds"]
-    ]
-    show(result, json, "\n".join(lines))
+    show(result, json, "\n".join(map(_threshold_line, result["thresholds"])))
+
+
+def _threshold_line(row: dict) -> str:
+    text = f"{row['name']}: threshold {row['value']!r} ({row['rule']})"
+    if "too_few_for" in row:
+        text += f", {row['source']}"
+    if row["comparisons"]:
+        text += f"; {row['achieved_rate']:.3%} of {row['comparisons']} scores pass it"
+    if row["too_few_scores"] and row["target_rate"]:
+        text += f", too few to show {100 * row['target_rate']:g}%"
+    return text
 
 
 def fit_detector(
@@ -138,10 +151,11 @@ def fit_detector(
     model: Models = None,
     eye: EyeSide = "left",
     seed: Annotated[int, Option(min=0)] = 0,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Fit a classic single-image morph detector on a data set's training people."""
-    about = api().fit_detector(dataset, out, detector, _names(method) or (), _models(model), eye, seed).about
+    about = api().fit_detector(dataset, out, detector, _names(method) or (), _models(model), eye, seed, overwrite).about
     scores = about["validation"]
     text = f"Wrote {detector} to {out}. On validation people, D-EER is {scores['d_eer']:.0%}"
     text += f" ({scores['morphs']} morphs, {scores['genuine']} genuine photos)"

@@ -12,7 +12,7 @@ import numpy as np
 
 from jaxmorph import files
 from jaxmorph.claims import Claim, claim_folder
-from jaxmorph.data.tables import read_table, write_table
+from jaxmorph.data.tables import has_columns, read_table, write_table
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.photos import decode_photo, read_notes, write_photo
 from jaxmorph.progress import note
@@ -39,8 +39,8 @@ def write_status(claim: Claim, rows: Sequence[dict[str, Any]], earlier: Sequence
     rows = [{"path": "", "status": "failed" if row.get("reason") else "ok", "reason": ""} | row for row in rows]
     with claim.writing(claim.folder / STATUS) as draft:
         write_table(draft, [*earlier, *rows])
-    failures = {row["path"]: row["reason"] for row in rows if row["reason"]}
-    return BatchResult(claim.folder, len(rows) - len(failures), failures)
+    failures = {row["path"]: row["reason"] for row in rows if row["status"] == "failed"}
+    return BatchResult(claim.folder, sum(row["status"] == "ok" for row in rows), failures)
 
 
 @dataclasses.dataclass
@@ -123,7 +123,7 @@ class Batch:
 
     def _make_room(self) -> list[dict[str, str]]:
         """Refuses the user's files, deletes results that this batch outdates, and returns other batches' rows."""
-        rows = self._earlier_rows()
+        rows = [row for row in _earlier_rows(self.claim) if row["output"]]
         for job in self.jobs:
             own_name = f"{job.name}-{_place(job.inputs)[:8]}"
             if (self.folder / f"{own_name}.png").exists() or self._is_taken(job):
@@ -154,17 +154,6 @@ class Batch:
         if unlisted:
             note(f"Removed {len(unlisted)} results from {self.folder}, whose rows have left the list")
 
-    def _earlier_rows(self) -> list[dict[str, str]]:
-        status = self.folder / STATUS
-        if not self.claim.has_ledger and status.is_file() and status.read_bytes().startswith(RELEASED_HEADER):
-            results = [path for path in self.folder.glob("*.png") if "recipe" in read_notes(path)]
-            latents = [path.with_suffix(".npy") for path in results if "iterations" in read_notes(path)["recipe"]]
-            self.claim.adopt([status, *latents])
-        if not self.claim.is_ours(status):
-            return []
-        rows = read_table(status, ["path"], gaps=True)
-        return [row for row in rows if row.get("output") and row["output"] == Path(row["output"]).name]
-
     def _is_taken(self, job: Job) -> bool:
         """Whether the job's picture is the result of other photos that have the same names."""
         notes = read_notes(self.picture(job))
@@ -183,6 +172,35 @@ class Batch:
             return []
         self._remove(picture)
         return contents
+
+
+def forget_results(folder: Path, pictures: set[str]) -> None:
+    """Deletes a batch folder's results that were made from any picture whose hash is not in `pictures`.
+
+    The hashes of those that stay are added to it, since later results may be made from them.
+    """
+    with claim_folder(folder) as claim:
+        rows = _earlier_rows(claim)
+        for path in folder.glob("*.png"):
+            sources = read_notes(path).get("recipe", {}).get(SOURCES, ())
+            if pictures.issuperset(sources):
+                pictures.add(files.sha256(path))
+            else:
+                claim.remove([path])
+        left = [row for row in rows if not row["output"] or (folder / row["output"]).is_file()]
+        if len(left) < len(rows):
+            write_status(claim, left)
+
+
+def _earlier_rows(claim: Claim) -> list[dict[str, str]]:
+    status = claim.folder / STATUS
+    if not claim.has_ledger and status.is_file() and status.read_bytes().startswith(RELEASED_HEADER):
+        results = [path for path in claim.folder.glob("*.png") if "recipe" in read_notes(path)]
+        latents = [path.with_suffix(".npy") for path in results if "iterations" in read_notes(path)["recipe"]]
+        claim.adopt([status, *latents])
+    if not claim.is_ours(status) or not has_columns(status, ["path", "output"]):
+        return []
+    return [row for row in read_table(status, ["path"], gaps=True) if row["output"] == Path(row["output"]).name]
 
 
 def _place(paths: Sequence[Path]) -> str:

@@ -1,16 +1,41 @@
 """A data set as people, their photos, and the morphs of them that came with it."""
 
 import dataclasses
+import enum
+import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
-from jaxmorph.data.layouts import PhotoFiles, Row, document_first, open_photos
+from jaxmorph.data.batch import STATUS
+from jaxmorph.data.layouts import INDEX, NO_PICTURE, PhotoFiles, Row, document_first, is_side_view, open_photos
 from jaxmorph.data.morph_list import MORPHS, is_morph_list, people_of, read_morphs
 from jaxmorph.data.splits import SPLITS, assign_splits
+from jaxmorph.data.tables import has_columns, parse_share, read_table
 from jaxmorph.errors import InputError
 from jaxmorph.files import PathLike
 
 MOST_PROBES = 10
+MORPH_STATUS = ("status", "output", "a", "b")  # columns of the `status.csv` of `morph --pairs`
+
+
+class Fault(enum.StrEnum):
+    """Why a file is not taken for a photo of the person that it is filed under."""
+
+    NO_PHOTO = "not a photo of a person"
+    UNUSABLE = "unreadable, or without one face"
+    GENERATED = "made by jaxmorph"
+    SIDE_VIEW = "side view"
+    COPY = "copy of another photo"
+    STRAY = "filed under someone else"
+    CROWD = "among several people under one name"
+    DOUBLE = "under a person's second name"
+
+
+class LeftOut(NamedTuple):
+    path: str
+    fault: Fault
+    message: str
 
 
 @dataclasses.dataclass
@@ -36,10 +61,20 @@ class Cohort:
     splits: dict[str, str]
     morphs: list[Morph]
     names_people: bool = True  # if not, two photos that count as two people may be of one
+    left_out: list[LeftOut] = dataclasses.field(default_factory=list)
+    originals: dict[str, str] = dataclasses.field(default_factory=dict)  # of copies that were left out
+    owners: dict[str, str] = dataclasses.field(default_factory=dict)  # of every photo, left out or not
+
+    def __post_init__(self) -> None:
+        self.owners = self.owners or {row["path"]: person for person, rows in self.photos.items() for row in rows}
 
     @property
     def is_ocular(self) -> bool:
         return any(rows[0].get("side") for rows in self.photos.values())
+
+    @property
+    def unusable(self) -> list[str]:
+        return [each.message for each in self.left_out if each.fault == Fault.UNUSABLE]
 
     def people_in(self, split: str | None) -> list[str]:
         """By default the test people, or everyone if there are none."""
@@ -59,6 +94,7 @@ class Cohort:
 
     def probes(self, person: str, source: str) -> list[str]:
         """The person's photos, other than the one that went into a morph."""
+        source = self.originals.get(source, source)
         return [row["path"] for row in self.photos.get(person, ()) if row["path"] != source][:MOST_PROBES]
 
     def column(self, person: str, name: str) -> str:
@@ -70,19 +106,107 @@ def open_cohort(dataset: PathLike, eye: str = "left") -> Cohort:
     path, label = Path(dataset).expanduser().resolve(), str(dataset)
     if is_morph_list(path):
         return _from_list(path, label, [])
-    photos = open_photos(dataset)
+    if path.is_file() and has_columns(path, MORPH_STATUS):
+        return _from_status(path, label, eye)
+    cohort = _from_photos(dataset, eye)
+    # A folder of nothing but the results of `morph --pairs`.
+    if path.is_dir() and has_columns(path / STATUS, MORPH_STATUS) and not (path / INDEX).exists():
+        results = {str(path / row["output"]) for row in read_table(path / STATUS, MORPH_STATUS, gaps=True)}
+        if results.issuperset(cohort.owners):
+            return _from_status(path / STATUS, label, eye)
+    return cohort
+
+
+def _from_photos(dataset: PathLike, eye: str) -> Cohort:
+    photos, label = open_photos(dataset), str(dataset)
     if not isinstance(photos, PhotoFiles):
         raise InputError(f"{dataset}: run `jaxmorph prepare {dataset} --out DIR`, and give DIR")
     root, listed = photos.root.resolve(), list(photos.rows_and_morphs())
+    passed_over = [
+        LeftOut(str(root / path), Fault.NO_PHOTO, f"{root / path}: {cause}")
+        for path, cause in photos.passed_over().items()
+        if cause != NO_PICTURE
+    ]
     rows = [row | {"path": str(root / row["path"])} for row in listed if row.get("side", "").lower() in ("", eye)]
     if not rows:
-        raise InputError(f"{dataset}: holds no {f'{eye} eyes' if listed else 'photos'}")
-    if is_morph_list(path / MORPHS):  # a prepared folder's index lists every photo of a morph CSV as a person
+        first = "".join(f" ({each.message})" for each in passed_over[:1])
+        raise InputError(f"{dataset}: holds no {f'{eye} eyes' if listed else 'photos'}{first}")
+    table = Path(dataset).expanduser().resolve() / MORPHS
+    if is_morph_list(table):  # a prepared folder's index lists every photo of a morph CSV as a person
         is_database = any(row["subject"] != row.get("source") for row in rows)
-        return _from_list(path / MORPHS, label, rows if is_database else [])
-    people = document_first({row["path"]: row for row in rows if "morph_method" not in row}.values())
+        documents = {str(root / row["document"]) for row in read_morphs(table)}
+        return _from_list(table, label, [row for row in rows if is_database and row["path"] not in documents])
+    people = document_first(_each_once((row for row in rows if "morph_method" not in row), label))
     morphs = [_from_layout(row, people) for row in rows if "morph_method" in row]
-    return Cohort(label, root, people, _splits(people, morphs, label), morphs)
+    return without_side_views(Cohort(label, root, people, _splits(people, morphs, label), morphs, True, passed_over))
+
+
+def _each_once(rows: Iterable[Row], label: str) -> Iterable[Row]:
+    by_path: dict[str, Row] = {}
+    for row in rows:
+        first = by_path.setdefault(row["path"], row)
+        if first["subject"] != row["subject"]:
+            raise InputError(f"{label}: lists {row['path']} under both {first['subject']} and {row['subject']}")
+    return by_path.values()
+
+
+def without_side_views(cohort: Cohort) -> Cohort:
+    """Less the photos whose names or `view` column say so."""
+    sides = [row["path"] for rows in cohort.photos.values() for row in rows if is_side_view(row)]
+    frontal = {person: [row for row in rows if not is_side_view(row)] for person, rows in cohort.photos.items()}
+    return dataclasses.replace(
+        cohort,
+        photos={person: rows for person, rows in frontal.items() if rows},
+        left_out=[*cohort.left_out, *(LeftOut(path, Fault.SIDE_VIEW, f"{path}: is a side view") for path in sides)],
+    )
+
+
+def _from_status(table: Path, label: str, eye: str) -> Cohort:
+    """The morphs of `morph --pairs`, with the people of the data set in which their photos were looked up."""
+
+    def located(name: str) -> str:
+        return os.path.normpath(table.parent / name) if name else ""
+
+    rows = [row for row in read_table(table, MORPH_STATUS, gaps=True) if row["a"] and row["b"]]
+    if not any(row["status"] == "ok" for row in rows):
+        raise InputError(f"{label}: lists no morph that was made")
+    sources = [located(row[column]) for row in rows for column in "ab"]
+    known = _people_around(sources, {located(row.get("dataset", "")) for row in rows}, eye)
+    people = dict(known)
+    owners = {os.path.realpath(row["path"]): (person, row["path"]) for person in known for row in known[person]}
+    morphs = []
+    for row in rows:
+        pair = []
+        for column in "ab":
+            path = located(row[column])
+            person, path = owners.get(os.path.realpath(path), (row.get(f"subject_{column}") or path, path))
+            people.setdefault(person, [{"path": path, "subject": person}])
+            pair.append((person, path))
+        (a, source_a), (b, source_b) = pair
+        factor = round(1 - parse_share(row["alpha"], "alpha", table), 12) if row.get("alpha") else None
+        is_made = row["status"] == "ok"
+        morph = Morph(
+            located(row["output"]) if is_made else "",
+            row.get("method") or "given",
+            (a, b),
+            (source_a, source_b),
+            factor,
+        )
+        morph.error = "" if is_made else row.get("reason") or f"{row.get('path')}: was not made"
+        morph.columns = row
+        morphs.append(morph)
+    root = Path(os.path.commonpath([table.parent, *sources]))
+    return without_side_views(Cohort(label, root, people, _splits(people, morphs, label), morphs, bool(known)))
+
+
+def _people_around(sources: Iterable[str], datasets: Iterable[str], eye: str) -> dict[str, list[Row]]:
+    """The people of those `datasets` that have a second photo of someone in `sources`. Others are mere folders."""
+    wanted, people = set(map(os.path.realpath, sources)), dict[str, list[Row]]()
+    for dataset in sorted(filter(os.path.exists, datasets)):
+        photos = _from_photos(dataset, eye).photos
+        if any(os.path.realpath(row["path"]) in wanted for rows in photos.values() if len(rows) > 1 for row in rows):
+            people |= photos
+    return people
 
 
 def _splits(people: dict[str, list[Row]], morphs: list[Morph], label: str) -> dict[str, str]:

@@ -8,8 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from jaxmorph import files
+from jaxmorph.claims import Claim
 from jaxmorph.data import blending
+from jaxmorph.data.audit import audited, tell
+from jaxmorph.data.cohort import Cohort, without_side_views
 from jaxmorph.data.layouts import Row, document_first, open_photos
+from jaxmorph.data.looks import Auditor, plain_auditor
 from jaxmorph.data.morph_list import MORPHS
 from jaxmorph.data.neighbours import nearest
 from jaxmorph.data.prepare import read_description, read_face
@@ -61,14 +65,16 @@ class Person:
     group: str  # people are morphed within one: a split's real people, or a few blended ones
 
 
-def build(folder: Path, recipe: Recipe) -> int:
+def build(claim: Claim, recipe: Recipe) -> int:
     """Writes `morphs.csv` and its images, keeping those that are up to date. Returns the number of morphs."""
+    folder = claim.folder
+    claim.check(folder / MORPHS)
     description = read_description(folder) or {}
     if not description.get("aligned"):
         raise InputError(f"{folder}: DemorphDB needs landmarks, so its photos must be aligned by jaxmorph")
     morphers = {name: _morpher(name, description["size"], recipe.model) for name in recipe.method_names()}
     face = functools.lru_cache(CHUNK)(lambda path: read_face(folder / path))
-    people = _people(folder)
+    people = _people(folder, plain_auditor(read=lambda path: read_face(Path(path))))
     people += _blended_people(folder, people, recipe.blended, face)
     matcher, shares, random = open_matcher(recipe.matcher).tool, recipe.shares(), np.random.default_rng(0)
 
@@ -95,7 +101,9 @@ def build(folder: Path, recipe: Recipe) -> int:
     ]
     if not jobs:
         raise InputError(f"{folder}: DemorphDB needs two people in one split, of whom one has two photos or more")
-    write_table(folder / MORPHS, in_threads(lambda job: morph(*job), jobs, "Morphing"))
+    rows = in_threads(lambda job: morph(*job), jobs, "Morphing")
+    with claim.writing(folder / MORPHS) as draft:
+        write_table(draft, rows)
     return len(jobs)
 
 
@@ -107,14 +115,19 @@ def _morpher(name: str, size: int, reference: str) -> Opened[Morpher]:
     return open_method(MORPHERS, name, model, **{"size": size} if "size" in method.options else {})
 
 
-def _people(folder: Path) -> list[Person]:
+def _people(folder: Path, auditor: Auditor) -> list[Person]:
     rows = list(open_photos(folder).rows())
     subjects = [row["subject"] for row in rows]
     splits = dict(
         zip(subjects, assign_splits(subjects, [row.get("split", "") for row in rows], str(folder)), strict=True)
     )
+    located = {str(folder / row["path"]): row for row in rows}
+    photos = document_first(row | {"path": path} for path, row in located.items())
+    cohort = audited(without_side_views(Cohort(str(folder), folder, photos, splits, [])), auditor)
+    tell(cohort.left_out)
     return [
-        Person(subject, splits[subject], photos, splits[subject]) for subject, photos in document_first(rows).items()
+        Person(subject, splits[subject], [located[row["path"]] for row in own], splits[subject])
+        for subject, own in cohort.photos.items()
     ]
 
 

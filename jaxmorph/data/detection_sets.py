@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmorph import files
+from jaxmorph.data.audit import audited, tell
 from jaxmorph.data.cache import Cache, cached
 from jaxmorph.data.cohort import Cohort, Morph, open_cohort
+from jaxmorph.data.looks import plain_auditor
 from jaxmorph.data.morph_making import draw_morphs, pair_of, parse_morphers
 from jaxmorph.data.pipeline import Example
 from jaxmorph.errors import InputError
@@ -61,6 +63,12 @@ def open_detection_set(
     cohort = open_cohort(dataset, eye)
     choices = parse_morphers(methods or (() if cohort.morphs else USUAL_METHODS[cohort.is_ocular]), cohort, eye)
     eyes = cohort.is_ocular or any(MORPHERS[choice.name].is_ocular for choice in choices)
+    if unused := (models or {}).keys() - {choice.name for choice in choices}:
+        raise InputError(f"--model {min(unused)}=...: no such method is being used")
+    in_use = {person: rows for person, rows in cohort.photos.items() if cohort.splits[person] != "test"}
+    if in_use:
+        cohort = audited(dataclasses.replace(cohort, photos=in_use), plain_auditor(eye * eyes))
+    tell(cohort.left_out)
     labels, seen = {}, set[str]()
     for split in ("train", "validation"):
         people = cohort.people_in(split)

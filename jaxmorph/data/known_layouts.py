@@ -1,9 +1,10 @@
 """The published data sets' folders and file names. `001_03` is a photo and `001_030` a morph, so each has its own rule.
 
 A morph's row has a `morph_method`, and for each contributor a `subject_a` or `subject_b`, and a `source_a` or
-`source_b` if its name gives the stem of that photo.
+`source_b` if its name gives the stem of that photo. A picture that is nobody's photo has the cause in `left_out`.
 """
 
+import collections
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +22,17 @@ FFHQ_TRAINING = 60_000
 CELEBA_ENDS = {"train": 162_770, "validation": 182_637}  # of its file numbers; the rest are for testing
 CELEBA_MAPPING, CELEBA_PEOPLE = "CelebA-HQ-to-CelebA-mapping.txt", "identity_CelebA.txt"
 UFPR_LISTS = "experimentalProtocol/open_world_valopen"
-FEI_MORPH = r"M_((\d+)-\d+)_((\d+)-\d+)_(C\d+)_B(\d+)_\w+"
+FEI_EXPRESSIONS = {"11": "neutral", "12": "smiling", "a": "neutral", "b": "smiling"}
+FEI_SWEEP = range(1, 11)  # the shots from profile to profile
+FERET_FRONTAL = ("fa", "fb", "ba", "bj", "bk")
+FFHQ = r"(\d\d)000/(\1\d{3})"
+LEFT_OUT, SIDE_VIEW = "left_out", {"view": "side"}
+MORPH_FOLDER = re.compile(r"(?:.*/)?(?:morphs?|morphed)(?:[_-][^/]+)?/.*", re.IGNORECASE)
+MASK_FOLDER = re.compile(r"(?:.*/)?(?:[^/]*-mask-anno|masks?)/.*", re.IGNORECASE)
+# Folders that hold many people's photos, told apart by the files' names.
+POOL = re.compile(r"|(?:.*/)?(?:raw|bona.?fide\w*|genuine|real|(?:original|frontal)?images\w*)", re.IGNORECASE)
+# One photo's name, and in it the person's: FRLL, colour and grey FERET, FRGC.
+SOURCE = r"((\d{3}(?=_)|\d{5})(?:_\d{2}|_\d{6}_[a-z]{2}(?:_[a-z])?|[a-z]{2}\d{3}[a-z]?_\d{6}|d\d+))(?:\.[a-z]{3})?"
 
 
 def _morph(method: str, a: str, b: str, source_a: str = "", source_b: str = "", **more: str) -> Row:
@@ -34,19 +45,41 @@ def _morph(method: str, a: str, b: str, source_a: str = "", source_b: str = "", 
     } | more
 
 
+def _london(person: str, shot: str) -> Row:
+    row = {"subject": person, "expression": "neutral" if int(shot) <= 5 else "smiling"}
+    return row if shot in EXPRESSIONS else row | SIDE_VIEW
+
+
+def _fei(person: str, shot: str) -> Row:
+    if shot.lower() in FEI_EXPRESSIONS:
+        return {"subject": person, "expression": FEI_EXPRESSIONS[shot.lower()]}
+    return {"subject": person} | (SIDE_VIEW if int(shot) in FEI_SWEEP else {})
+
+
+def _feret(person: str, pose: str) -> Row:
+    if pose.lower() == "fa":
+        return {"subject": person, "expression": "neutral"}
+    return {"subject": person} | ({} if pose.lower() in FERET_FRONTAL else SIDE_VIEW)
+
+
+def _of_two_photos(folder: str, source_a: str, a: str, source_b: str, b: str) -> Row:
+    method = re.sub(r"^morphs?_", "", folder or "given", flags=re.IGNORECASE)
+    return _morph(method, a, b, source_a, source_b)
+
+
 RULES: dict[str, Callable[..., Row]] = {  # each on the end of a path without its suffix, and a function of its groups
     # FRLL, and FRLL-Morphs' and AMSL's copies of it
-    r"(?:londondb_genuine_)?(neutral|smiling)(?:_[\w-]+)?/(\d{3})_\d{2}(?:_\w+)?": lambda expression, person: {
-        "subject": person,
-        "expression": expression.lower(),
-    },
-    r"(?:morph_|morphs/)([\w-]+)/(\d{3})_(\d{3})": _morph,
+    r"(?:londondb_genuine_)?(neutral|smiling)(?:_[\w-]+)?/(\d{3})_(\d{2})(?:_\w+)?": lambda expression, *name: (
+        _london(*name) | {"expression": expression.lower()}
+    ),
+    r"(?:morph_|morphs/)([\w-]+)/(\d{3}|\d{5})_(\d{3}|\d{5})": _morph,
     r"londondb_morph_[^/]+/((\d{3})_\d{2})_((\d{3})_\d{2})_alpha[^/]+": lambda x, a, y, b: _morph(
         "amsl", a, b, x, y, factor="0.5"
     ),
     # SYN-MAD 2022
     r"BonaFide/(\d{3})_(03|08)": lambda person, shot: {"subject": person, "expression": EXPRESSIONS[shot]},
-    r"(\w+)/((\d{3})_\d{2})-vs-((\d{3})_\d{2})": lambda method, x, a, y, b: _morph(method, a, b, x, y),
+    # SYN-MAD 2022's morphs, MorDIFF's, FERET-Morphs and FRGC-Morphs
+    rf"(?:([^/]+)/)?(?:morphed_)?{SOURCE}[_-](?:vs[_-]|and[_-])?{SOURCE}": _of_two_photos,
     # SMDD
     r"m15k_([te])/morphed_(img\d+)_(img\d+)": lambda split, a, b: _morph(
         "smdd", f"{split}-{a}", f"{split}-{b}", a, b, split=SMDD_SPLITS[split.lower()]
@@ -55,9 +88,11 @@ RULES: dict[str, Callable[..., Row]] = {  # each on the end of a path without it
         "subject": f"{split}-{name}",
         "split": SMDD_SPLITS[split.lower()],
     },
-    FEI_MORPH: lambda x, a, y, b, method, blend: _morph(method, a, b, x, y, blend=blend),
-    # FFHQ
-    r"(\d\d)000/(\1\d{3})": lambda _, number: {
+    # FEI Morph
+    r"M_((\d+)-\d+)_((\d+)-\d+)_(C\d+)_B(\d+)_\w+": lambda x, a, y, b, method, blend: _morph(
+        method, a, b, x, y, blend=blend
+    ),
+    FFHQ: lambda _, number: {
         "subject": number,
         "split": "train" if int(number) < FFHQ_TRAINING else "test",
     },
@@ -73,23 +108,74 @@ RULES: dict[str, Callable[..., Row]] = {  # each on the end of a path without it
     },
     r"periocularCropped/([^/S]+)S[^/]*([LR])": lambda person, side: {"subject": person, "side": SIDES[side.lower()]},
 }
-PATTERNS = [(re.compile(f"(?:.*/)?{pattern}", re.IGNORECASE), rule) for pattern, rule in RULES.items()]
+POOLED_RULES: dict[str, Callable[..., Row]] = {  # names that give the person only in a folder of many
+    r"(\d{3})_(0[1-9]|10)": _london,
+    r"(\d{1,3})-(0[1-9]|1[0-4])": _fei,
+    r"(\d{1,3})([ab])": _fei,
+    r"(\d{5})_\d{6}_([a-z]{2})(?:_[a-z])?": _feret,
+    r"(\d{5})([a-z]{2})\d{3}[a-z]?_\d{6}": _feret,
+    r"(\d{5})d\d+": lambda person: {"subject": person},  # FRGC
+}
+Patterns = list[tuple[re.Pattern[str], Callable[..., Row]]]
+
+
+def _compiled(rules: dict[str, Callable[..., Row]]) -> Patterns:
+    # The leading folders are matched lazily, so that a rule's optional folder gets the last of them.
+    return [(re.compile(f"(?:.*?/)??{pattern}", re.IGNORECASE), rule) for pattern, rule in rules.items()]
+
+
+PATTERNS, POOLED_PATTERNS = _compiled(RULES), _compiled(POOLED_RULES)
 
 
 def describe(root: Path, paths: Sequence[str]) -> Iterator[Row]:
-    """A row for each of a folder's photos."""
+    """A row for each of a folder's pictures."""
     listed = _celeba_rows(root) | _ufpr_splits(root)
-    is_fei = any(re.search(FEI_MORPH, path) for path in paths)
+    known = {path: _by_rule(path, PATTERNS) or _not_a_photo(path) for path in paths}
+    has_morphs = any("morph_method" in row for row in known.values())
+    known |= _pooled([path for path in paths if not known[path]], has_morphs) | _ffhq_copies(paths)
     for path in paths:
-        stem = os.path.splitext(path)[0]
-        name, row = stem.rpartition("/")[2], _by_folder(path)
-        if known := next(
-            (rule(*match.groups()) for pattern, rule in PATTERNS if (match := pattern.fullmatch(stem))), None
-        ):
-            row |= known
-        elif is_fei and re.fullmatch(r"\d+-\d+", name):
-            row["subject"] = name.partition("-")[0]
-        yield row | listed.get(name, {})
+        yield _by_folder(path) | known[path] | listed.get(Path(path).stem, {})
+
+
+def _by_rule(path: str, patterns: Patterns) -> Row:
+    stem = os.path.splitext(path)[0]
+    for pattern, rule in patterns:
+        if match := pattern.fullmatch(stem):
+            return rule(*match.groups())
+    return {}
+
+
+def _not_a_photo(path: str) -> Row:
+    if MASK_FOLDER.fullmatch(path):
+        return {LEFT_OUT: "is in a folder of masks"}
+    if MORPH_FOLDER.fullmatch(path):
+        return {LEFT_OUT: "is in a folder of morphs, and its name does not say whose; list it in a morph CSV"}
+    return {}
+
+
+def _pooled(paths: Sequence[str], has_morphs: bool) -> dict[str, Row]:
+    """`anna/1-01.jpg` is Anna's, but `raw/1-01.jpg` is person 1's, if most names beside it are of that kind."""
+    folders = collections.defaultdict(list)
+    for path in paths:
+        folders[path.rpartition("/")[0]].append(path)
+    rows: dict[str, Row] = {}
+    for folder, members in folders.items():
+        if has_morphs or len(folders) == 1 or POOL.fullmatch(folder):
+            named = {path: row for path in members if (row := _by_rule(path, POOLED_PATTERNS))}
+            if len(named) > len(members) / 2:
+                rows |= named
+    return rows
+
+
+def _ffhq_copies(paths: Sequence[str]) -> dict[str, Row]:
+    """The download holds each photo three times: aligned, as a thumbnail, and as it was found."""
+    pattern, firsts, copies = re.compile(rf"(?:.*/)?{FFHQ}\.\w+"), dict[str, str](), {}
+    for path in sorted(paths, key=lambda path: ("thumbnails" in path, "in-the-wild" in path)):
+        if match := pattern.fullmatch(path):
+            first = firsts.setdefault(match[2], path)
+            if first != path:
+                copies[path] = {LEFT_OUT: f"is a copy of {first}"}
+    return copies
 
 
 def _by_folder(path: str) -> Row:

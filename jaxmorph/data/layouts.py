@@ -1,14 +1,15 @@
 """Lists a data set's photos, and whose they are."""
 
 import dataclasses
+import functools
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Protocol
 
 from jaxmorph import files
+from jaxmorph.data.known_layouts import LEFT_OUT, describe
 from jaxmorph.data.known_layouts import Row as Row
-from jaxmorph.data.known_layouts import describe
 from jaxmorph.data.tables import read_table
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.photos import SUFFIXES
@@ -18,6 +19,10 @@ PREPARED, EVALUATION = "prepared.json", "evaluation.json"
 TFDS_PREFIX = "tfds:"
 # Folders that jaxmorph wrote inside a data set are no part of it.
 OUTPUT_MARKERS = {PREPARED, EVALUATION, "metrics.jsonl"}
+# Files that may well hold someone's photo, so that passing over them is a failure.
+UNREADABLE_SUFFIXES = {".pdf", ".doc", ".docx", ".psd", ".eps", ".svg", ".jxl", ".jpx", ".wsq", ".tga", ".pcx", ".exr"}
+UNREADABLE_SUFFIXES |= {".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2", ".raf", ".mp4", ".mov", ".avi", ".bz2"}
+UNREADABLE, NO_PICTURE = "is in a format that cannot be read; export it as JPEG or PNG", "is no picture"
 
 
 class Photos(Protocol):
@@ -36,11 +41,21 @@ class PhotoFiles:
 
     def rows_and_morphs(self) -> Iterator[Row]:
         if self.table is None:
-            yield from describe(self.root, list(_walk(self.root)))
+            yield from (row for row in self._found if LEFT_OUT not in row)
         else:
             yield from (
                 row | {"path": row["path"].replace("\\", "/")} for row in read_table(self.table, ("path", "subject"))
             )
+
+    def passed_over(self) -> dict[str, str]:
+        """The cause for each file of a folder that is neither a person's photo nor a known morph."""
+        return {} if self.table else {row["path"]: row[LEFT_OUT] for row in self._found if LEFT_OUT in row}
+
+    @functools.cached_property
+    def _found(self) -> list[Row]:
+        causes = {path: _why_no_photo(path) for path in _walk(self.root)}
+        pictures = describe(self.root, [path for path, cause in causes.items() if not cause])
+        return [*pictures, *({"path": path, LEFT_OUT: cause} for path, cause in causes.items() if cause)]
 
     def encoded(self, path: str) -> bytes:
         return files.read_bytes(self.root / path)
@@ -62,10 +77,14 @@ def open_photos(dataset: files.PathLike) -> Photos:
     return PhotoFiles(path.parent, path)
 
 
+def is_side_view(row: Row) -> bool:
+    return row.get("view", "").lower() == "side"
+
+
 def document_first(rows: Iterable[Row]) -> dict[str, list[Row]]:
-    """Each person's photos, starting with the one for their document: a neutral one, where expressions are given."""
+    """Each person's photos, starting with the one for their document: a frontal, neutral one, where that is given."""
     people: dict[str, list[Row]] = {}
-    for row in sorted(rows, key=lambda row: row.get("expression", "").lower() != "neutral"):
+    for row in sorted(rows, key=lambda row: (is_side_view(row), row.get("expression", "").lower() != "neutral")):
         people.setdefault(row["subject"], []).append(row)
     return people
 
@@ -82,6 +101,11 @@ def _walk(root: Path) -> Iterator[str]:
         seen.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__MACOSX")))
         inside = Path(folder).relative_to(root)
-        for name in sorted(names):
-            if not name.startswith(".") and os.path.splitext(name)[1].lower() in SUFFIXES:
-                yield (inside / name).as_posix()
+        yield from ((inside / name).as_posix() for name in sorted(names) if not name.startswith("."))
+
+
+def _why_no_photo(path: str) -> str:
+    suffix = os.path.splitext(path)[1].lower()
+    if suffix in SUFFIXES:
+        return ""
+    return UNREADABLE if suffix in UNREADABLE_SUFFIXES else NO_PICTURE

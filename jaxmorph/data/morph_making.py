@@ -76,5 +76,5 @@ def draw_morphs(morphs: Sequence[Morph], choice: Choice, opened: Opened[Morpher]
 
 def pair_of(cohort: Cohort, a: str, b: str) -> Morph:
     """A morph that is yet to be made, of two people's document photos."""
-    error = next((f"{cohort.label}: has no person {name!r}" for name in (a, b) if name not in cohort.photos), "")
+    error = next((f"{name}: has no usable photo in the data set" for name in (a, b) if name not in cohort.photos), "")
     return Morph("", "", (a, b), (cohort.document(a), cohort.document(b)), 0.5, error=error)

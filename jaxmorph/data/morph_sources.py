@@ -59,11 +59,9 @@ def open_morphs(
     folder = Path(entry).expanduser()
     if prepare.read_description(folder) is None or not (folder / MORPHS).is_file():
         listed = next(filter(is_morph_list, (folder / MORPHS, folder)), None)
+        building = None if listed else dataclasses.replace(recipe, methods=recipe.methods or "landmark")
         with sharing(scratch):
-            folder = prepared_in(scratch, str(listed or entry), size, generator)
-            if listed is None:
-                note(f"Building DemorphDB from {entry}")
-                demorphdb.build(folder, dataclasses.replace(recipe, methods=recipe.methods or "landmark"))
+            folder = prepared_in(scratch, str(listed or entry), size, generator, building)
     check_prepared(entry, folder, size)
     rows = read_morphs(folder / MORPHS)
     methods = {name.strip().lower() for name in recipe.methods.split(",")} if recipe.methods else None

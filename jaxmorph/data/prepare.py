@@ -1,7 +1,11 @@
 """Aligns a data set once, into a prepared folder."""
 
+import contextlib
 import hashlib
 import json
+import os
+import threading
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,20 +14,22 @@ import joblib
 import numpy as np
 
 from jaxmorph import files
-from jaxmorph.claims import claim_folder
-from jaxmorph.data.batch import BatchResult, write_status
-from jaxmorph.data.layouts import INDEX, PREPARED, Photos, Row, open_photos
+from jaxmorph.claims import Claim, claim_folder
+from jaxmorph.data import stale
+from jaxmorph.data.batch import STATUS, BatchResult, write_status
+from jaxmorph.data.layouts import INDEX, PREPARED, UNREADABLE, PhotoFiles, Photos, Row, open_photos
 from jaxmorph.data.morph_list import MORPHS, ListedPhotos, is_morph_list
 from jaxmorph.data.splits import assign_splits
 from jaxmorph.data.tables import write_table
 from jaxmorph.errors import InputError
-from jaxmorph.faces.alignment import align, resize_square
+from jaxmorph.faces.alignment import align, misalignment, original_transform, resize_square
 from jaxmorph.faces.landmarks import Face, find_face
 from jaxmorph.imaging.photos import balance_white, decode_photo, read_notes, write_photo
 from jaxmorph.imaging.warp import scaling
 from jaxmorph.progress import track
 
 FORMAT_VERSION = 1
+RECORDS = "records"
 SIZES = range(16, 4097)
 PHOTOS_PER_WORKER = 16  # a worker takes about as long to start as to align this many
 
@@ -38,31 +44,47 @@ def read_face(path: Path) -> Face:
     return Face.prepared(photo, np.array(notes["landmarks"])) if "landmarks" in notes else find_face(photo, str(path))
 
 
-def begin(folder: Path, options: dict[str, Any]) -> None:
-    """Claims `folder`, which must be new, empty or prepared with the same options before."""
-    earlier = read_description(folder)
-    if earlier is None and folder.exists() and (folder.is_file() or any(folder.glob("[!.]*"))):
-        raise InputError(f"{folder}: holds other files; give a new or empty folder")
-    if earlier is None:
-        files.write_json(folder / PREPARED, {"format_version": FORMAT_VERSION, **options, "complete": False})
-    elif changed := [f"{name} {earlier.get(name)}" for name in options if earlier.get(name) != options[name]]:
-        raise InputError(f"{folder}: was prepared with {', '.join(changed)}; give the same options or a new folder")
+@contextlib.contextmanager
+def claimed(folder: Path, options: dict[str, Any], overwrite: bool = False) -> Iterator[Claim]:
+    """`folder` must be new, empty or prepared with the same options before."""
+    with claim_folder(folder, overwrite, PREPARED) as claim:
+        earlier = read_description(folder)
+        if earlier is None:
+            files.write_json(folder / PREPARED, {"format_version": FORMAT_VERSION, **options, "complete": False})
+        elif changed := [f"{name} {earlier.get(name)}" for name in options if earlier.get(name) != options[name]]:
+            raise InputError(f"{folder}: was prepared with {', '.join(changed)}; give the same options or a new folder")
+        elif not claim.has_ledger:
+            claim.adopt(folder / name for name in (INDEX, STATUS, MORPHS))
+        claim.check(folder / INDEX, folder / STATUS)
+        yield claim
 
 
-def finish(folder: Path, rows: Sequence[Row]) -> None:
-    write_table(folder / INDEX, rows)
-    files.write_json(folder / PREPARED, (read_description(folder) or {}) | {"complete": True})
+def finish(claim: Claim, rows: Sequence[Row]) -> None:
+    with claim.writing(claim.folder / INDEX) as draft:
+        write_table(draft, rows)
+    _mark(claim.folder, complete=True)
 
 
-def prepare(
+def _mark(folder: Path, complete: bool) -> None:
+    description = read_description(folder) or {}
+    if description.get("complete") != complete:
+        files.write_json(folder / PREPARED, description | {"complete": complete})
+
+
+@contextlib.contextmanager
+def preparing(
     dataset: files.PathLike,
     folder: Path,
     size: int = 256,
     aligned: bool = True,
     white_balance: bool = False,
     workers: int = 0,
-) -> BatchResult:
-    """Photos that an earlier call finished, and whose bytes have not changed, are skipped."""
+    overwrite: bool = False,
+) -> Iterator[tuple[Claim, BatchResult]]:
+    """Aligns the photos, and holds the folder while the caller builds on them. Then all that is stale is deleted.
+
+    Photos that an earlier call finished, and whose bytes have not changed, are skipped.
+    """
     if size not in SIZES:
         raise InputError(f"size {size}: must be from {SIZES[0]} to {SIZES[-1]} px")
     source = Path(dataset).resolve()
@@ -71,29 +93,63 @@ def prepare(
     photos = ListedPhotos(source) if is_morph_list(source) else open_photos(dataset)
     rows = _distinct(photos, dataset)
     assign_splits([row["subject"] for row in rows], [row.get("split", "") for row in rows], str(dataset))
-    begin(folder, options := {"size": size, "aligned": aligned, "white_balance": white_balance})
+    _protect_sources(photos, rows, folder)
+    options = {"size": size, "aligned": aligned, "white_balance": white_balance}
+    with claimed(folder, options, overwrite) as claim:
+        result = _align_into(claim, photos, rows, options, workers, str(dataset))
+        yield claim, result
+        stale.remove_unlisted(claim)
 
-    paths = [row["path"] for row in rows]
+
+def _protect_sources(photos: Photos, rows: Sequence[Row], folder: Path) -> None:
+    if isinstance(photos, PhotoFiles | ListedPhotos):
+        root = photos.root if isinstance(photos, PhotoFiles) else photos.table.parent
+        made = [(folder / name).resolve() for name in stale.PICTURE_FOLDERS]
+        for parent in {(root / row["path"]).parent for row in rows}:
+            if parent.resolve() in made:
+                raise InputError(f"{parent}: holds inputs, which would be overwritten; give another --out")
+
+
+def _align_into(
+    claim: Claim, photos: Photos, rows: Sequence[Row], options: dict[str, Any], workers: int, label: str
+) -> BatchResult:
+    folder, paths = claim.folder, [row["path"] for row in rows]
     stems = files.distinct_names([Path(path).stem for path in paths], paths)
     names = {path: f"images/{stem}.png" for path, stem in zip(paths, stems, strict=True)}
-    outcomes = _prepare_all(photos, {path: folder.resolve() / name for path, name in names.items()}, options, workers)
-    with claim_folder(folder, overwrite=True) as claim:
-        result = write_status(claim, [{"path": path, "reason": outcomes[path].get("error", "")} for path in paths])
+    claim.check(*(folder / name for name in names.values()))
+    eyes = {row["path"] for row in rows if row.get("side")}
+    targets = {path: folder.resolve() / name for path, name in names.items()}
+    outcomes = _prepare_all(photos, targets, eyes, options, workers)
+    statuses = [{"path": path, "reason": outcomes[path].get("error", "")} for path in paths]
+    result = write_status(claim, [*statuses, *_passed_over(photos)])
     if not result.done:
-        raise InputError(
-            f"{dataset}: none of its {len(rows)} photos can be used; the first: {result.failures[paths[0]]}"
-        )
+        raise InputError(f"{label}: none of its {len(rows)} photos can be used; the first: {result.failures[paths[0]]}")
     names = {path: name for path, name in names.items() if path not in result.failures}
-    if isinstance(photos, ListedPhotos):
-        write_table(folder / MORPHS, photos.renamed(names))
     usable = (row for row in rows if row["path"] in names)
-    finish(
-        folder, [row | {"path": names[row["path"]], "source": row["path"]} | outcomes[row["path"]] for row in usable]
-    )
+    index = [row | {"path": names[row["path"]], "source": row["path"]} | outcomes[row["path"]] for row in usable]
+    if isinstance(photos, ListedPhotos):
+        with claim.writing(folder / MORPHS) as draft:
+            write_table(draft, photos.renamed(names))
+    else:
+        stale.drop_outdated_morphs(claim, index)
+    finish(claim, index)
     return result
 
 
-def _prepare_all(photos: Photos, targets: dict[str, Path], options: dict[str, Any], workers: int) -> dict[str, Row]:
+def _passed_over(photos: Photos) -> list[Row]:
+    """Rows of `status.csv` for the files of a folder that were not taken for photos."""
+    if not isinstance(photos, PhotoFiles) or photos.table:
+        return []
+    morphs = {row["path"]: "is a morph" for row in photos.rows_and_morphs() if "morph_method" in row}
+    return [
+        {"path": path, "status": "failed" if cause == UNREADABLE else "skipped", "reason": f"{path}: {cause}"}
+        for path, cause in (photos.passed_over() | morphs).items()
+    ]
+
+
+def _prepare_all(
+    photos: Photos, targets: dict[str, Path], eyes: set[str], options: dict[str, Any], workers: int
+) -> dict[str, Row]:
     """For each photo, its columns in the index or its `error`."""
     outcomes: dict[str, Row] = {}
 
@@ -104,14 +160,29 @@ def _prepare_all(photos: Photos, targets: dict[str, Path], options: dict[str, An
             except InputError as error:
                 outcomes[path] = {"error": str(error)}
                 continue
-            if (notes := read_notes(target)).get("source_sha256") == hashlib.sha256(data).hexdigest():
+            notes = read_notes(target)
+            if notes.get("source_sha256") == hashlib.sha256(data).hexdigest():
                 outcomes[path] = _columns(notes)
-            else:
-                yield joblib.delayed(_prepare_one)(data, path, target, **options)
+                continue
+            if notes:  # the index is about to be wrong
+                _mark(target.parents[1], complete=False)
+            yield joblib.delayed(_prepare_one)(data, path, target, path in eyes, **options)
 
     missing = sum(not target.exists() for target in targets.values())
-    outcomes.update(joblib.Parallel(workers or min(joblib.cpu_count(), 1 + missing // PHOTOS_PER_WORKER))(unfinished()))
+    count = workers or min(joblib.cpu_count(), 1 + missing // PHOTOS_PER_WORKER)
+    outcomes.update(joblib.Parallel(count, initializer=_end_with, initargs=(os.getpid(),))(unfinished()))
     return outcomes
+
+
+def _end_with(parent: int) -> None:
+    """A killed parent cannot stop its workers, which would go on writing into a folder that is no longer locked."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _distinct(photos: Photos, dataset: files.PathLike) -> list[Row]:
@@ -129,16 +200,21 @@ def _columns(notes: dict[str, Any]) -> dict[str, str]:
 
 
 def _prepare_one(
-    data: bytes, label: str, target: Path, size: int, aligned: bool, white_balance: bool
+    data: bytes, label: str, target: Path, is_eye: bool, size: int, aligned: bool, white_balance: bool
 ) -> tuple[str, Row]:
     notes: dict[str, Any] = {"source_sha256": hashlib.sha256(data).hexdigest()}
     try:
         photo, earlier = decode_photo(data, label)
         if aligned:
-            photo, transform, landmarks = align(find_face(photo, label), size)
+            face = find_face(photo, label)
+            photo, transform, landmarks = align(face, size)
+            transform = original_transform(face, transform)
             notes["landmarks"] = landmarks.round(2).tolist()
         else:
-            photo, transform = resize_square(photo, size, label), scaling(size / len(photo))
+            square = resize_square(photo, size, label)
+            if not is_eye and (cause := misalignment(photo)):
+                raise InputError(f"{label}: {cause}; --no-align is for faces that are FFHQ-aligned already")
+            photo, transform = square, scaling(size / len(photo))
     except InputError as error:
         return label, {"error": str(error)}
     # A generated image goes on saying that it is one.

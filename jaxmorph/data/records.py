@@ -4,6 +4,8 @@ import contextlib
 import hashlib
 import io
 import json
+import re
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -17,11 +19,14 @@ from tensorflow_datasets.core import read_only_builder
 from tensorflow_datasets.proto import tf_example_pb2
 
 from jaxmorph import files
+from jaxmorph.claims import Claim
 from jaxmorph.data.layouts import INDEX, Row, open_photos
+from jaxmorph.data.prepare import RECORDS
 from jaxmorph.data.splits import MOST_VALIDATION_PEOPLE, SPLITS, VALIDATION_SHARE, assign_splits
 from jaxmorph.errors import InputError
 
-FOLDER = "records"
+OWN_FILES = re.compile(r"jaxmorph_faces-.+|(?:dataset_info|features|metadata)\.json")
+FEWEST_LABELS = 10  # fewer are classes, not people
 SUBJECT_FEATURES = ("subject", "label")
 
 
@@ -62,23 +67,29 @@ def _contents(prepared: Path) -> dict[str, str]:
     return {"index_sha256": files.sha256(prepared / INDEX), "pictures_sha256": files.fingerprint_files(pictures)}
 
 
-def are_current(prepared: Path) -> bool:
-    stored = _metadata(epath.Path(prepared / FOLDER))
-    return all(stored.get(name) == value for name, value in _contents(prepared).items())
-
-
-def write_records(prepared: Path) -> Path:
-    """Writes `prepared/records`, unless it already holds these photos."""
-    target = prepared / FOLDER
-    if not are_current(prepared):
-        with tempfile.TemporaryDirectory(prefix=".", dir=prepared) as scratch, files.staged(target) as draft:
-            builder = JaxmorphFaces(prepared, data_dir=scratch)
-            if not sys.stderr.isatty():
-                tfds.disable_progress_bar()
-            with contextlib.redirect_stdout(io.StringIO()):  # TFDS narrates, and standard output is for results
-                builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
-            Path(builder.data_dir).rename(draft)
-    return target
+def update_records(claim: Claim, create: bool) -> None:
+    """Brings a prepared folder's records up to date with its photos. Other files among them stay."""
+    target = claim.folder / RECORDS
+    stored = _metadata(epath.Path(target))
+    if not (create or "index_sha256" in stored) or _contents(claim.folder).items() <= stored.items():
+        return
+    earlier = [path for path in target.glob("*") if "index_sha256" in stored and OWN_FILES.fullmatch(path.name)]
+    with tempfile.TemporaryDirectory(prefix=".", dir=claim.folder) as scratch:
+        builder = JaxmorphFaces(claim.folder, data_dir=scratch)
+        if not sys.stderr.isatty():
+            tfds.disable_progress_bar()
+        with contextlib.redirect_stdout(io.StringIO()):  # TFDS narrates, and standard output is for results
+            builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+        built = Path(builder.data_dir)
+        for path in set(target.glob("*")) - set(earlier):
+            if (built / path.name).exists():
+                claim.check(path)
+            elif path.is_dir():
+                shutil.copytree(path, built / path.name)
+            else:
+                shutil.copy2(path, built)
+        with files.staged(target) as draft:
+            built.rename(draft)
 
 
 def _metadata(folder: epath.Path) -> dict[str, Any]:
@@ -106,6 +117,7 @@ class Records:
             ) from error
         if "image" not in builder.info.features:
             raise InputError(f"{self.label}: has no `image` feature")
+        self.subject_feature = next((name for name in SUBJECT_FEATURES if name in builder.info.features), None)
         folder = epath.Path(builder.data_dir)
         metadata = _metadata(folder)
         self.people: list[str] = metadata.get("people", [])
@@ -113,25 +125,43 @@ class Records:
         self.fingerprint: str = index + metadata.get("pictures_sha256", "")
 
     def training_paths(self) -> list[np.ndarray]:
-        """The paths to train and to validate on. Without a validation split, the last training photos are held out."""
+        """The paths to train and to validate on. Without a validation split, the last people are held out."""
         train, validation = (
             [path for split in self.splits if SPLITS.get(split) == wanted for path in self._paths(split)]
             for wanted in ("train", "validation")
         )
         if not validation and train:
-            held = min(max(round(VALIDATION_SHARE * len(train)), 1), MOST_VALIDATION_PEOPLE)
-            train, validation = train[:-held], train[-held:]
+            held = self._last_people(train)
+            validation = [path for path in train if path in held]
+            train = [path for path in train if path not in held]
         return [np.array(paths, np.dtypes.StringDType()) for paths in (train, validation)]
+
+    def _last_people(self, paths: list[str]) -> set[str]:
+        """All the photos of as few people, from the end, as give enough to validate on."""
+        photos: dict[str, list[str]] = {}
+        for path in reversed(paths):
+            photos.setdefault(self._subject(path), []).append(path)
+        if self.subject_feature == "label" and len(photos) < FEWEST_LABELS:
+            photos = {path: [path] for path in reversed(paths)}
+        wanted, held = min(max(round(VALIDATION_SHARE * len(paths)), 1), MOST_VALIDATION_PEOPLE), set[str]()
+        for own in list(photos.values())[:-1]:
+            if len(held) >= wanted:
+                break
+            held.update(own)
+        return held
 
     def rows(self) -> Iterator[Row]:
         for split in self.splits:
             for path in self._paths(split):
-                features = self._features(path)
-                stored = next((features[name] for name in SUBJECT_FEATURES if name in features), None)
-                values = (
-                    [*(text.decode() for text in stored.bytes_list.value), *stored.int64_list.value] if stored else []
-                )
-                yield {"path": path, "subject": str(values[0]) if values else path, "split": SPLITS.get(split, "test")}
+                yield {"path": path, "subject": self._subject(path), "split": SPLITS.get(split, "test")}
+
+    def _subject(self, path: str) -> str:
+        """A photo that names nobody is a person of its own."""
+        if self.subject_feature is None:
+            return path
+        stored = self._features(path)[self.subject_feature]
+        values = [*(text.decode() for text in stored.bytes_list.value), *stored.int64_list.value]
+        return str(values[0]) if values else path
 
     def encoded(self, path: str) -> bytes:
         return self._features(path)["image"].bytes_list.value[0]

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from jaxmorph import claims, files
-from jaxmorph.data import prepare
+from jaxmorph.data import demorphdb, prepare
 from jaxmorph.data.layouts import TFDS_PREFIX
 from jaxmorph.data.synthetic import draw_people
 from jaxmorph.errors import InputError
@@ -44,15 +44,18 @@ def drawn_in(scratch: Path, entry: str, size: int | None, generator: str, photos
     return folder
 
 
-def prepared_in(scratch: Path, entry: str, size: int, generator: str) -> Path:
-    """Aligns the entry's photos into `scratch`. Synthetic people get two photos each."""
+def prepared_in(scratch: Path, entry: str, size: int, generator: str, recipe: demorphdb.Recipe | None = None) -> Path:
+    """Aligns the entry's photos into `scratch`, and morphs them by `recipe`. Synthetic people get two photos each."""
     dataset = str(drawn_in(scratch, entry, None, generator, 2)) if SYNTHETIC.fullmatch(entry) else entry
     origin = hashlib.sha256(bytes(Path(dataset).resolve()) if is_stored_at_path(entry) else entry.encode()).hexdigest()[
         :8
     ]
-    prepared = prepare.prepare(dataset, scratch / f"photos-{size}-{origin}", size)
-    if prepared.failures:
-        note(f"{entry}: {len(prepared.failures)} photos cannot be used; see {prepared.status}")
+    with prepare.preparing(dataset, scratch / f"photos-{size}-{origin}", size, overwrite=True) as (claim, prepared):
+        if prepared.failures:
+            note(f"{entry}: {len(prepared.failures)} photos cannot be used; see {prepared.status}")
+        if recipe:
+            note(f"Building DemorphDB from {entry}")
+            demorphdb.build(claim, recipe)
     return prepared.folder
 
 

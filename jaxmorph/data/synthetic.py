@@ -6,7 +6,9 @@ from pathlib import Path
 import jax
 import numpy as np
 
+from jaxmorph import backend
 from jaxmorph.data import prepare
+from jaxmorph.data.layouts import Row
 from jaxmorph.imaging.photos import to_bytes, write_photo
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.models.generator import Generator
@@ -19,6 +21,7 @@ BATCH = 8
 
 
 @functools.partial(jax.jit, static_argnums=3)
+@backend.full_precision()  # so that person `i` is the same on every device
 def _draw(generator: Generator, z: jax.Array, change: jax.Array, size: int) -> jax.Array:
     w = generator.map(z[:, 0], TRUNCATION) + change[:, None, None] * (generator.map(z[:, 1]) - generator.w_average[...])
     return resize_area(generator(w), size)
@@ -30,7 +33,11 @@ def draw_people(
     """Fills a prepared folder. Person `i` depends on the generator and on `i` alone."""
     if (prepare.read_description(folder) or {}).get("complete"):
         return
-    prepare.begin(folder, {"size": size, "aligned": False})
+    with prepare.claimed(folder, {"size": size, "aligned": False}) as claim:
+        prepare.finish(claim, _draw_into(folder, model, count, size, photos_each, sitting_change))
+
+
+def _draw_into(folder: Path, model: Model, count: int, size: int, photos_each: int, sitting_change: float) -> list[Row]:
     generator = jax.device_put(model.part("generator"))
     shots = [(person, shot) for person in range(count) for shot in range(photos_each)]
     rows = [
@@ -48,4 +55,4 @@ def draw_people(
             rows[first : first + BATCH], to_bytes(_draw(generator, np.stack(z), change, size)), strict=False
         ):
             write_photo(folder / row["path"], photo, {"description": "Synthetic face, by StyleGAN2"})
-    prepare.finish(folder, rows)
+    return rows

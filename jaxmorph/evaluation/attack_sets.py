@@ -1,13 +1,14 @@
 """Who is morphed with whom, and each morph's attempts at the gate."""
 
 import dataclasses
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from jaxmorph.data.cohort import Cohort, Morph
+from jaxmorph.data.cohort import MORPH_STATUS, Cohort, Morph
 from jaxmorph.data.morph_making import pair_of
 from jaxmorph.data.neighbours import most_alike
 from jaxmorph.data.pairs import BY_SUBJECT, read_pairs
@@ -27,7 +28,7 @@ def look_alike_pairs(study: Study, people: Sequence[str]) -> list[Morph]:
     people = [person for person in people if len(cohort.photos.get(person, ())) > (not plan.probe_sources)]
     if len(people) < 2:
         raise InputError(
-            f"{cohort.label}: needs two people with two photos each; "
+            f"{cohort.label}: needs two people with two different photos each, in a folder for each person; "
             "--probe-sources lets one photo do, and flatters the attack"
         )
     judges = [judge for judge in study.panel.judges if judge.recogniser] or open_judges(
@@ -46,17 +47,8 @@ def look_alike_pairs(study: Study, people: Sequence[str]) -> list[Morph]:
 
 
 def listed_pairs(cohort: Cohort, table: Path) -> list[Morph]:
-    if has_columns(table, BY_SUBJECT):
-        pairs = [pair_of(cohort, *(row[name] for name in BY_SUBJECT)) for row in read_table(table, BY_SUBJECT)]
-    else:
-        owners = {row["path"]: person for person, rows in cohort.photos.items() for row in rows}
-        pairs = []
-        for pair in read_pairs(table, ("a", "b"), cohort.root):
-            a, b = map(str, pair.paths)
-            error = pair.error or next(
-                (f"{path}: is not in {cohort.label}" for path in (a, b) if path not in owners), ""
-            )
-            pairs.append(Morph("", "", (owners.get(a, a), owners.get(b, b)), (a, b), 0.5, error=error))
+    """A list that names a stranger to the data set is refused. Someone who was left out of it goes unmeasured."""
+    pairs = _pairs_of_people(cohort, table) if _names_people(table) else _pairs_of_photos(cohort, table)
     if not pairs or all(pair.error for pair in pairs):
         raise InputError(
             f"{table}: lists no pair of the data set's people" + "".join(f" ({pair.error})" for pair in pairs[:1])
@@ -64,6 +56,33 @@ def listed_pairs(cohort: Cohort, table: Path) -> list[Morph]:
     if same := next((pair.people[0] for pair in pairs if pair.people[0] == pair.people[1]), None):
         raise InputError(f"{table}: pairs {same} with themselves")
     return list({frozenset(pair.sources if all(pair.sources) else pair.people): pair for pair in pairs}.values())
+
+
+def _names_people(table: Path) -> bool:
+    """The `status.csv` of `morph --pairs` may name both, and its photos say more."""
+    return has_columns(table, BY_SUBJECT) and not has_columns(table, MORPH_STATUS)
+
+
+def _pairs_of_people(cohort: Cohort, table: Path) -> list[Morph]:
+    named = [[row[column] for column in BY_SUBJECT] for row in read_table(table, BY_SUBJECT)]
+    if unknown := sorted({name for pair in named for name in pair} - set(cohort.owners.values())):
+        raise InputError(f"{table}: {cohort.label} has no person {', '.join(unknown[:10])}")
+    return [pair_of(cohort, a, b) for a, b in named]
+
+
+def _pairs_of_photos(cohort: Cohort, table: Path) -> list[Morph]:
+    """Photos are looked up in the data set or, for a `status.csv`, from its own folder."""
+    known, pairs = {os.path.realpath(path): path for path in cohort.owners}, []
+    for pair in read_pairs(table, ("a", "b"), None if has_columns(table, MORPH_STATUS) else cohort.root):
+        if pair.error:
+            pairs.append(Morph("", "", (pair.names[0], pair.names[1]), ("", ""), 0.5, error=pair.error))
+            continue
+        for name, path in zip(pair.names, pair.paths, strict=True):
+            if os.path.realpath(path) not in known:
+                raise InputError(f"{table}: {name} is not in {cohort.label}")
+        a, b = (known[os.path.realpath(path)] for path in pair.paths)
+        pairs.append(Morph("", "", (cohort.owners[a], cohort.owners[b]), (a, b), 0.5))
+    return pairs
 
 
 def unmorphed(morphs: Sequence[Morph]) -> list[Morph]:
@@ -84,7 +103,7 @@ def probes_of(study: Study, morph: Morph, role: int) -> list[str]:
 
 
 def probe_table(study: Study, morphs: Sequence[Morph]) -> pd.DataFrame:
-    """A row for each morph, contributor and probe. A contributor without one gets a row that fails."""
+    """A row for each morph, contributor and probe. A contributor without one gets a row without a score."""
     rows = [
         (morph.method, morph.factor, index, morph.path, probe, morph.people[role], *morph.people)
         for index, morph in enumerate(morphs)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from jaxmorph.metrics.intervals import rate_of
 from jaxmorph.metrics.rates import Threshold
 
 FEWEST_NON_MATED, ERRORS_TO_SEE = 200_000, 30  # past these, pairs of strangers are sampled
+FEWEST_ERRORS = 3  # a rate is set only on so many pairs of people that it lets this many through: the rule of three
+CALIBRATED, STORED, ESTIMATED = "calibrated", "stored with the matcher", "from too few people"
 
 
 def bona_fide_scores(cohort: Cohort, panel: Panel, rate: float, seed: int) -> pd.DataFrame:
@@ -51,21 +54,51 @@ def unseen_by(judge: Judge, scores: pd.DataFrame) -> pd.DataFrame:
     return scores[~(scores["person"].isin(known) | scores["other"].isin(known))]
 
 
-def calibrated(judge: Judge, scores: pd.DataFrame, rate: float) -> Threshold:
+def thresholds_at(judge: Judge, scores: pd.DataFrame, rates: Sequence[float]) -> list[tuple[Threshold, dict[str, Any]]]:
+    """A threshold for each rate that these people can show, and one for all that they cannot. Each has its row."""
     unseen = unseen_by(judge, scores)
-    non_mated = unseen.loc[~unseen["mated"], judge.column].dropna().to_numpy()
+    strangers = unseen[~unseen["mated"]].dropna(subset=judge.column)
+    non_mated, pairs = strangers[judge.column].to_numpy(), _count_pairs(strangers)
+    too_rare = [rate for rate in rates if pairs * rate < FEWEST_ERRORS - 1e-9]
+    found = []
+    for rate in dict.fromkeys(rates):
+        if rate not in too_rare:
+            threshold, more = Threshold.at_rate(non_mated, rate, judge.is_similarity), dict[str, Any](source=CALIBRATED)
+        elif rate == too_rare[0]:
+            threshold, source = _without_enough_people(judge, non_mated, min(too_rare))
+            more = {"source": source, "too_few_scores": True, "too_few_for": min(too_rare), "pairs_of_people": pairs}
+        else:
+            continue
+        found.append((threshold, threshold_row(judge, threshold, scores) | more))
+    return found
+
+
+def people_needed(rate: float) -> int:
+    return math.ceil(0.5 + math.sqrt(0.25 + 2 * FEWEST_ERRORS / rate) - 1e-9)
+
+
+def _count_pairs(strangers: pd.DataFrame) -> int:
+    """More photos of the same two people say little more about how often strangers match."""
+    codes = pd.factorize(strangers[["person", "other"]].to_numpy().ravel())[0].reshape(-1, 2)
+    return len(np.unique(np.sort(codes, 1), axis=0))
+
+
+def _without_enough_people(judge: Judge, non_mated: np.ndarray, rate: float) -> tuple[Threshold, str]:
+    if stored := judge.about.get("threshold"):
+        return Threshold(stored["value"], judge.is_similarity), STORED
     if not len(non_mated):
         raise InputError(
             f"{judge.name}: there is no score between two named people that it was not trained on, "
             "to set a threshold from; give --thresholds FILE"
         )
-    return Threshold.at_rate(non_mated, rate, judge.is_similarity)
+    return Threshold(Threshold.at_rate(non_mated, rate, judge.is_similarity).value, judge.is_similarity), ESTIMATED
 
 
 def threshold_row(judge: Judge, threshold: Threshold, scores: pd.DataFrame) -> dict[str, Any]:
     """The threshold, with the two error rates that it has on these people."""
     unseen = unseen_by(judge, scores)
-    mated, non_mated = unseen[unseen["mated"]], unseen.loc[~unseen["mated"], judge.column].dropna().to_numpy()
+    unseen = unseen.dropna(subset=judge.column)
+    mated, non_mated = unseen[unseen["mated"]], unseen.loc[~unseen["mated"], judge.column].to_numpy()
     if len(non_mated):
         threshold = dataclasses.replace(
             threshold, achieved_rate=float(threshold.matches(non_mated).mean()), comparisons=len(non_mated)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from jaxmorph.evaluation.attack_sets import NO_MORPH, title
+from jaxmorph.evaluation.calibration import FEWEST_ERRORS, STORED, people_needed
 from jaxmorph.evaluation.restoration import CLEAN, NOTHING
 
 Results = dict[str, Any]
@@ -28,7 +29,7 @@ def _fair(rows: list[dict]) -> list[dict]:
 
 
 def _unscored(row: dict) -> bool:
-    return row["failed"] == row["mmpmr"]["count"]
+    return not row["mmpmr"]["count"]
 
 
 def _attacks(results: Results) -> Iterator[str]:
@@ -38,7 +39,9 @@ def _attacks(results: Results) -> Iterator[str]:
         morphs = sorted((row for row in rows if row["method"] != NO_MORPH), key=lambda row: -row["mmpmr"]["value"])
         if not morphs:
             continue
-        text = f"Under {matcher}, {_share(morphs[0]['mmpmr'])} of {title(morphs[0])} morphs pass for both people"
+        passing = next(row["achieved_rate"] for row in results["thresholds"] if row["name"] == matcher)
+        at = "" if passing is None else f" (which {100 * passing:.2g}% of these strangers pass)"
+        text = f"Under {matcher}{at}, {_share(morphs[0]['mmpmr'])} of {title(morphs[0])} morphs pass for both people"
         if len(morphs) > 1:
             last = morphs[-1]
             text += f", the most of any method; the fewest is {last['mmpmr']['value']:.0%}, of {title(last)} morphs"
@@ -78,14 +81,44 @@ def _detection(results: Results) -> Iterator[str]:
         )
 
 
+def too_few_people(row: dict[str, Any]) -> str:
+    """Of a row of thresholds that has `too_few_for`."""
+    rate, pairs = row["too_few_for"], row["pairs_of_people"]
+    text = f"A false match rate of {100 * rate:g}% takes {people_needed(rate)} named people to set, and these are fewer"
+    if row["source"] == STORED:
+        return f"{text}, so {row['name']} keeps its stored threshold."
+    return (
+        f"{text}. {row['name']} has no stored threshold, and the one taken from these {pairs} pairs may let through "
+        f"{min(FEWEST_ERRORS / pairs, 1):.1%} of strangers; give yours with --thresholds."
+    )
+
+
+def _unmeasured(results: Results) -> Iterator[str]:
+    if left_out := results.get("left_out"):
+        counts = "; ".join(f"{row['cause']}: {row['files']}" for row in left_out)
+        yield f"Some of the data set's files were left out ({counts}). left-out.csv lists them."
+    for matcher in dict.fromkeys(row["matcher"] for row in results["vulnerability"]):
+        rows = [row for row in results["vulnerability"] if row["matcher"] == matcher and row["method"] != NO_MORPH]
+        rows = [row for row in rows if row["fmr"] == rows[0]["fmr"]]
+        if count := sum(row["unmeasured"] for row in rows):
+            total = count + sum(row["mmpmr"]["count"] for row in rows)
+            yield (
+                f"{count} of {total} morphs were not measured under {matcher}, for want of the morph, a probe of "
+                "each person or a score. They are in none of its attack rates."
+            )
+    for row in results.get("score_files", ()):
+        if row["missing"] or row["outdated"]:
+            yield (
+                f"{row['matcher']}'s file lacks {row['missing']} comparisons, and has {row['outdated']} of pictures "
+                "that have changed since. They are in no rate."
+            )
+
+
 def _cautions(results: Results) -> Iterator[str]:
     rows = [row for name in ("vulnerability", "restoration", "detection", "inversion") for row in results.get(name, ())]
     for row in results["thresholds"]:
-        if row["too_few_scores"]:
-            yield (
-                f"{row['comparisons']} comparisons of strangers are too few to show a false match rate of "
-                f"{100 * row['target_rate']:g}%, so {row['name']}'s threshold is the one that none of them passes."
-            )
+        if "too_few_for" in row:
+            yield too_few_people(row)
         if (rejected := row["fnmr"]["value"] or 0) > 0.2:
             yield f"{row['name']} rejects {rejected:.0%} of genuine photos, so a low attack rate under it says little."
     for detector in {row["detector"] for row in results.get("detection", ()) if row["bpcer"]["low"] > 0.2}:
@@ -105,7 +138,6 @@ def _cautions(results: Results) -> Iterator[str]:
                 f"{row['detector']} also flags {control['value']:.0%} of photos that {row['method']} morphed with "
                 "themselves: it sees that tool's traces, whether or not there is a second person."
             )
-    if unprobed := sum(map(_unscored, results["vulnerability"])):
-        yield f"In {unprobed} attack rows no morph could be scored against both people, so their 0% means nothing."
+    yield from _unmeasured(results)
     if count := len(results["failures"]):
-        yield f"{count} pictures failed. They count as matching nobody, and as flagged by detectors."
+        yield f"{count} pictures failed. One without a face counts as matching nobody, and as flagged by detectors."

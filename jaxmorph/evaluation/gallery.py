@@ -6,7 +6,7 @@ import importlib.metadata
 import json
 import sqlite3
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from jaxmorph import files
 from jaxmorph.errors import InputError
-from jaxmorph.faces.landmarks import Face
+from jaxmorph.faces.landmarks import Face, find_face
 from jaxmorph.imaging.photos import read_photo
 from jaxmorph.methods.subjects import find_subject
 from jaxmorph.threads import in_threads
@@ -31,18 +31,33 @@ class Gallery:
         for setting in ("PRAGMA journal_mode=WAL", "PRAGMA synchronous=NORMAL"):
             self._ask(setting)
         self._ask("CREATE TABLE IF NOT EXISTS kept (key PRIMARY KEY, value)")
-        self._digest = functools.cache(lambda path: hashlib.sha256(files.read_bytes(path)).hexdigest())
+        if not self._ask("SELECT 1 FROM pragma_table_info('kept') WHERE name = 'pictures'"):
+            self._ask("ALTER TABLE kept ADD COLUMN pictures")
+        self.faceless = set[str]()  # pictures that were read, and in which nobody was found
+        self.digests: dict[str, str] = {}  # of every picture that this run has read
         self.found = functools.lru_cache(8)(self._found)
 
     def close(self) -> None:
         self._store.close()
 
+    def digest(self, path: str) -> str:
+        if path not in self.digests:
+            self.digests[path] = hashlib.sha256(files.read_bytes(path)).hexdigest()
+        return self.digests[path]
+
+    def forget_others(self, pictures: Collection[str]) -> None:
+        """Erases all that was computed from a picture whose digest is not among `pictures`."""
+        self._store.create_function("is_known", 1, lambda used: all(each in pictures for each in used.split()))
+        self._ask("PRAGMA secure_delete=ON")
+        self._ask("DELETE FROM kept WHERE CASE WHEN pictures IS NULL THEN 1 ELSE NOT is_known(pictures) END")
+
     def kept(self, name: object, paths: Sequence[str], compute: Callable[[], Any]) -> Any:
         """`compute`, as JSON gives it back. `name` must say all that it depends on, besides the pictures."""
-        key = bytes.fromhex(files.fingerprint((VERSION, self.eye, name, *map(self._digest, paths))))
+        digests = list(map(self.digest, paths))
+        key = bytes.fromhex(files.fingerprint((VERSION, self.eye, name, *digests)))
         if (stored := self._ask("SELECT value FROM kept WHERE key = ?", key)) is None:
             stored = (json.dumps(compute(), default=lambda array: array.tolist()),)
-            self._ask("REPLACE INTO kept VALUES (?, ?)", key, stored[0])
+            self._ask("REPLACE INTO kept VALUES (?, ?, ?)", key, stored[0], " ".join(digests))
         return json.loads(stored[0])
 
     def measure(
@@ -78,9 +93,13 @@ class Gallery:
 
     def _found(self, path: str) -> Face | np.ndarray:
         photo = read_photo(path)
-        if self.eye:
-            return find_subject(photo, path, self.eye)
-        return Face(photo, np.array(self.kept("box", [path], lambda: find_subject(photo, path, "").box)))  # type: ignore[union-attr]
+        try:
+            if self.eye:
+                return find_subject(photo, path, self.eye)
+            return Face.at(photo, self.kept("place", [path], lambda: find_face(photo, path).place), path)
+        except InputError:
+            self.faceless.add(path)
+            raise
 
 
 def numbers(values: Sequence[Any]) -> np.ndarray:

@@ -1,9 +1,12 @@
 """What an evaluation leaves: `results.json`, score files and the report."""
 
+import collections
 import dataclasses
 import datetime
 import importlib.metadata
 import platform
+import re
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,20 +16,23 @@ import numpy as np
 import pandas as pd
 
 from jaxmorph import files
+from jaxmorph.claims import Claim
 from jaxmorph.data.cohort import Morph
 from jaxmorph.data.tables import write_table
-from jaxmorph.errors import InputError
 from jaxmorph.evaluation import score_writing
 from jaxmorph.evaluation.attack_sets import GENUINE, NO_MORPH, by_method, title
 from jaxmorph.evaluation.findings import findings
+from jaxmorph.evaluation.listed_scores import COMPARISONS, DIGESTS, digest_of
 from jaxmorph.evaluation.plan import Study
 from jaxmorph.evaluation.report import write_report
+from jaxmorph.evaluation.sharing import without_names
+from jaxmorph.evaluation.vulnerability import measured_attacks
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.landmarks import Face
 from jaxmorph.imaging.warp import resize
 
 FORMAT_VERSION = 1
-RESULTS, REPORT, SCORES = "results.json", "report.html", "scores"
+RESULTS, REPORT, SCORES, LEFT_OUT = "results.json", "report.html", "scores", "left-out.csv"
 LIBRARIES = ("jaxmorph", "jax", "flax", "numpy", "dlib-bin", "opencv-python-headless")
 EXAMPLES, EXAMPLE_SIDE = 2, 160
 
@@ -38,17 +44,34 @@ class Scores(NamedTuple):
     recovered: dict[str, pd.DataFrame]  # by demorpher
 
 
-def check_inputs_are_elsewhere(study: Study) -> None:
-    plan = study.plan
-    for given in (plan.pairs, plan.thresholds, *(each for each in plan.matchers if not callable(each))):
-        if given and Path(given).resolve().is_relative_to(study.folder / SCORES):
-            raise InputError(f"{given}: is an input, and would be overwritten; move it out of {study.folder / SCORES}")
+def check_outputs(study: Study) -> None:
+    """Refuses, before the long work, to replace an input or a file that the user has changed."""
+    plan, claim = study.plan, study.claim
+    outputs = [*(study.folder / name for name in (RESULTS, REPORT, LEFT_OUT, COMPARISONS)), *claim.entered()]
+    given = (plan.pairs, plan.thresholds, *(each for each in plan.matchers if not callable(each)))
+    files.protect_inputs([each for each in given if each], outputs)
+    claim.check(*outputs)
+
+
+def adopt_released(claim: Claim) -> None:
+    """The files of an evaluation from before folders had ledgers: those that its `results.json` accounts for."""
+    folder = claim.folder
+    claim.adopt(folder / name for name in (REPORT, COMPARISONS, f"{SCORES}/thresholds.json"))
+    if not (folder / RESULTS).is_file():
+        return
+    results, names = files.read_versioned_json(folder / RESULTS, FORMAT_VERSION), []
+    for row in results.get("vulnerability", ()):
+        names += [f"bona-fide/{row['matcher']}.csv", f"attacks/{files.safe_name(title(row))}/{row['matcher']}.txt"]
+    for row in results.get("detection", ()):
+        names += [f"detection/{row['detector']}/{files.safe_name(name)}.csv" for name in (title(row), GENUINE)]
+    claim.adopt([folder / RESULTS, *(folder / SCORES / name for name in dict.fromkeys(names))])
 
 
 def write_all(study: Study, morphs: Sequence[Morph], people: Sequence[str], scores: Scores) -> dict[str, Any]:
     """`results.json` goes first and comes back last, so it is there only beside the files of the same run."""
     strips = _strips(study, morphs, scores) if study.plan.images else []
-    failures = [*(morph.error for morph in morphs if morph.error), *study.gallery.failures.values()]
+    failures = sorted({*(morph.error for morph in morphs if morph.error), *study.gallery.failures.values()})
+    causes = collections.Counter(str(each.fault) for each in study.cohort.left_out)
     results = {
         "format_version": FORMAT_VERSION,
         "dataset": {
@@ -58,23 +81,45 @@ def write_all(study: Study, morphs: Sequence[Morph], people: Sequence[str], scor
             "of": "eyes" if study.gallery.eye else "faces",
         },
         **study.tables,
-        "failures": sorted({_shortened(study, failure) for failure in failures}),
+        "left_out": [{"cause": cause, "files": count} for cause, count in causes.items()],
+        "score_files": [{"matcher": judge.name} | judge.listed.gaps() for judge in study.panel.judges if judge.listed],
+        "failures": failures,
         "provenance": _provenance(study),
         "curves": study.curves,
     }
     results["findings"] = findings(results)
-    for name in (RESULTS, REPORT):
-        (study.folder / name).unlink(missing_ok=True)
-    with files.staged(study.folder / SCORES) as draft:
-        _write_scores(study, morphs, scores, draft)
-    write_report(study.folder / REPORT, results, strips)
-    files.write_json(study.folder / RESULTS, results)
+    results["failures"] = [_shortened(study, failure) for failure in (*failures, *study.cohort.unusable)]
+    if not study.plan.images:
+        results = without_names(results, study.cohort)
+    claim = study.claim
+    claim.remove([study.folder / RESULTS, study.folder / REPORT])
+    with tempfile.TemporaryDirectory(prefix=".", dir=study.folder) as scratch:
+        drafts = Path(scratch)
+        _write_scores(study, morphs, scores, drafts / SCORES)
+        _write_left_out(study, failures, drafts / LEFT_OUT)
+        write_report(drafts / REPORT, results, strips)
+        files.write_json(drafts / RESULTS, results)
+        new = {study.folder / path.relative_to(drafts): path for path in drafts.rglob("*") if path.is_file()}
+        claim.check(*new)
+        claim.remove(claim.entered())
+        for target in sorted(new, key=lambda path: path.name == RESULTS):
+            with claim.writing(target) as draft:
+                new[target].rename(draft)
     return results
+
+
+def _write_left_out(study: Study, failures: Sequence[str], path: Path) -> None:
+    rows = [{"path": each.path, "cause": each.fault, "message": each.message} for each in study.cohort.left_out]
+    rows += [{"path": "", "cause": "failed", "message": failure} for failure in failures]
+    if rows:
+        write_table(path, rows)
 
 
 def _shortened(study: Study, text: str) -> str:
     """A report is passed around, so it leaves out where the files were."""
-    return text.replace(f"{study.folder}/", "").replace(f"{study.cohort.root}/", "")
+    for folder in (study.folder, study.cohort.root):
+        text = text.replace(f"{folder}/", "")
+    return re.sub(r"(?<!\S)/(?:[^/:+]+/)+", "", text)
 
 
 def _provenance(study: Study) -> dict[str, Any]:
@@ -95,12 +140,16 @@ def _provenance(study: Study) -> dict[str, Any]:
         models.append(
             {"job": f"matcher {judge.name}", "kind": judge.about.get("kind"), "sha256": judge.sha256, "crop": crop}
         )
+    settings = {field.name: plain(getattr(study.plan, field.name)) for field in dataclasses.fields(study.plan)}
+    # A threshold that was given or stored was set at none of the rates that were asked for.
+    set_at = {threshold.target_rate for thresholds in study.thresholds.values() for threshold in thresholds}
+    settings["fmr"] = [rate for rate in study.plan.fmr if rate in set_at]
     return {
         "date": datetime.date.today().isoformat(),
         "versions": {"python": platform.python_version()}
         | {name: importlib.metadata.version(name) for name in LIBRARIES},
         "device": jax.devices()[0].device_kind,
-        "settings": {field.name: plain(getattr(study.plan, field.name)) for field in dataclasses.fields(study.plan)},
+        "settings": settings,
         "models": models,
     }
 
@@ -108,8 +157,11 @@ def _provenance(study: Study) -> dict[str, Any]:
 def _write_scores(study: Study, morphs: Sequence[Morph], scores: Scores, folder: Path) -> None:
     comparisons = pd.concat(study.panel.records).drop_duplicates(["a", "b"])
     comparisons = comparisons[(comparisons["a"] != "") & (comparisons["b"] != "")]
+    for column, digests in zip("ab", DIGESTS, strict=True):
+        known = {path: digest_of(study.gallery, path) for path in comparisons[column].unique()}
+        comparisons = comparisons.assign(**{digests: comparisons[column].map(known)})
     write_table(
-        folder / "comparisons.csv",
+        folder / Path(COMPARISONS).name,
         (dict(zip(comparisons.columns, row, strict=True)) for row in comparisons.itertuples(index=False)),
         list(comparisons.columns),
     )
@@ -128,8 +180,9 @@ def _write_scores(study: Study, morphs: Sequence[Morph], scores: Scores, folder:
                 "score": bona_fide[judge.column],
             }
         )
-        score_writing.write_scores(folder / "bona-fide" / f"{judge.name}.csv", table, "bob")
-        for labels, rows in by_method(scores.attacks[scores.attacks["method"] != NO_MORPH]):
+        score_writing.write_scores(folder / "bona-fide" / f"{judge.name}.csv", table.dropna(subset="score"), "bob")
+        attacks = measured_attacks(study, judge, scores.attacks[scores.attacks["method"] != NO_MORPH])
+        for labels, rows in by_method(attacks):
             names = [f"{index}-{Path(morphs[index].path).stem}" for index in rows["morph"]]
             table = pd.DataFrame(
                 {"kind": "attack", "morph": names, "subject": rows["subject"], "score": rows[judge.column]}

@@ -1,5 +1,6 @@
 """The matchers of a run. They score tables of pictures, and every comparison is recorded."""
 
+import base64
 import dataclasses
 import uuid
 from collections.abc import Mapping, Sequence
@@ -10,11 +11,13 @@ import numpy as np
 import pandas as pd
 
 from jaxmorph import files
-from jaxmorph.data.tables import has_columns, parse_number, read_table
+from jaxmorph.data.looks import CERTAINTIES, Auditor, Look, mark_of, view_of
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation.gallery import Gallery, numbers
+from jaxmorph.evaluation.listed_scores import ListedScores
 from jaxmorph.methods.matchers import MatcherReference, Recogniser, open_matcher
 from jaxmorph.progress import note
+from jaxmorph.threads import in_threads
 from jaxmorph.weights.kinds import STARTER
 
 CHUNK = 50_000
@@ -28,7 +31,7 @@ class Judge:
     sha256: str
     about: Mapping[str, Any]
     recogniser: Recogniser | None = None
-    listed: Mapping[tuple[str, str], float] = dataclasses.field(default_factory=dict)
+    listed: ListedScores | None = None
 
     @property
     def column(self) -> str:
@@ -42,8 +45,11 @@ class Judge:
         return numbers(found).reshape(len(paths), -1)
 
     def scores(self, gallery: Gallery, a: Sequence[str], b: Sequence[str]) -> np.ndarray:
-        if self.recogniser is None or not len(a):
-            return np.array([self.listed.get(pair, np.nan) for pair in zip(a, b, strict=True)], float)
+        if not len(a):
+            return np.zeros(0)
+        if self.listed is not None:
+            return self.listed.scores(gallery, a, b)
+        assert self.recogniser is not None
         codes, paths = pd.factorize(np.concatenate([a, b]))
         embeddings, pairs = self.embeddings(gallery, list(paths)), codes.reshape(2, -1).T
         return np.concatenate(
@@ -95,11 +101,8 @@ def _open(reference: MatcherReference, eye: str) -> Judge:
 
 
 def _from_scores(path: Path) -> Judge:
-    """The run's own `comparisons.csv`, with a column `similarity` or `distance` that the user has filled in."""
-    column = "distance" if has_columns(path, ("a", "b", "distance")) else "similarity"
-    rows = read_table(path, ("a", "b", column), gaps=True)
-    listed = {(row["a"], row["b"]): parse_number(row[column], path) for row in rows}
-    return Judge(path.stem, column == "similarity", files.sha256(path), {}, listed=listed)
+    listed = ListedScores(path)
+    return Judge(path.stem, listed.is_similarity, listed.sha256, {}, listed=listed)
 
 
 class Panel:
@@ -112,3 +115,33 @@ class Panel:
         scores = {judge.column: judge.scores(self.gallery, paths["a"], paths["b"]) for judge in self.judges}  # type: ignore[arg-type]
         self.records.append(pd.DataFrame({"kind": kind, **paths, **scores}))
         return table.assign(**scores)
+
+    def was_measured(self, judge: Judge, table: pd.DataFrame, scores: np.ndarray, a: str = "a") -> np.ndarray:
+        """A picture in which no face is found has failed. One that is missing, or that nobody scored, was not tried."""
+        has_failed = table[a].isin(self.gallery.faceless).to_numpy() & (judge.listed is None)
+        return ~np.isnan(scores) | has_failed
+
+    def auditor(self) -> Auditor:
+        """By the best matcher here whose scores are understood, or else by dlib's. It keeps every embedding."""
+        gallery, kinds = self.gallery, {judge.about.get("kind"): judge for judge in self.judges}
+        kind = next((kind for kind in CERTAINTIES if kind in kinds), "dlib")
+        first = [] if gallery.eye else [kinds.get(kind) or _open(kind, "")]
+        judges = [*first, *(judge for judge in self.judges if judge.recogniser)]
+
+        def view(path: str) -> tuple[bool, tuple[int, ...], str]:
+            is_side_view, thumbnail = view_of(gallery.found(path))
+            return is_side_view, thumbnail.shape, base64.b64encode(thumbnail.tobytes()).decode()
+
+        def look(path: str) -> Look | str:
+            try:
+                is_side_view, shape, pixels = gallery.kept("view", [path], lambda: view(path))
+            except InputError as error:
+                return str(error)
+            # All at once, while the photo is decoded.
+            embeddings = [judge.embeddings(gallery, [path])[0] for judge in judges]
+            if path in gallery.failures:
+                return gallery.failures.pop(path)
+            thumbnail = np.frombuffer(base64.b64decode(pixels), np.uint8).reshape(shape)
+            return Look(mark_of(path), is_side_view, thumbnail, embeddings[0] if first else None)
+
+        return Auditor(lambda paths: in_threads(look, paths, "Checking photos"), CERTAINTIES[kind] if first else None)

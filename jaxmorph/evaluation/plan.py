@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxmorph.claims import Claim
 from jaxmorph.data.cohort import Cohort
 from jaxmorph.evaluation.gallery import Gallery
 from jaxmorph.evaluation.panel import Judge, Panel
@@ -47,12 +48,16 @@ class Plan:
 class Study:
     plan: Plan
     cohort: Cohort
-    folder: Path
+    claim: Claim
     panel: Panel
     thresholds: dict[str, list[Threshold]] = dataclasses.field(default_factory=dict)  # by judge
     models: dict[str, Opened] = dataclasses.field(default_factory=dict)  # all that were used, by their job
     tables: dict[str, list[dict[str, Any]]] = dataclasses.field(default_factory=dict)
     curves: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+
+    @property
+    def folder(self) -> Path:
+        return self.claim.folder
 
     @property
     def gallery(self) -> Gallery:

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 import pandas as pd
 
+from jaxmorph import backend
 from jaxmorph.data.cohort import Morph
 from jaxmorph.evaluation.attack_sets import GENUINE, by_method, people_of_rows
 from jaxmorph.evaluation.gallery import numbers
@@ -29,11 +30,13 @@ Distance = Callable[[np.ndarray, np.ndarray], Any]
 
 
 @jax.jit
+@backend.full_precision()
 def ssim(a: np.ndarray, b: np.ndarray) -> jax.Array:
     return ms_ssim(a[None] / 255, b[None] / 255, scales=1)[0]  # type: ignore[arg-type]
 
 
 @jax.jit
+@backend.full_precision()
 def _lpips(network: Any, a: np.ndarray, b: np.ndarray) -> jax.Array:
     return layer_distances(network(to_signed(a[None])), network(to_signed(b[None])), network.channel_weights()).sum()
 

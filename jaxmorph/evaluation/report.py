@@ -21,7 +21,7 @@ HEADINGS = {
     "d_eer": "D-EER",
     "bpcer_at_apcer": "BPCER at APCER",
     "apcer_at_bpcer": "APCER at BPCER",
-    "target_rate": "FMR asked",
+    "target_rate": "FMR set",
     "achieved_rate": "FMR achieved",
     "accuracy": "restored",
     "factor": "criminal's share",
@@ -35,9 +35,9 @@ MARKS = {
     "matcher_in_loss": "matcher in its loss",
     "trained_people": "trained on {} of these people",
     "method_in_training": "fitted on this method",
-    "too_few_scores": "too few scores",
+    "too_few_scores": "too few people",
 }
-HIDDEN = {"is_similarity", *MARKS}
+HIDDEN = {"is_similarity", "too_few_for", "pairs_of_people", *MARKS}
 
 
 def write_report(path: Path, results: Results, strips: Sequence[dict[str, Any]]) -> None:

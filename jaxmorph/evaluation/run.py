@@ -6,31 +6,34 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import filelock
 import pandas as pd
 
 from jaxmorph import files
-from jaxmorph.data.cohort import Morph, open_cohort
+from jaxmorph.claims import Claim, claim_folder
+from jaxmorph.data.audit import audited, tell
+from jaxmorph.data.cohort import MOST_PROBES, Morph, open_cohort
 from jaxmorph.data.layouts import EVALUATION
 from jaxmorph.data.morph_making import draw_morphs, parse_morphers, plan_morphs
 from jaxmorph.data.synthetic import draw_people
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation import attack_sets, calibration, detection, outputs, quality, reconstructions, restoration
 from jaxmorph.evaluation.gallery import Gallery, numbers
+from jaxmorph.evaluation.listed_scores import COMPARISONS
 from jaxmorph.evaluation.panel import Panel, model_name, open_judges
 from jaxmorph.evaluation.plan import Plan, Study
 from jaxmorph.evaluation.threshold_files import check_rates, read_thresholds
+from jaxmorph.evaluation.tidying import tidy
 from jaxmorph.evaluation.vulnerability import measure_attacks
 from jaxmorph.faces.eyes import checked_side
 from jaxmorph.imaging.corruptions import CORRUPTIONS
 from jaxmorph.methods import differential, single_image
 from jaxmorph.methods.demorphing import Demorphing, check_factor
 from jaxmorph.methods.table import DEMORPHERS, MORPHERS, Choice, open_method, parse_choice
-from jaxmorph.metrics.rates import Threshold
 from jaxmorph.weights.catalogue import open_model
 from jaxmorph.weights.kinds import STARTER
 
-DEMO, DEMO_PEOPLE, DEMO_PAIRS = "demo", 33, 8  # 33 people are enough to show a false match rate of 0.1%
+DEMO, DEMO_PEOPLE, DEMO_PAIRS = "demo", 33, 8
+DEMO_FMR = (0.01,)  # 33 people can show no less, and stored thresholds are for real faces
 DEMO_SITTING_CHANGE = 0.06
 USUAL_METHODS = {False: ("landmark", "splice", "stylegan", "wafusion"), True: ("doomgan", "ocular-landmark")}
 USUAL_DEMORPHERS = ("landmark", "styledemorpher", "dmfp")
@@ -41,25 +44,27 @@ MODEL_JOBS = (
 )
 
 
-def evaluate(dataset: files.PathLike, folder: Path, plan: Plan) -> dict[str, Any]:
+def evaluate(dataset: files.PathLike, folder: Path, plan: Plan, overwrite: bool = False) -> dict[str, Any]:
     _check(plan)
     folder = folder.expanduser().resolve()
     cohort = None if dataset == DEMO else open_cohort(dataset, plan.eye)
-    with claimed(folder):
+    with claimed(folder, overwrite) as claim:
         if cohort is None:
             generator = open_model(STARTER, ("stylegan2",))
             draw_people(
                 generator, DEMO_PEOPLE, 128, people := folder / f"people-{generator.sha256[:8]}", 2, DEMO_SITTING_CHANGE
             )
             cohort = dataclasses.replace(open_cohort(people), label=DEMO)
-            plan = dataclasses.replace(plan, pair_count=plan.pair_count or DEMO_PAIRS)
+            rates = DEMO_FMR if tuple(plan.fmr) == Plan.fmr else plan.fmr
+            plan = dataclasses.replace(plan, pair_count=plan.pair_count or DEMO_PAIRS, fmr=rates)
         usual = () if cohort.morphs and not (plan.pairs or plan.pair_count) else USUAL_METHODS[cohort.is_ocular]
         morphers = parse_morphers(usual if plan.methods is None else plan.methods, cohort, plan.eye)
         eye = plan.eye * (cohort.is_ocular or any("eye" in choice.options for choice in morphers))
         with contextlib.closing(Gallery(folder / "cache.sqlite", eye)) as gallery:
-            return Evaluation(
-                Study(plan, cohort, folder, Panel(open_judges(plan.matchers, eye), gallery)), morphers
-            ).run()
+            study = Study(plan, cohort, claim, Panel(open_judges(plan.matchers, eye), gallery))
+            results = Evaluation(study, morphers).run()
+            tidy(study)
+            return results
 
 
 def _check(plan: Plan) -> None:
@@ -77,17 +82,13 @@ def _check(plan: Plan) -> None:
 
 
 @contextlib.contextmanager
-def claimed(folder: Path) -> Iterator[None]:
-    if (folder / EVALUATION).is_file():
-        files.read_versioned_json(folder / EVALUATION, outputs.FORMAT_VERSION)
-    elif folder.exists() and (folder.is_file() or any(folder.glob("[!.]*"))):
-        raise InputError(f"{folder}: holds other files; give a new or empty folder, or an earlier evaluation's")
-    files.write_json(folder / EVALUATION, {"format_version": outputs.FORMAT_VERSION})
-    try:
-        with filelock.FileLock(folder / ".lock", timeout=0):
-            yield
-    except filelock.Timeout as error:
-        raise InputError(f"{folder}: another evaluation is using it") from error
+def claimed(folder: Path, overwrite: bool = False) -> Iterator[Claim]:
+    with claim_folder(folder, overwrite, EVALUATION) as claim:
+        if not (folder / EVALUATION).is_file():
+            files.write_json(folder / EVALUATION, {"format_version": outputs.FORMAT_VERSION})
+        elif files.read_versioned_json(folder / EVALUATION, outputs.FORMAT_VERSION) and not claim.has_ledger:
+            outputs.adopt_released(claim)
+        yield claim
 
 
 class Evaluation:
@@ -95,7 +96,10 @@ class Evaluation:
 
     def __init__(self, study: Study, morphers: list[Choice]) -> None:
         self.study, self.morphers, plan, eye = study, morphers, study.plan, study.gallery.eye
-        outputs.check_inputs_are_elsewhere(study)
+        outputs.check_outputs(study)
+        for judge in study.panel.judges:
+            if judge.listed:
+                judge.listed.date_by(study.gallery, study.folder / COMPARISONS)
         self.given = read_thresholds(Path(plan.thresholds)) if plan.thresholds else {}
         for choice in morphers:
             study.models[f"morph {choice.label}"] = open_method(
@@ -128,6 +132,8 @@ class Evaluation:
 
     def run(self) -> dict[str, Any]:
         study = self.study
+        study.cohort = audited(study.cohort, study.panel.auditor(), 1 + MOST_PROBES)
+        tell(study.cohort.left_out)
         morphs, people = self._morphs()
         bona_fide = calibration.bona_fide_scores(study.cohort, study.panel, min(study.plan.fmr), study.plan.seed)
         self._set_thresholds(bona_fide)
@@ -167,16 +173,13 @@ class Evaluation:
         study = self.study
         for judge in study.panel.judges:
             given = calibration.given_for(judge, self.given, Path(study.plan.thresholds or ""))
-            stored = judge.about.get("threshold")
             if given:
-                source, thresholds = "given", [given]
-            elif stored and scores["mated"].all():
-                source, thresholds = "stored with the matcher", [Threshold(stored["value"], judge.is_similarity)]
+                found = [(given, calibration.threshold_row(judge, given, scores) | {"source": "given"})]
             else:
-                source, thresholds = "calibrated", [calibration.calibrated(judge, scores, x) for x in study.plan.fmr]
-            study.thresholds[judge.name] = thresholds
-            for threshold in thresholds:
-                study.add("thresholds", calibration.threshold_row(judge, threshold, scores) | {"source": source})
+                found = calibration.thresholds_at(judge, scores, study.plan.fmr)
+            study.thresholds[judge.name] = [threshold for threshold, _ in found]
+            for _, row in found:
+                study.add("thresholds", row)
 
     def _reconstruct(self, people: list[str]) -> dict[str, pd.DataFrame]:
         """Each method's self-morphs, where they are wanted as detectors' controls or as reconstructions."""

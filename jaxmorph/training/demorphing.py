@@ -1,13 +1,12 @@
 """What the two demorphers' tasks share: a frozen encoder, morphs to learn from, and caches of the encoder's work."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
 
-from jaxmorph import backend
+from jaxmorph import backend, files
 from jaxmorph.data.cache import Cache, cached
 from jaxmorph.data.demorphdb import Recipe
 from jaxmorph.data.morph_sources import Morphs, open_morphs
@@ -40,7 +39,7 @@ class FrozenInversion:
         compute: Callable[[Sequence[str]], Any],
         dtype: type,
     ) -> Cache:
-        contents = hashlib.sha256(repr((morphs.fingerprint, photos)).encode()).hexdigest()
+        contents = files.fingerprint((morphs.fingerprint, photos))
         return cached(
             scratch / f"{name}-{self.model.sha256[:12]}-{contents[:12]}.npy",
             photos,

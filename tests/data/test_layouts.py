@@ -106,3 +106,59 @@ def test_look_alikes_are_the_nearest_of_a_group_and_need_no_square_matrix():
     most_alike(points, np.zeros(8000), 100, cosine=True)
     assert tracemalloc.get_traced_memory()[1] < 8000**2 / 4
     tracemalloc.stop()
+
+
+def people_of(root):
+    cohort = open_cohort(root)
+    return {person: [Path(row["path"]).stem for row in rows] for person, rows in cohort.photos.items()}, cohort.morphs
+
+
+@pytest.mark.parametrize(
+    ("photos", "morph", "method"),
+    [
+        (["raw/001_03", "raw/001_08", "raw/019_03"], "morph_opencv/001_019", "opencv"),
+        (["raw/001_03", "raw/001_08", "raw/019_03"], "MorDIFF/morphed_001_03_and_019_03", "mordiff"),
+        (["raw/001_03", "raw/001_08", "raw/019_03"], "morphed_001_03_and_019_03", "given"),
+        (
+            ["feret/raw/00001_930831_fa_a", "feret/raw/00001_930831_fb_a", "feret/raw/00002_930831_fa"],
+            "feret/morph_stylegan/00001_930831_fa_a_00002_930831_fa",
+            "stylegan",
+        ),
+        (
+            ["raw/00001fa010_930831", "raw/00001fb010_930831", "raw/00002fa010_930831"],
+            "morph_opencv/00001_00002",
+            "opencv",
+        ),
+        (["raw/04927d04", "raw/04927d05", "raw/02463d252"], "morph_facemorpher/04927d04_02463d252", "facemorpher"),
+        (["a/04927d04", "a/04927d05", "a/02463d252"], "ubo/04927d04.png_vs_02463d252", "ubo"),
+    ],
+)
+def test_many_peoples_photos_in_one_folder_beside_their_morphs(photos, morph, method, tmp_path):
+    people, (found,) = people_of(folder(tmp_path, *(f"{name}.jpg" for name in (*photos, morph))))
+    stems = [Path(name).name for name in photos]
+    assert [people[person] for person in found.people] == [stems[:2], stems[2:]] and len(people) == 2
+    assert found.method == method and [Path(path).stem for path in found.sources] == [stems[0], stems[2]]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (
+            [f"originalimages_part{n}/{p}-{shot}" for n, p in ((1, 1), (1, 2), (2, 51)) for shot in ("01", "11", "12")],
+            {person: [f"{person}-11", f"{person}-12"] for person in ("1", "2", "51")},
+        ),
+        (["anna/1-01", "anna/2-01", "bob/1-01"], {"anna": ["1-01", "2-01"], "bob": ["1-01"]}),
+        (
+            ["neutral_left_3quarter/001_02", "neutral_front/001_03", "smiling_front/001_08", "smiling_left/001_06"],
+            {"001": ["001_03", "001_08"]},
+        ),
+        (["raw/00001_930831_fa", "raw/00001_930831_hl"], {"00001": ["00001_930831_fa"]}),
+        (
+            [f"{size}/00000/00007" for size in ("images1024x1024", "in-the-wild-images", "thumbnails128x128")],
+            {"00007": ["00007"]},
+        ),
+        (["anna/a", "CelebAMask-HQ-mask-anno/0/00000_hair", "morph_opencv/7", "Morphs/x/y"], {"anna": ["a"]}),
+    ],
+)
+def test_side_views_thumbnails_masks_and_nameless_morphs_are_nobodys_photos(names, expected, tmp_path):
+    assert people_of(folder(tmp_path, *(f"{name}.jpg" for name in names))) == (expected, [])

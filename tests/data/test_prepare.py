@@ -1,6 +1,9 @@
 import json
 import shutil
+import subprocess
 import sys
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,10 +11,13 @@ from PIL import Image
 
 import jaxmorph
 from jaxmorph import InputError
+from jaxmorph.data.layouts import open_photos
 from jaxmorph.data.photo_sources import open_photo_set
-from jaxmorph.data.tables import read_table
-from jaxmorph.imaging.photos import read_photo
+from jaxmorph.data.synthetic import draw_people
+from jaxmorph.data.tables import read_table, write_table
+from jaxmorph.imaging.photos import read_notes, read_photo
 from jaxmorph.imaging.warp import warp_similarity
+from jaxmorph.weights.catalogue import open_model
 
 
 @pytest.fixture
@@ -79,3 +85,83 @@ def test_records_hold_the_same_photos_and_load_without_tensorflow(photos, tmp_pa
     assert "tensorflow" not in sys.modules
     with pytest.raises(InputError, match="tfds build absent"):
         open_photo_set("tfds:absent", 64, tmp_path)
+
+
+def test_every_file_is_accounted_for_and_a_morph_keeps_its_label(photos, tmp_path):
+    (photos / "000/passport.pdf").write_text("%PDF-1.4")
+    (photos / "README.txt").write_text("about")
+    jaxmorph.morph(photos / "000/face0.png", photos / "001/face1.png", size=128, out=photos / "both.jpg")
+    result = jaxmorph.prepare(photos, tmp_path / "out", size=32)
+    status = {row["path"]: row["status"] for row in read_table(result.status, ["path"])}
+    assert (status["000/passport.pdf"], status["README.txt"], result.done) == ("failed", "skipped", 9)
+    assert list(result.failures) == ["000/passport.pdf"]
+    assert "Face morph" in read_notes(tmp_path / "out/images/both.png")["description"]
+
+
+def test_no_align_takes_only_aligned_faces_and_a_turned_photo_keeps_its_transform(photos, tmp_path):
+    Image.new("RGB", (128, 128), "white").save(photos / "000/mask.png")
+    Image.open(photos / "001/face1.png").rotate(180).save(photos / "001/face1.png")
+    failures = jaxmorph.prepare(photos, tmp_path / "as-is", size=32, align=False).failures
+    assert failures.keys() == {"000/mask.png", "001/face1.png"} and "not aligned" in failures["001/face1.png"]
+    jaxmorph.prepare(photos, out := tmp_path / "out", size=64)
+    row = list(read_table(out / "images.csv", ["path"]))[1]
+    again = warp_similarity(read_photo(photos / row["source"]), np.array(json.loads(row["transform"])), 64)
+    assert np.abs(again - read_photo(out / row["path"]).astype(int))[8:56, 8:56].max() <= 2
+
+
+def test_a_person_who_leaves_the_photos_leaves_the_images_records_and_morphs(tmp_path):
+    draw_people(open_model("starter", ("stylegan2",)), 6, 128, photos := tmp_path / "photos", 2)
+    rows = list(read_table(photos / "images.csv", ["path"]))
+    jaxmorph.prepare(
+        photos, out := tmp_path / "out", size=128, records=True, morphs="landmark", neighbours=2, blended=2
+    )
+    for name in ("images/mine.png", "records/notes.txt"):
+        (out / name).write_text("mine")
+    (out / ".written.jsonl").unlink()  # as release 0.2 left it
+    gone = next(read_table(out / "morphs.csv", ["document"]))["accomplice_subject"]
+    write_table(photos / "images.csv", [row for row in rows if row["subject"] != gone])
+    jaxmorph.prepare(photos, out, size=128)
+    morphs = list(read_table(out / "morphs.csv", ["document"]))
+    assert morphs and gone not in str(morphs) and not list(out.glob("blended/*"))
+    assert {path.name for path in out.glob("morphs/*")} == {row["document"].partition("/")[2] for row in morphs}
+    assert len(written(out)) == 10 + 1 and (out / "records/notes.txt").read_text() == "mine"
+    assert {row["subject"] for row in open_photos(f"tfds:{out / 'records'}").rows()} == {
+        row["subject"] for row in rows
+    } - {gone}
+
+
+def test_a_changed_picture_changes_the_fingerprint(photos, tmp_path):
+    jaxmorph.prepare(photos, out := tmp_path / "out", size=32)
+    before = open_photo_set(str(out), 32, tmp_path / "scratch").fingerprint
+    shutil.copy(out / "images/face1.png", out / "images/face2.png")
+    after = open_photo_set(str(out), 32, tmp_path / "scratch").fingerprint
+    assert before != after and before[:64] == after[:64]
+
+
+def test_records_without_a_validation_split_hold_out_whole_people(photos, tmp_path, monkeypatch):
+    rows = [{"path": f"00{i}/face{i}.png", "subject": f"p{i % 4}"} for i in range(8)]
+    write_table(photos / "images.csv", rows)
+    monkeypatch.setattr("jaxmorph.data.records.assign_splits", lambda subjects, *_: ["train"] * len(subjects))
+    jaxmorph.prepare(photos, out := tmp_path / "out", size=32, records=True)
+    train, validation = open_photos(f"tfds:{out / 'records'}").training_paths()
+    assert (validation.tolist(), len(train)) == (["train/3", "train/7"], 6)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="finds the workers through /proc")
+def test_workers_end_with_a_killed_parent(photos, tmp_path):
+    def running(pid):
+        stat = Path(f"/proc/{pid}/stat")
+        return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
+
+    program = (
+        "import multiprocessing, os, sys, jaxmorph; jaxmorph.prepare(*sys.argv[1:], size=32, workers=2);"
+        "print(*(child.pid for child in multiprocessing.active_children()), flush=True); os.kill(os.getpid(), 9)"
+    )
+    with (tmp_path / "pids").open("w") as pids:
+        subprocess.run(
+            [sys.executable, "-c", program, photos, tmp_path / "out"], stdout=pids, stderr=subprocess.DEVNULL
+        )
+    workers, deadline = (tmp_path / "pids").read_text().split(), time.monotonic() + 20
+    while any(map(running, workers)) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert len(workers) == 2 and not any(map(running, workers))

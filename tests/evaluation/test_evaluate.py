@@ -14,7 +14,7 @@ from jaxmorph.evaluation import gallery, outputs
 from jaxmorph.weights.catalogue import open_model
 
 NAME = "=<img src=x>"
-QUICK = {"methods": "landmark:size=128", "demorphers": "landmark", "matchers": "dlib", "pair_count": 2}
+QUICK = {"methods": "landmark:size=128", "demorphers": "landmark", "matchers": "dlib", "pair_count": 2, "fmr": 0.1}
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def test_the_protocol_does_not_flatter(evaluated):
     assert (nothing["method"], nothing["mmpmr"]["value"], morph["mmpmr"]["count"]) == ("no morph", 0, 2)
     for table in ("restoration", "genuine"):
         assert [row["demorpher"] for row in results[table]] == ["nothing", "landmark"]
-    assert results["thresholds"][0]["too_few_scores"] and results["failures"] == ["blank.png: no face found"]
+    assert results["thresholds"][0]["source"] == "calibrated" and results["failures"] == ["blank.png: no face found"]
     attacks = [row for row in read_table(out / "scores/comparisons.csv", ["a"]) if row["kind"] == "attack"]
     assert attacks and not any(
         row["b"].endswith("-0.png") or int(row["b"][-7]) > 3 for row in attacks if "blank" not in row["b"]
@@ -70,7 +70,7 @@ def test_the_score_files_give_the_same_rates(evaluated):
     out, results = evaluated
     (folder,) = (out / "scores/attacks").iterdir()
     assert jaxmorph.map_matrix(folder, out / "scores/thresholds.json")["map"] == results["map"][0]["map"]
-    again = jaxmorph.mmpmr(folder / "dlib.txt", out / "scores/bona-fide/dlib.csv", fmr=0.001, distance=True)
+    again = jaxmorph.mmpmr(folder / "dlib.txt", out / "scores/bona-fide/dlib.csv", fmr=0.1, distance=True)
     assert (again["threshold"]["value"], again["rmmr"]) == (
         results["thresholds"][0]["value"],
         pytest.approx(results["vulnerability"][0]["rmmr"]),
@@ -197,4 +197,4 @@ def test_a_set_with_one_photo_a_person_serves_only_the_detector(dataset, detecto
     jaxmorph.morph(*photos[:2], size=128, out=tmp_path / "smdd/m15k_e/morphed_img0_img1.png")
     results = jaxmorph.evaluate(tmp_path / "smdd", tmp_path / "out", matchers="dlib", demorphers=[], detectors=detector)
     (finding,) = results["findings"]["main"]
-    assert "detector flags" in finding and "their 0% means nothing" in "".join(results["findings"]["cautions"])
+    assert "detector flags" in finding and "1 of 1 morphs were not measured" in "".join(results["findings"]["cautions"])

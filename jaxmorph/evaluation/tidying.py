@@ -1,0 +1,15 @@
+"""A person who has left the data set leaves the evaluation's folder: their morphs, demorphs and embeddings."""
+
+from jaxmorph.data.batch import STATUS, forget_results
+from jaxmorph.evaluation.plan import Study
+
+PICTURE_FOLDERS = ("morphs", "self-morphs", "inversions", "demorphs")  # demorphs are made from morphs, so come last
+
+
+def tidy(study: Study) -> None:
+    """What other settings made from the photos that are still there stays, for a later run."""
+    pictures = set(study.gallery.digests.values())
+    for name in PICTURE_FOLDERS:
+        for status in (study.folder / name).glob(f"*/{STATUS}"):
+            forget_results(status.parent, pictures)
+    study.gallery.forget_others(pictures)
