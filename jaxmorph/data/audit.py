@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from jaxmorph.data.cohort import Cohort, Fault, LeftOut
+from jaxmorph.data.cohort import Cohort, Fault, LeftOut, Morph
 from jaxmorph.data.looks import Auditor, Certainty, Look
 from jaxmorph.data.neighbours import nearest
 from jaxmorph.errors import InputError
@@ -164,11 +164,8 @@ class Audit:
         photos = {person: [row for row in rows if row["path"] in kept] for person, rows in cohort.photos.items()}
         photos = {person: rows for person, rows in photos.items() if rows}
 
-        def usable(paths: Sequence[str]) -> list[str]:
-            return list(dict.fromkeys(path for path in paths if self.originals.get(path, path) in kept))
-
         morphs = [
-            dataclasses.replace(morph, lives={person: usable(paths) for person, paths in morph.lives.items()})
+            dataclasses.replace(morph, lives={person: self._lives(morph, person, kept) for person in morph.lives})
             for morph in cohort.morphs
         ]
         present = {*photos, *(person for morph in morphs for person in morph.people)}
@@ -176,3 +173,13 @@ class Audit:
         return dataclasses.replace(
             cohort, photos=photos, splits=splits, morphs=morphs, left_out=self.left_out, originals=self.originals
         )
+
+    def _lives(self, morph: Morph, person: str, kept: set[str]) -> list[str]:
+        """A list may choose a source as the live capture, but not pass a copy of it off as another photo."""
+        sources = {self.originals.get(path, path) for path in morph.sources}
+        originals = {path: self.originals.get(path, path) for path in morph.lives[person]}
+        return [
+            path
+            for path, original in originals.items()
+            if original in kept and (original not in sources or path in morph.sources)
+        ]

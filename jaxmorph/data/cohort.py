@@ -3,7 +3,7 @@
 import dataclasses
 import enum
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -165,48 +165,45 @@ def _from_status(table: Path, label: str, eye: str) -> Cohort:
     """The morphs of `morph --pairs`, with the people of the data set in which their photos were looked up."""
 
     def located(name: str) -> str:
-        return os.path.normpath(table.parent / name) if name else ""
+        return os.path.realpath(table.parent / name)
 
     rows = [row for row in read_table(table, MORPH_STATUS, gaps=True) if row["a"] and row["b"]]
     if not any(row["status"] == "ok" for row in rows):
         raise InputError(f"{label}: lists no morph that was made")
-    sources = [located(row[column]) for row in rows for column in "ab"]
-    known = _people_around(sources, {located(row.get("dataset", "")) for row in rows}, eye)
-    people = dict(known)
-    owners = {os.path.realpath(row["path"]): (person, row["path"]) for person in known for row in known[person]}
-    morphs = []
-    for row in rows:
-        pair = []
-        for column in "ab":
-            path = located(row[column])
-            person, path = owners.get(os.path.realpath(path), (row.get(f"subject_{column}") or path, path))
-            people.setdefault(person, [{"path": path, "subject": person}])
-            pair.append((person, path))
-        (a, source_a), (b, source_b) = pair
-        factor = round(1 - parse_share(row["alpha"], "alpha", table), 12) if row.get("alpha") else None
-        is_made = row["status"] == "ok"
+    pairs = [(located(row["a"]), located(row["b"])) for row in rows]
+    datasets = sorted({located(row["dataset"]) for row in rows if row.get("dataset")})
+    results = {located(row["output"]) for row in rows}
+    photos = {row["path"]: row for dataset in datasets for row in _photos_around(dataset, pairs, eye)}
+    photos = {path: row for path, row in photos.items() if path not in results}
+    names_people, morphs = bool(photos), []
+    for row, (a, b) in zip(rows, pairs, strict=True):
+        for column, path in (("subject_a", a), ("subject_b", b)):
+            photos.setdefault(path, {"path": path, "subject": row.get(column) or path})
         morph = Morph(
-            located(row["output"]) if is_made else "",
-            row.get("method") or "given",
-            (a, b),
-            (source_a, source_b),
-            factor,
+            "", row.get("method") or "given", (photos[a]["subject"], photos[b]["subject"]), (a, b), columns=row
         )
-        morph.error = "" if is_made else row.get("reason") or f"{row.get('path')}: was not made"
-        morph.columns = row
+        if row.get("alpha"):
+            morph.factor = round(1 - parse_share(row["alpha"], "alpha", table), 12)
+        if row["status"] == "ok":
+            morph.path = located(row["output"])
+        else:
+            morph.error = row.get("reason") or f"{row.get('path')}: was not made"
         morphs.append(morph)
-    root = Path(os.path.commonpath([table.parent, *sources]))
-    return without_side_views(Cohort(label, root, people, _splits(people, morphs, label), morphs, bool(known)))
+    people, root = document_first(photos.values()), Path(os.path.commonpath([table.parent, *photos]))
+    return Cohort(label, root, people, _splits(people, morphs, label), morphs, names_people)
 
 
-def _people_around(sources: Iterable[str], datasets: Iterable[str], eye: str) -> dict[str, list[Row]]:
-    """The people of those `datasets` that have a second photo of someone in `sources`. Others are mere folders."""
-    wanted, people = set(map(os.path.realpath, sources)), dict[str, list[Row]]()
-    for dataset in sorted(filter(os.path.exists, datasets)):
-        photos = _from_photos(dataset, eye).photos
-        if any(os.path.realpath(row["path"]) in wanted for rows in photos.values() if len(rows) > 1 for row in rows):
-            people |= photos
-    return people
+def _photos_around(dataset: str, pairs: Sequence[tuple[str, str]], eye: str) -> list[Row]:
+    """Its photos, if it tells the pairs' people apart and has more photos of them. Otherwise it is a mere folder."""
+    try:
+        people = _from_photos(dataset, eye).photos
+    except InputError:
+        return []
+    rows = [row | {"path": os.path.realpath(row["path"])} for own in people.values() for row in own]
+    owners = {row["path"]: row["subject"] for row in rows}
+    known = [(owners[a], owners[b]) for a, b in pairs if a in owners and b in owners]
+    is_sorted = all(a != b for a, b in known) and any(len(people[person]) > 1 for pair in known for person in pair)
+    return rows if is_sorted else []
 
 
 def _splits(people: dict[str, list[Row]], morphs: list[Morph], label: str) -> dict[str, str]:

@@ -27,8 +27,8 @@ FEI_SWEEP = range(1, 11)  # the shots from profile to profile
 FERET_FRONTAL = ("fa", "fb", "ba", "bj", "bk")
 FFHQ = r"(\d\d)000/(\1\d{3})"
 LEFT_OUT, SIDE_VIEW = "left_out", {"view": "side"}
-MORPH_FOLDER = re.compile(r"(?:.*/)?(?:morphs?|morphed)(?:[_-][^/]+)?/.*", re.IGNORECASE)
-MASK_FOLDER = re.compile(r"(?:.*/)?(?:[^/]*-mask-anno|masks?)/.*", re.IGNORECASE)
+MORPH_FOLDER = re.compile(r"(?:.*/)?(?:morph(?:s|ed)?(?:[_-][^/]+)?|morphs/[^/]+)/[^/]+", re.IGNORECASE)
+MASK_FOLDER = re.compile(r"(?:.*/)?(?:[^/]*-mask-anno/.+|masks/[^/]+)", re.IGNORECASE)
 # Folders that hold many people's photos, told apart by the files' names.
 POOL = re.compile(r"|(?:.*/)?(?:raw|bona.?fide\w*|genuine|real|(?:original|frontal)?images\w*)", re.IGNORECASE)
 # One photo's name, and in it the person's: FRLL, colour and grey FERET, FRGC.
@@ -43,6 +43,11 @@ def _morph(method: str, a: str, b: str, source_a: str = "", source_b: str = "", 
         "source_a": source_a,
         "source_b": source_b,
     } | more
+
+
+def _london_folder(expression: str, view: str | None, person: str) -> Row:
+    row = {"subject": person, "expression": expression.lower()}
+    return row | SIDE_VIEW if re.search("left|right", view or "", re.IGNORECASE) else row
 
 
 def _london(person: str, shot: str) -> Row:
@@ -63,15 +68,15 @@ def _feret(person: str, pose: str) -> Row:
 
 
 def _of_two_photos(folder: str, source_a: str, a: str, source_b: str, b: str) -> Row:
+    if a == b:
+        return {}
     method = re.sub(r"^morphs?_", "", folder or "given", flags=re.IGNORECASE)
     return _morph(method, a, b, source_a, source_b)
 
 
 RULES: dict[str, Callable[..., Row]] = {  # each on the end of a path without its suffix, and a function of its groups
     # FRLL, and FRLL-Morphs' and AMSL's copies of it
-    r"(?:londondb_genuine_)?(neutral|smiling)(?:_[\w-]+)?/(\d{3})_(\d{2})(?:_\w+)?": lambda expression, *name: (
-        _london(*name) | {"expression": expression.lower()}
-    ),
+    r"(?:londondb_genuine_)?(neutral|smiling)(_[\w-]+)?/(\d{3})_\d{2}(?:_\w+)?": _london_folder,
     r"(?:morph_|morphs/)([\w-]+)/(\d{3}|\d{5})_(\d{3}|\d{5})": _morph,
     r"londondb_morph_[^/]+/((\d{3})_\d{2})_((\d{3})_\d{2})_alpha[^/]+": lambda x, a, y, b: _morph(
         "amsl", a, b, x, y, factor="0.5"
@@ -108,10 +113,13 @@ RULES: dict[str, Callable[..., Row]] = {  # each on the end of a path without it
     },
     r"periocularCropped/([^/S]+)S[^/]*([LR])": lambda person, side: {"subject": person, "side": SIDES[side.lower()]},
 }
-POOLED_RULES: dict[str, Callable[..., Row]] = {  # names that give the person only in a folder of many
+# Names that give the person only in a folder of many. Anyone's files may be numbered like these first ones.
+NUMBERED_RULES: dict[str, Callable[..., Row]] = {
     r"(\d{3})_(0[1-9]|10)": _london,
     r"(\d{1,3})-(0[1-9]|1[0-4])": _fei,
     r"(\d{1,3})([ab])": _fei,
+}
+POOLED_RULES: dict[str, Callable[..., Row]] = {
     r"(\d{5})_\d{6}_([a-z]{2})(?:_[a-z])?": _feret,
     r"(\d{5})([a-z]{2})\d{3}[a-z]?_\d{6}": _feret,
     r"(\d{5})d\d+": lambda person: {"subject": person},  # FRGC
@@ -124,7 +132,7 @@ def _compiled(rules: dict[str, Callable[..., Row]]) -> Patterns:
     return [(re.compile(f"(?:.*?/)??{pattern}", re.IGNORECASE), rule) for pattern, rule in rules.items()]
 
 
-PATTERNS, POOLED_PATTERNS = _compiled(RULES), _compiled(POOLED_RULES)
+PATTERNS, NUMBERED_PATTERNS, POOLED_PATTERNS = map(_compiled, (RULES, NUMBERED_RULES, POOLED_RULES))
 
 
 def describe(root: Path, paths: Sequence[str]) -> Iterator[Row]:
@@ -161,10 +169,24 @@ def _pooled(paths: Sequence[str], has_morphs: bool) -> dict[str, Row]:
     rows: dict[str, Row] = {}
     for folder, members in folders.items():
         if has_morphs or len(folders) == 1 or POOL.fullmatch(folder):
-            named = {path: row for path in members if (row := _by_rule(path, POOLED_PATTERNS))}
+            named = _numbered(members) | _named(members, POOLED_PATTERNS)
             if len(named) > len(members) / 2:
                 rows |= named
     return rows
+
+
+def _named(paths: Sequence[str], patterns: Patterns) -> dict[str, Row]:
+    rows = {path: _by_rule(path, patterns) for path in paths}
+    return {path: row for path, row in rows.items() if row}
+
+
+def _numbered(paths: Sequence[str]) -> dict[str, Row]:
+    """Shots' numbers stand for views only where both of a data set's frontal shots are there."""
+    rows = _named(paths, NUMBERED_PATTERNS)
+    frontal = {row.get("expression") for row in rows.values() if "view" not in row}
+    if frontal.issuperset(EXPRESSIONS.values()):
+        return rows
+    return {path: {"subject": row["subject"]} for path, row in rows.items()}
 
 
 def _ffhq_copies(paths: Sequence[str]) -> dict[str, Row]:

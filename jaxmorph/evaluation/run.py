@@ -29,6 +29,7 @@ from jaxmorph.imaging.corruptions import CORRUPTIONS
 from jaxmorph.methods import differential, single_image
 from jaxmorph.methods.demorphing import Demorphing, check_factor
 from jaxmorph.methods.table import DEMORPHERS, MORPHERS, Choice, open_method, parse_choice
+from jaxmorph.progress import note
 from jaxmorph.weights.catalogue import open_model
 from jaxmorph.weights.kinds import STARTER
 
@@ -156,6 +157,8 @@ class Evaluation:
             dataclasses.replace(morph, method=f"{morph.method} (given)") if morph.method in taken else morph
             for morph in study.cohort.morphs_of(people)
         ]
+        if outside := len(study.cohort.morphs) - len(morphs):
+            note(f"{outside} of the data set's morphs have someone from outside the split; --split all takes them too")
         if self.morphers:
             if plan.pairs:
                 pairs = attack_sets.listed_pairs(study.cohort, Path(plan.pairs))

@@ -147,6 +147,9 @@ def test_many_peoples_photos_in_one_folder_beside_their_morphs(photos, morph, me
             [f"originalimages_part{n}/{p}-{shot}" for n, p in ((1, 1), (1, 2), (2, 51)) for shot in ("01", "11", "12")],
             {person: [f"{person}-11", f"{person}-12"] for person in ("1", "2", "51")},
         ),
+        (["001_01", "001_02", "002_01"], {"001": ["001_01", "001_02"], "002": ["002_01"]}),
+        (["neutral/001_01", "smiling/001_02"], {"001": ["001_01", "001_02"]}),
+        (["MORPH/anna/a"], {"MORPH/anna": ["a"]}),
         (["anna/1-01", "anna/2-01", "bob/1-01"], {"anna": ["1-01", "2-01"], "bob": ["1-01"]}),
         (
             ["neutral_left_3quarter/001_02", "neutral_front/001_03", "smiling_front/001_08", "smiling_left/001_06"],
