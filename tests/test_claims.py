@@ -110,6 +110,8 @@ def test_batches_that_follow_one_another_lose_nothing(batch, tmp_path):
     assert status(tmp_path).keys() == {"x/a", "x/b", "y/a", "c"}
     assert sorted(output for _, output in status(tmp_path).values()) == pictures(tmp_path)
     assert batch(["x/a", "x/b"], table="first.csv") == batch(["y/a", "c"], table="second.csv") == []
+    before = pictures(tmp_path)
+    assert batch(["c"], alpha=0.3, table="third.csv") == ["c"] and set(before) < set(pictures(tmp_path))
     with claim_folder(tmp_path / "out"), pytest.raises(InputError, match="another run"):
         batch(["d"])
 

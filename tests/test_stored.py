@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from jaxmorph.configs import stylegan2
 
+from jaxmorph.claims import LEDGER, claim_folder
 from jaxmorph.data.prepare import read_face
 from jaxmorph.evaluation.run import claimed
 from jaxmorph.evaluation.threshold_files import read_thresholds
@@ -38,3 +39,10 @@ def test_thresholds_and_an_evaluation_folder_of_version_1(tmp_path):
     assert {name: each.is_similarity for name, each in thresholds.items()} == {"dlib": False, "differential": True}
     with claimed(folder := shutil.copytree(STORED / "evaluation-1", tmp_path / "evaluation")):
         assert (folder / "results.json").is_file()
+
+
+def test_a_ledger_of_version_1(tmp_path):
+    shutil.copy(STORED / "written-1.jsonl", tmp_path / LEDGER)
+    shutil.copy(STORED / "thresholds-1.json", tmp_path)
+    with claim_folder(tmp_path) as claim:
+        assert claim.is_ours(tmp_path / "thresholds-1.json")

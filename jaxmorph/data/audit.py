@@ -6,6 +6,7 @@ What is certainly wrong is left out. Where so much is wrong that the rest cannot
 import collections
 import dataclasses
 import itertools
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -21,6 +22,7 @@ RECENT = 20  # a photo is tested as a copy of so many of its person's; exact cop
 # People under two names are refused from so many, if they are also these shares of the names and of their pairs.
 # The matcher finds only some of them. In a large set, chance look-alikes pass the second share but not the third.
 FEWEST_DOUBLES, DOUBLED_NAMES, DOUBLED_PAIRS = 3, 0.05, 1e-4
+DRAWN = re.compile(r"synthetic-\d+")  # who they are is known, however alike a small generator makes them
 ADVICE = "give each person one folder, or list the photos in a CSV with the columns path and subject"
 
 
@@ -88,7 +90,7 @@ class Audit:
 
     def check_people(self, certainty: Certainty) -> None:
         owners = {path: person for person, paths in self.kept.items() for path in paths}
-        if not owners:
+        if all(map(DRAWN.fullmatch, owners.values())):
             return
         paths = list(owners)
         points = np.array([self.looks[path].embedding for path in paths], np.float32)

@@ -93,13 +93,15 @@ class Batch:
                     work(job, contents)
             except InputError as error:
                 job.error = str(error)
-            if job.error:
-                self._remove(self.picture(job))
 
         with claim_folder(self.folder, self.overwrite) as self.claim:
             earlier = self._make_room()
             write_status(self.claim, [self._row(job) | {"status": "pending"} for job in self.jobs], earlier)
             in_threads(attempt, self.jobs, description)
+            failed = [job for job in self.jobs if job.error]
+            if len(failed) < len(self.jobs):  # where all fail, a disk is more likely away than every photo withdrawn
+                for job in failed:
+                    self._remove(self.picture(job))
             return write_status(self.claim, list(map(self._row, self.jobs)), earlier)
 
     def finish(self, job: Job, photo: np.ndarray, description: str, **results: Any) -> None:
@@ -125,15 +127,14 @@ class Batch:
         """Refuses the user's files, deletes results that this batch outdates, and returns other batches' rows."""
         rows = [row for row in _earlier_rows(self.claim) if row["output"]]
         for job in self.jobs:
-            own_name = f"{job.name}-{_place(job.inputs)[:8]}"
+            own_name = f"{job.name}-{files.fingerprint([_place(job.inputs), self._list])[:8]}"
             if (self.folder / f"{own_name}.png").exists() or self._is_taken(job):
                 job.name = own_name
         self._protect_inputs()
         pictures = list(map(self.picture, self.jobs))
         self.claim.check(self.folder / STATUS, *(path for picture in pictures for path in self._files(picture)))
         for job, picture in zip(self.jobs, pictures, strict=True):  # so that a stopped run leaves no mixture
-            recipe = read_notes(picture).get("recipe", {})
-            if recipe | {SOURCES: None} != _as_stored(job.recipe) | {SOURCES: None}:
+            if not _has_settings(read_notes(picture), job):
                 self._remove(picture)
         names = {picture.name for picture in pictures}
         others = [row for row in rows if row["output"] not in names]
@@ -155,9 +156,11 @@ class Batch:
             note(f"Removed {len(unlisted)} results from {self.folder}, whose rows have left the list")
 
     def _is_taken(self, job: Job) -> bool:
-        """Whether the job's picture is the result of other photos that have the same names."""
+        """Whether the job's picture is another batch's: of other photos with the same names, or of other settings."""
         notes = read_notes(self.picture(job))
         if "recipe" in notes and SOURCES not in notes["recipe"]:  # a single command's
+            return True
+        if notes.get("list") not in (None, self._list) and not _has_settings(notes, job):
             return True
         if notes.get("inputs") in (None, _place(job.inputs)):
             return False
@@ -206,6 +209,10 @@ def _earlier_rows(claim: Claim) -> list[dict[str, str]]:
 def _place(paths: Sequence[Path]) -> str:
     """Tells apart where inputs lie, without putting their paths into a picture."""
     return files.fingerprint([str(path.resolve()) for path in paths])[:16]
+
+
+def _has_settings(notes: dict[str, Any], job: Job) -> bool:
+    return notes.get("recipe", {}) | {SOURCES: None} == _as_stored(job.recipe) | {SOURCES: None}
 
 
 def _as_stored(recipe: dict[str, Any]) -> dict[str, Any]:

@@ -51,26 +51,29 @@ class Look:
         return bool(self.mark) and not self.mark.startswith(PHOTO_MARKS)
 
     def is_copy_of(self, other: "Look") -> bool:
-        """Whether the fine detail is the same, once the two are laid over each other."""
         if np.array_equal(self.thumbnail, other.thumbnail):
             return True
         if self.mark.startswith(SYNTHETIC) and other.mark.startswith(SYNTHETIC):  # their sittings differ as little
             return False
-        inner, whole = _detail(self.thumbnail)[MARGIN:-MARGIN, MARGIN:-MARGIN], _detail(other.thumbnail)
-        start = np.array([[1, 0, MARGIN], [0, 1, MARGIN]], np.float32)
-        steps = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4
-        try:
-            correlation, warp = cv2.findTransformECC(inner, whole, start.copy(), cv2.MOTION_AFFINE, steps, None, 1)  # type: ignore[call-overload]
-        except cv2.error:  # they are too unlike to be laid over each other
-            return False
-        # A fit that has run away compares a few pixels, which may agree by chance.
-        is_near = np.all(np.abs(warp - start) < [MOST_STRETCH, MOST_STRETCH, MARGIN])
-        return bool(is_near and correlation > COPY_CORRELATION)
+        return any(_same_detail(self.thumbnail, each) for each in (other.thumbnail, other.thumbnail[:, ::-1]))
 
 
 class Auditor(NamedTuple):
     look: Callable[[Sequence[str]], list[Look | str]]  # for each path a look, or why there is none
     certainty: Certainty | None  # None for eyes, which no matcher here tells apart well enough
+
+
+def _same_detail(a: np.ndarray, b: np.ndarray) -> bool:
+    """Whether two thumbnails agree in their fine detail, once they are laid over each other."""
+    inner, start = _detail(a)[MARGIN:-MARGIN, MARGIN:-MARGIN], np.array([[1, 0, MARGIN], [0, 1, MARGIN]], np.float32)
+    steps = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4
+    try:
+        correlation, warp = cv2.findTransformECC(inner, _detail(b), start.copy(), cv2.MOTION_AFFINE, steps, None, 1)  # type: ignore[call-overload]
+    except cv2.error:  # they are too unlike to be laid over each other
+        return False
+    # A fit that has run away compares a few pixels, which may agree by chance.
+    is_near = np.all(np.abs(warp - start) < [MOST_STRETCH, MOST_STRETCH, MARGIN])
+    return bool(is_near and correlation > COPY_CORRELATION)
 
 
 def _detail(thumbnail: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import pandas as pd
 from jaxmorph import files
 from jaxmorph.claims import Claim, claim_folder
 from jaxmorph.data.audit import audited, tell
-from jaxmorph.data.cohort import MOST_PROBES, Morph, open_cohort
+from jaxmorph.data.cohort import MOST_PROBES, Cohort, Morph, open_cohort
 from jaxmorph.data.layouts import EVALUATION
 from jaxmorph.data.morph_making import draw_morphs, parse_morphers, plan_morphs
 from jaxmorph.data.synthetic import draw_people
@@ -33,8 +33,8 @@ from jaxmorph.progress import note
 from jaxmorph.weights.catalogue import open_model
 from jaxmorph.weights.kinds import STARTER
 
-DEMO, DEMO_PEOPLE, DEMO_PAIRS = "demo", 33, 8
-DEMO_FMR = (0.01,)  # 33 people can show no less, and stored thresholds are for real faces
+DEMO, DEMO_PEOPLE, DEMO_PAIRS = "demo", 80, 8  # enough people to set a false match rate of 0.1%
+DEMO_MORPHED = 33  # among more, the small generator draws look-alikes that are all but one person
 DEMO_SITTING_CHANGE = 0.06
 USUAL_METHODS = {False: ("landmark", "splice", "stylegan", "wafusion"), True: ("doomgan", "ocular-landmark")}
 USUAL_DEMORPHERS = ("landmark", "styledemorpher", "dmfp")
@@ -51,13 +51,8 @@ def evaluate(dataset: files.PathLike, folder: Path, plan: Plan, overwrite: bool 
     cohort = None if dataset == DEMO else open_cohort(dataset, plan.eye)
     with claimed(folder, overwrite) as claim:
         if cohort is None:
-            generator = open_model(STARTER, ("stylegan2",))
-            draw_people(
-                generator, DEMO_PEOPLE, 128, people := folder / f"people-{generator.sha256[:8]}", 2, DEMO_SITTING_CHANGE
-            )
-            cohort = dataclasses.replace(open_cohort(people), label=DEMO)
-            rates = DEMO_FMR if tuple(plan.fmr) == Plan.fmr else plan.fmr
-            plan = dataclasses.replace(plan, pair_count=plan.pair_count or DEMO_PAIRS, fmr=rates)
+            cohort = _demo_people(folder)
+            plan = dataclasses.replace(plan, pair_count=plan.pair_count or DEMO_PAIRS)
         usual = () if cohort.morphs and not (plan.pairs or plan.pair_count) else USUAL_METHODS[cohort.is_ocular]
         morphers = parse_morphers(usual if plan.methods is None else plan.methods, cohort, plan.eye)
         eye = plan.eye * (cohort.is_ocular or any("eye" in choice.options for choice in morphers))
@@ -66,6 +61,15 @@ def evaluate(dataset: files.PathLike, folder: Path, plan: Plan, overwrite: bool 
             results = Evaluation(study, morphers).run()
             tidy(study)
             return results
+
+
+def _demo_people(folder: Path) -> Cohort:
+    generator = open_model(STARTER, ("stylegan2",))
+    drawn = folder / f"people-{DEMO_PEOPLE}-{generator.sha256[:8]}"
+    draw_people(generator, DEMO_PEOPLE, 128, drawn, 2, DEMO_SITTING_CHANGE)
+    cohort = open_cohort(drawn)
+    splits = {person: "test" if index < DEMO_MORPHED else "train" for index, person in enumerate(cohort.photos)}
+    return dataclasses.replace(cohort, label=DEMO, splits=splits)
 
 
 def _check(plan: Plan) -> None:

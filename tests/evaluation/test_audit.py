@@ -7,7 +7,7 @@ import sqlite3
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import jaxmorph
 from jaxmorph import InputError
@@ -17,6 +17,7 @@ from jaxmorph.data.synthetic import draw_people
 from jaxmorph.data.tables import read_table, write_table
 from jaxmorph.evaluation import attack_sets, calibration, report
 from jaxmorph.evaluation.panel import Judge
+from jaxmorph.imaging.photos import read_notes, read_photo, write_photo
 from jaxmorph.weights.catalogue import open_model
 
 NAMES = ["anna", "bela", "cora", "dana", "emil", "finn"]
@@ -103,7 +104,9 @@ def test_a_head_that_is_turned_away_is_no_probe(photos, monkeypatch):
 def test_real_peoples_photos_are_all_kept_and_their_copies_are_not(few_sitters, tmp_path):
     rows = list(read_table(few_sitters / "images.csv", ["path"]))
     rows = [row | {"path": few_sitters / row["path"]} for row in rows]
-    Image.open(rows[0]["path"]).crop((90, 40, 850, 880)).reduce(2).save(tmp_path / "copy.jpg", quality=80)
+    ImageOps.mirror(Image.open(rows[0]["path"])).crop((90, 40, 850, 880)).reduce(2).save(
+        tmp_path / "copy.jpg", quality=80
+    )
     write_table(tmp_path / "images.csv", [*rows, rows[0] | {"path": "copy.jpg"}])
     (message,) = calibrated(tmp_path)[1]
     assert "copy.jpg: is a copy of" in message
@@ -163,8 +166,8 @@ def test_the_users_scores_count_only_where_they_exist_and_still_hold(columns, ev
     mine = tmp_path / "out/scores/mine.csv"
     write_table(mine, [{name: row[name] for name in columns} | {"distance": row["score of dlib"]} for row in rows])
     assert counts(evaluate(matchers=mine)) == (1, 2, 1)
-    photo = Image.open(photos / "cora/live.png")
-    photo.transpose(Image.FLIP_LEFT_RIGHT).save(photos / "cora/live.png")
+    retaken = photos / "cora/live.png"
+    write_photo(retaken, read_photo(retaken)[1:, 1:], read_notes(retaken))
     for _ in range(2):
         results = evaluate(matchers=mine)
         assert counts(results) == (1, 1, 2) and results["score_files"][0]["outdated"]
