@@ -51,6 +51,7 @@ class Audit:
         self.cohort, self.auditor = cohort, auditor
         self.kept: dict[str, list[str]] = {person: [] for person in cohort.photos}
         self.looks: dict[str, Look] = {}
+        self._by_pixels: dict[tuple[str, bytes], str] = {}
         self.left_out, self.originals = list(cohort.left_out), dict[str, str]()
 
     def check_photos(self, most: int | None) -> None:
@@ -76,17 +77,18 @@ class Audit:
             self._leave([path], Fault.GENERATED, f'is marked "{look.mark}"')
         elif look.is_side_view:
             self._leave([path], Fault.SIDE_VIEW, "is a side view")
-        elif original := self._original_of(look, self.kept[person]):
+        elif original := self._original_of(look, person):
             self.originals[path] = original
             self._leave([path], Fault.COPY, f"is a copy of {original}")
         else:
             self.looks[path] = look
+            self._by_pixels[person, look.thumbnail.tobytes()] = path
             self.kept[person].append(path)
 
-    def _original_of(self, look: Look, paths: Sequence[str]) -> str | None:
-        exact = (path for path in paths if np.array_equal(look.thumbnail, self.looks[path].thumbnail))
-        alike = (path for path in (*paths[:1], *paths[1:][-RECENT:]) if look.is_copy_of(self.looks[path]))
-        return next(itertools.chain(exact, alike), None)
+    def _original_of(self, look: Look, person: str) -> str | None:
+        paths = self.kept[person]
+        alike = (path for path in dict.fromkeys([*paths[:1], *paths[-RECENT:]]) if look.is_copy_of(self.looks[path]))
+        return self._by_pixels.get((person, look.thumbnail.tobytes())) or next(alike, None)
 
     def check_people(self, certainty: Certainty) -> None:
         owners = {path: person for person, paths in self.kept.items() for path in paths}
@@ -162,19 +164,13 @@ class Audit:
         self.left_out += [LeftOut(path, fault, f"{path}: {cause}") for path in paths]
 
     def result(self) -> Cohort:
-        cohort, kept = self.cohort, {path for paths in self.kept.values() for path in paths}
-        photos = {person: [row for row in rows if row["path"] in kept] for person, rows in cohort.photos.items()}
-        photos = {person: rows for person, rows in photos.items() if rows}
-
+        kept = {path for paths in self.kept.values() for path in paths}
         morphs = [
             dataclasses.replace(morph, lives={person: self._lives(morph, person, kept) for person in morph.lives})
-            for morph in cohort.morphs
+            for morph in self.cohort.morphs
         ]
-        present = {*photos, *(person for morph in morphs for person in morph.people)}
-        splits = {person: split for person, split in cohort.splits.items() if person in present}
-        return dataclasses.replace(
-            cohort, photos=photos, splits=splits, morphs=morphs, left_out=self.left_out, originals=self.originals
-        )
+        cohort = self.cohort.with_only(kept)
+        return dataclasses.replace(cohort, morphs=morphs, left_out=self.left_out, originals=self.originals)
 
     def _lives(self, morph: Morph, person: str, kept: set[str]) -> list[str]:
         """A list may choose a source as the live capture, but not pass a copy of it off as another photo."""

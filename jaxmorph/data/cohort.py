@@ -3,7 +3,7 @@
 import dataclasses
 import enum
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,6 +75,14 @@ class Cohort:
     @property
     def unusable(self) -> list[str]:
         return [each.message for each in self.left_out if each.fault == Fault.UNUSABLE]
+
+    def with_only(self, paths: Container[str]) -> "Cohort":
+        """Someone who is left without a photo stays only as a contributor to the morphs."""
+        photos = {person: [row for row in rows if row["path"] in paths] for person, rows in self.photos.items()}
+        photos = {person: rows for person, rows in photos.items() if rows}
+        present = {*photos, *(person for morph in self.morphs for person in morph.people)}
+        splits = {person: split for person, split in self.splits.items() if person in present}
+        return dataclasses.replace(self, photos=photos, splits=splits)
 
     def people_in(self, split: str | None) -> list[str]:
         """By default the test people, or everyone if there are none."""
@@ -153,12 +161,8 @@ def _each_once(rows: Iterable[Row], label: str) -> Iterable[Row]:
 def without_side_views(cohort: Cohort) -> Cohort:
     """Less the photos whose names or `view` column say so."""
     sides = [row["path"] for rows in cohort.photos.values() for row in rows if is_side_view(row)]
-    frontal = {person: [row for row in rows if not is_side_view(row)] for person, rows in cohort.photos.items()}
-    return dataclasses.replace(
-        cohort,
-        photos={person: rows for person, rows in frontal.items() if rows},
-        left_out=[*cohort.left_out, *(LeftOut(path, Fault.SIDE_VIEW, f"{path}: is a side view") for path in sides)],
-    )
+    left_out = [*cohort.left_out, *(LeftOut(path, Fault.SIDE_VIEW, f"{path}: is a side view") for path in sides)]
+    return dataclasses.replace(cohort.with_only(cohort.owners.keys() - set(sides)), left_out=left_out)
 
 
 def _from_status(table: Path, label: str, eye: str) -> Cohort:

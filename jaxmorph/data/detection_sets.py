@@ -1,13 +1,14 @@
 """Genuine and morphed crops to fit a single-image detector on. Test people are left out."""
 
 import dataclasses
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from jaxmorph import files
+from jaxmorph import claims, files
 from jaxmorph.data.audit import audited, tell
 from jaxmorph.data.cache import Cache, cached
 from jaxmorph.data.cohort import Cohort, Morph, open_cohort
@@ -65,10 +66,7 @@ def open_detection_set(
     eyes = cohort.is_ocular or any(MORPHERS[choice.name].is_ocular for choice in choices)
     if unused := (models or {}).keys() - {choice.name for choice in choices}:
         raise InputError(f"--model {min(unused)}=...: no such method is being used")
-    in_use = {person: rows for person, rows in cohort.photos.items() if cohort.splits[person] != "test"}
-    if in_use:
-        cohort = audited(dataclasses.replace(cohort, photos=in_use), plain_auditor(eye * eyes))
-    tell(cohort.left_out)
+    cohort = _checked(cohort, eye * eyes, scratch)
     labels, seen = {}, set[str]()
     for split in ("train", "validation"):
         people = cohort.people_in(split)
@@ -101,6 +99,22 @@ def open_detection_set(
     return DetectionSet(
         sets[0], sets[1], fingerprint, sorted(cohort.people_in("train")), {"methods": sorted(seen), "eyes": eyes}
     )
+
+
+def _checked(cohort: Cohort, eye: str, scratch: Path) -> Cohort:
+    """The audit of the people in use. Which photos pass is kept, so that a run that resumes does not wait for it."""
+    in_use = {person: rows for person, rows in cohort.photos.items() if cohort.splits[person] != "test"}
+    if not in_use:
+        return cohort
+    listed = [(person, row["path"]) for person, rows in in_use.items() for row in rows]
+    contents = files.fingerprint_files([Path(path) for _, path in listed])
+    outcome = scratch / f"audit-{files.fingerprint([listed, contents, eye])[:12]}.json"
+    with claims.locked(scratch, wait=True):
+        if not (outcome.is_file() and outcome.stat().st_size):
+            checked = audited(dataclasses.replace(cohort, photos=in_use), plain_auditor(eye))
+            tell(checked.left_out)
+            files.write_json(outcome, [row["path"] for rows in checked.photos.values() for row in rows])
+    return cohort.with_only(set(json.loads(outcome.read_text())))
 
 
 def _genuine(cohort: Cohort, people: Sequence[str]) -> list[str]:

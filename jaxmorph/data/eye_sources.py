@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxmorph import files
 from jaxmorph.data import sources
 from jaxmorph.data.eye_augmentation import Augmentation, blended, dented
 from jaxmorph.data.eye_labels import read_eye_labels
@@ -129,10 +130,11 @@ def open_eyes(
     if not all(found.values()):
         raise InputError(f"{entry}: has too few usable eyes to keep training and validation people apart")
     people = sorted({eye.subject for eye in found["train"]})
+    masks = [eye.mask for entries in found.values() for eye in entries if eye.mask]
     return EyeSet(
         Eyes(found["train"], size, augmentation),
         Eyes(found["validation"], size, Augmentation()),
-        contents.hexdigest(),
+        contents.hexdigest() + (files.fingerprint_files(masks) if masks else ""),
         people,
     )
 
@@ -151,7 +153,11 @@ def _entries(
     wide = round(MARGIN * size)
     if not all(crop.exists() for crop in crops):
         photo = decode_photo(data, str(path))[0]
-        corners = find_face(photo, str(path)).landmarks[eyes.FACE_CORNERS] if points is None else points[:, LID_CORNERS]
+        if points is None:
+            face = find_face(photo, str(path))
+            photo, corners = face.photo, face.landmarks[eyes.FACE_CORNERS]  # the photo may have been turned
+        else:
+            corners = points[:, LID_CORNERS]
         for side, crop in zip(eyes.SIDES, crops, strict=True):
             transform = eyes.square_in_face(corners, side, size) + np.array([0, 0, (wide - size) / 2])
             notes = {"description": "Eye, cut from a face photo", "transform": transform.tolist()}
