@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from jaxmorph.api.morphing import morph as morph
     from jaxmorph.api.morphing import morph_pairs as morph_pairs
     from jaxmorph.api.preparing import prepare as prepare
+    from jaxmorph.api.tracing import enrol as enrol
+    from jaxmorph.api.tracing import trace as trace
     from jaxmorph.api.weights import add_weights as add_weights
     from jaxmorph.errors import InputError as InputError
     from jaxmorph.imaging.arrays import Failure as Failure
@@ -37,6 +39,7 @@ _HOMES = {
     **dict.fromkeys(("demorph", "demorph_pairs"), "api.demorphing"),
     **dict.fromkeys(("evaluate", "calibrate", "fit_detector"), "api.evaluating"),
     **dict.fromkeys(("map_matrix", "mmpmr", "mad", "convert_scores"), "api.measuring"),
+    **dict.fromkeys(("trace", "enrol"), "api.tracing"),
     "find_eye": "api.locating",
     "detect": "api.detecting",
     **dict.fromkeys(("invert", "invert_files"), "api.inverting"),

@@ -14,7 +14,9 @@ COMMANDS = [shlex.split(line) for line in re.findall(r"^\./run (.*)$", (ROOT / "
 LONG = [words for words in COMMANDS if words[0] == "python" or "evaluate" in words]
 
 
-def test_the_quick_commands_run_in_order(people, run, tmp_path, monkeypatch):
+def test_the_quick_commands_run_in_order(people, run, sface_file, tmp_path, monkeypatch):
+    monkeypatch.setenv("JAXMORPH_CACHE", str(tmp_path / "cache"))
+    run("weights", "add", sface_file)
     for name, index in (("a", 0), ("a_live", 0), ("b", 1)):
         Image.open(people / f"00{index}/face{index}.png").save(tmp_path / f"{name}.jpg", quality=95)
     monkeypatch.chdir(tmp_path)

@@ -1,18 +1,18 @@
 from typing import Any
 
 from jaxmorph.api.inputs import for_pairs
-from jaxmorph.errors import check_threshold
+from jaxmorph.api.thresholds import GivenThreshold, threshold_of
 from jaxmorph.imaging.arrays import Photos
 from jaxmorph.methods.matchers import MatcherReference, open_matcher
 
 
 def compare(
-    a: Photos, b: Photos, matcher: MatcherReference | None = None, threshold: float | None = None, eye: str = "left"
+    a: Photos, b: Photos, matcher: MatcherReference | None = None, threshold: GivenThreshold = None, eye: str = "left"
 ) -> Any:
     """A `Comparison` of two photos, or a list of them for batches. An ocular matcher cuts `eye` from face photos."""
-    check_threshold(threshold)
     judge = open_matcher(matcher, eye).tool
+    value = threshold_of(threshold, matcher, judge.name, judge.metric == "cosine")
     photos = {"first photo": a, "second photo": b}
     return for_pairs(
-        lambda x, y: judge.compare(x, y, threshold), lambda *photo: judge.embed(judge.find(*photo)), photos, "Comparing"
+        lambda x, y: judge.compare(x, y, value), lambda *photo: judge.embed(judge.find(*photo)), photos, "Comparing"
     )

@@ -1,7 +1,8 @@
 from pathlib import Path
 from typing import Any
 
-from jaxmorph.api.inputs import check_output, for_pairs
+from jaxmorph.api.inputs import check_output, choosing, for_pairs
+from jaxmorph.api.thresholds import GivenThreshold, detector_for
 from jaxmorph.data.batch import Batch, BatchResult, Job, finder
 from jaxmorph.data.pairs import pair_jobs, read_pairs
 from jaxmorph.data.tables import parse_share
@@ -10,6 +11,7 @@ from jaxmorph.files import PathLike
 from jaxmorph.imaging.arrays import Photos
 from jaxmorph.imaging.photos import to_bytes, write_photo
 from jaxmorph.methods.demorphing import Demorphed, Demorphing, check_factor
+from jaxmorph.methods.matchers import MatcherReference
 
 
 def demorph(
@@ -19,16 +21,19 @@ def demorph(
     factor: float | None = None,
     force: bool = False,
     model: PathLike | None = None,
-    threshold: float | None = None,
+    threshold: GivenThreshold = None,
     out: PathLike | None = None,
+    matcher: MatcherReference | None = None,
+    overwrite: bool = False,
 ) -> Any:
     """The hidden contributor as a `Demorphed`, or a list for batches. `factor` is the live person's share.
 
-    A document judged genuine comes back unchanged, unless `force` or `factor` is given. With `out`, it is also saved.
+    A document judged genuine, or somebody else's, comes back unchanged unless `force` or `factor` is given.
+    With `out`, the picture is also saved.
     """
     check_factor(factor)
-    check_output(out, document, live)
-    run = Demorphing(method, model, threshold, force)
+    check_output(out, document, live, overwrite)
+    run = Demorphing(method, model, detector_for(matcher, threshold), force)
 
     def one(first: Face, second: Face) -> Demorphed:
         result = run(first, second, factor)
@@ -47,16 +52,21 @@ def demorph_pairs(
     factor: float | None = None,
     force: bool = False,
     model: PathLike | None = None,
-    threshold: float | None = None,
+    threshold: GivenThreshold = None,
+    matcher: MatcherReference | None = None,
+    face: str | None = None,
+    overwrite: bool = False,
 ) -> BatchResult:
     """Demorphs each row of a CSV with the columns `document` and `live`.
 
     A row's `use_factor` stands for `factor`. A morph CSV's own `factor` is the truth, and is not given away.
+    `face` is `central` or `largest`, for photos that show several.
     """
     check_factor(factor)
-    run = Demorphing(method, model, threshold, force)
-    jobs = pair_jobs(read_pairs(Path(pairs), ("document", "live")), run.recipe | {"use_factor": factor}, "use_factor")
-    batch, read_face = Batch(Path(out), jobs, [Path(pairs)]), finder(find_face)
+    run = Demorphing(method, model, detector_for(matcher, threshold), force)
+    recipe = run.recipe | {"use_factor": factor, "face": face}
+    jobs = pair_jobs(read_pairs(Path(pairs), ("document", "live")), recipe, "use_factor")
+    batch, read_face = Batch(Path(out), jobs, [Path(pairs)], overwrite=overwrite), finder(choosing(find_face, face))
 
     def one(job: Job, contents: list[bytes]) -> None:
         given = job.recipe["use_factor"]

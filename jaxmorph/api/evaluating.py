@@ -13,13 +13,14 @@ from jaxmorph.data.cohort import MOST_PROBES, Cohort, open_cohort
 from jaxmorph.data.detection_sets import open_detection_set
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation import calibration, detection, run, threshold_files
+from jaxmorph.evaluation.differential import calibrate_differential
 from jaxmorph.evaluation.findings import too_few_people
-from jaxmorph.evaluation.gallery import Gallery, numbers
+from jaxmorph.evaluation.gallery import Gallery
 from jaxmorph.evaluation.panel import Panel, model_name, open_judges
 from jaxmorph.evaluation.plan import Plan
 from jaxmorph.files import PathLike
 from jaxmorph.methods import single_image
-from jaxmorph.methods.matchers import MatcherReference
+from jaxmorph.methods.matchers import MatcherReference, default_matcher
 from jaxmorph.metrics.detection import detection_curve
 from jaxmorph.metrics.rates import Threshold
 from jaxmorph.progress import note
@@ -49,7 +50,7 @@ def calibrate(
 ) -> dict[str, Any]:
     """Thresholds for matchers at `fmr`, and for detectors at `bpcer`: `differential`, or model folders.
 
-    With neither, dlib and the differential detector are set. `eye` makes it ocular for face photos too.
+    With neither, the default matcher and the differential detector are set. `eye` makes it ocular for face photos.
     """
     threshold_files.check_rates([fmr, bpcer], "fmr and bpcer")
     if out is not None:
@@ -59,7 +60,7 @@ def calibrate(
     cohort.photos = {person: cohort.photos[person] for person in cohort.people_in(split) if person in cohort.photos}
     side = eye or "left" * cohort.is_ocular
     if not (matchers or detectors):
-        matchers, detectors = (["starter"], []) if side else (["dlib"], [detection.DIFFERENTIAL])
+        matchers, detectors = (["starter"], []) if side else ([default_matcher()], [threshold_files.DIFFERENTIAL])
     rows = []
     with contextlib.closing(Gallery(None, side)) as gallery:
         panel = Panel(open_judges(matchers, side) if matchers else [], gallery)
@@ -72,7 +73,11 @@ def calibrate(
                 rows.append(row | {"sha256": judge.sha256})
                 if "too_few_for" in row:
                     note(too_few_people(row))
-        rows += [_detector_threshold(cohort, gallery, detector, bpcer) for detector in detectors]
+        for detector in detectors:
+            if detector == threshold_files.DIFFERENTIAL and not side:
+                rows.append(calibrate_differential(cohort, gallery, panel.judges, bpcer))
+            else:
+                rows.append(_detector_threshold(cohort, gallery, detector, bpcer))
     if out is not None:
         with claim.writing(Path(out)) as draft:
             threshold_files.write_thresholds(draft, rows)
@@ -95,17 +100,11 @@ def _is_calibration(path: Path) -> bool:
 
 def _detector_threshold(cohort: Cohort, gallery: Gallery, detector: PathLike, bpcer: float) -> dict[str, Any]:
     documents = {person: cohort.document(person) for person in cohort.photos}
-    if detector == detection.DIFFERENTIAL and not gallery.eye:
-        pairs = [(document, live) for person, document in documents.items() for live in cohort.probes(person, document)]
-        scores = numbers(
-            [verdict and verdict.morph_score for verdict in detection.differential_verdicts(gallery, pairs)]
-        )
-    else:
-        opened = detection.open_for(gallery, detector)
-        known = set(opened.about.get("trained_with", {}).get("people", ()))
-        scores = detection.single_image_scores(
-            gallery, opened, [path for person, path in documents.items() if person not in known]
-        )
+    opened = detection.open_for(gallery, detector)
+    known = set(opened.about.get("trained_with", {}).get("people", ()))
+    scores = detection.single_image_scores(
+        gallery, opened, [path for person, path in documents.items() if person not in known]
+    )
     if np.isnan(scores).all():
         raise InputError(
             f"{cohort.label}: gives {detector} no genuine document to score, of people it was not fitted on"

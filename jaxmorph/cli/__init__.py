@@ -20,6 +20,7 @@ for command in (
     morphs.morph,
     verdicts.demorph,
     verdicts.detect,
+    verdicts.trace,
     verdicts.compare,
     morphs.invert,
     evaluation.evaluate,

@@ -125,7 +125,7 @@ def calibrate(
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
-    """Set thresholds on your own genuine photos. By default, dlib's and the differential detector's."""
+    """Set thresholds on your own genuine photos. By default, the default matcher's and the differential detector's."""
     result = api().calibrate(dataset, matcher or (), detector or (), fmr, bpcer, split, eye, out, overwrite)
     for failure in sorted(set(result["failures"]) - set(result["left_out"])):
         note(f"failed: {failure}")

@@ -1,6 +1,6 @@
 """How well detectors tell each kind of morph from genuine documents."""
 
-import dataclasses
+import os
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,20 +12,11 @@ from jaxmorph.evaluation.attack_sets import GENUINE, by_method, people_of_rows, 
 from jaxmorph.evaluation.gallery import Gallery, numbers
 from jaxmorph.evaluation.plan import Study
 from jaxmorph.files import PathLike
-from jaxmorph.methods.differential import Verdict, open_detector
 from jaxmorph.methods.single_image import SingleImageDetector, open_single_detector
 from jaxmorph.methods.table import Opened
 from jaxmorph.metrics.detection import detection_curve, is_flagged, operating_points
 from jaxmorph.metrics.intervals import Estimate, rate_of, resampled, widened
 from jaxmorph.metrics.rates import ErrorCurve
-
-DIFFERENTIAL = "differential"
-
-
-def differential_verdicts(gallery: Gallery, pairs: Sequence[Sequence[str]]) -> list[Verdict | None]:
-    detector = open_detector()
-    found = gallery.measure(DIFFERENTIAL, pairs, lambda *faces: dataclasses.astuple(detector(*faces)), "Detecting")
-    return [fields and Verdict(*fields) for fields in found]
 
 
 def open_for(gallery: Gallery, reference: PathLike) -> Opened[SingleImageDetector]:
@@ -54,6 +45,11 @@ def document_table(study: Study, morphs: Sequence[Morph], people: Sequence[str])
     return pd.DataFrame(rows, columns=["method", "factor", "document", "person", "other"])
 
 
+def tried(rows: pd.DataFrame) -> pd.DataFrame:
+    """An unmade morph or a missing file shows nothing of a method. A picture without a face has been tried."""
+    return rows[rows.filter(["document", "live"]).map(os.path.isfile).to_numpy(bool).all(1)]
+
+
 def curve_estimate(statistic: str, morphs: pd.DataFrame, genuine: pd.DataFrame) -> Estimate:
     """A measure of `ErrorCurve`, from tables with a `morph_score`."""
     scores = [rows["morph_score"].to_numpy(float) for rows in (morphs, genuine)]
@@ -73,14 +69,15 @@ def curve_estimate(statistic: str, morphs: pd.DataFrame, genuine: pd.DataFrame) 
 def measure_detector(
     study: Study, name: str, scored: pd.DataFrame, threshold: float, controls: Mapping[str, pd.DataFrame]
 ) -> None:
-    """`scored` and `controls`, each method's self-morphs, have a `morph_score`. Unmade morphs are left out."""
-    scored, job = scored[scored["document"] != ""], f"detector {name}"
-    genuine = scored[scored["method"] == GENUINE]
+    """`scored` and `controls`, each method's self-morphs, have a `morph_score`."""
+    job, genuine = f"detector {name}", tried(scored[scored["method"] == GENUINE])
 
     def flagged(rows: pd.DataFrame) -> np.ndarray:
         return is_flagged(rows["morph_score"].to_numpy(float), threshold)
 
-    for labels, rows in by_method(scored) if len(genuine) else ():
+    for labels, planned in by_method(scored) if len(genuine) else ():
+        if not len(rows := tried(planned)):
+            continue
         curve = detection_curve(rows["morph_score"].to_numpy(float), genuine["morph_score"].to_numpy(float))
         row = {"detector": name, **labels, "threshold": threshold}
         row |= {
@@ -97,5 +94,6 @@ def measure_detector(
         if job in study.models:
             row["method_in_training"] = labels["method"] in study.models[job].about.get("methods", ())
         failed = int(rows["morph_score"].isna().sum() + genuine["morph_score"].isna().sum())
-        study.add("detection", row | {"failed": failed} | study.marks(None, people_of_rows(scored).ravel(), job))
+        row |= {"failed": failed, "unmeasured": len(planned) - len(rows)}
+        study.add("detection", row | study.marks(None, people_of_rows(scored).ravel(), job))
         study.add_error_curve("detector", name, title(labels), curve)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from jaxmorph.evaluation.attack_sets import NO_MORPH, title
+from jaxmorph.evaluation.attack_sets import GENUINE, NO_MORPH, title
 from jaxmorph.evaluation.calibration import FEWEST_ERRORS, STORED, people_needed
 from jaxmorph.evaluation.restoration import CLEAN, NOTHING
 
@@ -79,6 +79,13 @@ def _detection(results: Results) -> Iterator[str]:
             f"The {detector} detector flags {_share(worst['bpcer'])} of genuine documents, and misses "
             f"{'at most ' * (len(rows) > 1)}{_share(worst['apcer'])} of morphs ({title(worst)})."
         )
+    morphs = [row for row in results.get("verdicts", ()) if row["method"] != GENUINE]
+    if any(row["called_undecided"]["value"] for row in morphs):
+        worst = max(morphs, key=lambda row: row["called_genuine"]["value"])
+        yield (
+            "Against a live capture, an undecided morph counts as missed above; the most that are called genuine "
+            f"is {_share(worst['called_genuine'])} ({title(worst)})."
+        )
 
 
 def too_few_people(row: dict[str, Any]) -> str:
@@ -114,6 +121,10 @@ def _unmeasured(results: Results) -> Iterator[str]:
             )
 
 
+def _subject(row: dict) -> tuple[str | None, ...]:
+    return row.get("method"), row.get("demorpher")
+
+
 def _cautions(results: Results) -> Iterator[str]:
     rows = [row for name in ("vulnerability", "restoration", "detection", "inversion") for row in results.get(name, ())]
     for row in results["thresholds"]:
@@ -128,9 +139,9 @@ def _cautions(results: Results) -> Iterator[str]:
     if trained := max(row["trained_people"] for row in rows):
         yield f"A model was trained on people with the names of {trained} of these. Its rows are marked."
     if helpers := sorted({row["matcher"] for row in rows if row.get("matcher_in_loss")}):
-        judged = " No other matcher judged them." * (
-            len(helpers) == len({row["name"] for row in results["thresholds"]})
-        )
+        marked = {_subject(row) for row in rows if row.get("matcher_in_loss")}
+        unmarked = {_subject(row) for row in rows if row.get("matcher_in_loss") is False}
+        judged = " No other matcher judged some of them." if marked - unmarked else ""
         yield f"{' and '.join(helpers)} helped to train or steer some methods, whose rows are marked.{judged}"
     for row in results.get("detection", ()):
         if (control := row.get("self_morphs_flagged")) and control["low"] > row["bpcer"]["high"]:

@@ -29,6 +29,7 @@ HEADINGS = {
 PERCENTAGES = {
     *("mmpmr", "mmpmr_prodavg", "fmmpmr", "rmmr", "fnmr", "eer", "d_eer", "apcer", "bpcer", "accuracy", "changed"),
     *("still_match", "factor_within_a_tenth", "self_morphs_flagged", "bpcer_at_apcer", "apcer_at_bpcer", "map"),
+    *("rank_1", "rank_5", "called_genuine", "called_morph", "called_undecided", "called_different_person"),
 }
 SMALL_RATES = {"fmr", "target_rate", "achieved_rate"}
 MARKS = {

@@ -1,6 +1,5 @@
 """How well each demorpher recovers the accomplice, against doing nothing, and what it does to genuine documents."""
 
-import dataclasses
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,20 +12,23 @@ from jaxmorph import files
 from jaxmorph.data.batch import Batch, Job
 from jaxmorph.data.cohort import Morph
 from jaxmorph.evaluation.attack_sets import GENUINE, by_method, column_values, people_of_rows, title
-from jaxmorph.evaluation.detection import curve_estimate
+from jaxmorph.evaluation.detection import curve_estimate, tried
 from jaxmorph.evaluation.panel import Judge
 from jaxmorph.evaluation.plan import Study
+from jaxmorph.evaluation.threshold_files import DIFFERENTIAL
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.landmarks import Face
 from jaxmorph.imaging import corruptions
 from jaxmorph.imaging.photos import to_bytes
 from jaxmorph.methods.demorphing import Demorphing
+from jaxmorph.methods.evidence import gather_evidence
 from jaxmorph.methods.table import Choice
 from jaxmorph.metrics.intervals import mean_of, rate_of
 from jaxmorph.metrics.rates import oriented
-from jaxmorph.metrics.restoration import accuracy_curve, is_restored, margins
+from jaxmorph.metrics.restoration import accuracy_curve, is_restored, margins, rank_of
 
 NOTHING, CLEAN = "nothing", "none"
+STEERED = ("landmark", "ferrara")  # unless given a factor, these take it from the detector's matcher
 
 
 def demorphed(study: Study, attempts: pd.DataFrame, choice: Choice, run: Demorphing, corruption: str) -> pd.DataFrame:
@@ -50,10 +52,10 @@ def demorphed(study: Study, attempts: pd.DataFrame, choice: Choice, run: Demorph
         pair = str(job.inputs[0]), str(job.inputs[1])
         faces: list[Any] = list(map(study.gallery.found, pair))
         verdict = jobs[pair]["verdict"]
-        verdict = dataclasses.replace(verdict, is_morph=verdict.morph_score > run.threshold, threshold=run.threshold)
         if corruption != CLEAN:
             random = np.random.default_rng([study.plan.seed, zlib.crc32(b"".join(contents))])
-            faces, verdict = [_corrupted(face, corruption, random) for face in faces], None
+            faces = [_corrupted(face, corruption, random) for face in faces]
+            verdict = run.detector.judge(gather_evidence(faces[0], faces[1], run.detector.matcher))
         result = run(faces[0], faces[1], factor, verdict)
         batch.finish(
             job, to_bytes(result.image), run.describe(result), demorphed=result.demorphed, factor=result.factor
@@ -83,11 +85,41 @@ def measure_restoration(
         scores = table.assign(to_reference=to_reference[judge.column], to_live=to_live[judge.column])
         scores["morph_score"] = -oriented(scores["to_live"].to_numpy(), judge.is_similarity)
         common = {"demorpher": demorpher, "corruption": corruption, "matcher": judge.name}
-        genuine = scores[scores["method"] == GENUINE]
+        genuine = _measured(judge, scores[scores["method"] == GENUINE])
         if len(genuine):
             study.add("genuine", common | _genuine_row(study, judge, genuine))
-        for labels, rows in by_method(scores[scores["reference"] != ""]):
-            _morph_row(study, judge, labels | common, rows, genuine, morphs)
+        for labels, planned in by_method(scores[scores["reference"] != ""]):
+            if len(rows := _measured(judge, planned)):
+                _morph_row(study, judge, labels | common, rows, genuine, morphs, len(planned) - len(rows))
+
+
+def _measured(judge: Judge, rows: pd.DataFrame) -> pd.DataFrame:
+    """A demorpher that gave no face has failed. An output that the user's score file lacks was never judged."""
+    if judge.recogniser is None:
+        rows = rows[(rows["output"] == "") | rows[["to_reference", "to_live"]].notna().all(axis=1)]
+    return tried(rows)
+
+
+def _ranks(study: Study, judge: Judge, rows: pd.DataFrame, morphs: Sequence[Morph]) -> dict[str, Any]:
+    """How often a search with the output finds the accomplice, among everyone in the data set but the criminal.
+
+    Each person is enrolled by one photo: where they have one, one that went into no morph.
+    """
+    sources = {path for morph in morphs for path in morph.sources}
+    enrolled = {
+        person: next((row["path"] for row in photos if row["path"] not in sources), photos[0]["path"])
+        for person, photos in study.cohort.photos.items()
+    }
+    rows = rows[rows["other"].isin(enrolled.keys())]
+    if judge.recogniser is None or not len(rows):
+        return {}
+    embeddings = judge.embeddings(study.gallery, [*enrolled.values(), *rows["output"]])
+    gallery, outputs = np.split(embeddings, [len(enrolled)])
+    places, ranks = {person: place for place, person in enumerate(enrolled)}, []
+    for output, criminal, accomplice in zip(outputs, rows["person"], rows["other"], strict=True):
+        ranks.append(rank_of(judge.recogniser.likeness(output, gallery), places[accomplice], places.get(criminal)))
+    rates = {f"rank_{rank}": rate_of(np.array(ranks) <= rank, people_of_rows(rows)) for rank in (1, 5)}
+    return rates | {"gallery": len(enrolled)}
 
 
 def _genuine_row(study: Study, judge: Judge, rows: pd.DataFrame) -> dict[str, Any]:
@@ -101,12 +133,18 @@ def _genuine_row(study: Study, judge: Judge, rows: pd.DataFrame) -> dict[str, An
 
 
 def _morph_row(
-    study: Study, judge: Judge, labels: dict, rows: pd.DataFrame, genuine: pd.DataFrame, morphs: Sequence[Morph]
+    study: Study,
+    judge: Judge,
+    labels: dict,
+    rows: pd.DataFrame,
+    genuine: pd.DataFrame,
+    morphs: Sequence[Morph],
+    unmeasured: int,
 ) -> None:
     threshold, people = study.thresholds[judge.name][0], people_of_rows(rows)
     to_accomplice, to_live = rows["to_reference"].to_numpy(), rows["to_live"].to_numpy()
     restored = is_restored(to_accomplice, to_live, threshold)
-    row = labels | {"accuracy": rate_of(restored, people)}
+    row = labels | {"accuracy": rate_of(restored, people)} | _ranks(study, judge, rows, morphs)
     row |= {
         "dci": mean_of(margins(to_live, threshold), people),
         "dai": mean_of(margins(to_accomplice, threshold), people),
@@ -116,8 +154,11 @@ def _morph_row(
     if labels["factor"] is not None and labels["demorpher"] != NOTHING:
         row["factor_within_a_tenth"] = rate_of(np.abs(rows["taken"].to_numpy() - labels["factor"]) < 0.1001, people)
     marks = study.marks(judge, people.ravel(), f"demorph {labels['demorpher']}")
-    marks["matcher_in_loss"] |= labels["demorpher"] != NOTHING and judge.about.get("kind") == "dlib"  # the detector's
-    study.add("restoration", row | {"failed": int(np.isnan(to_accomplice + to_live).sum())} | marks)
+    steering = study.models[f"detector {DIFFERENTIAL}"].about["kind"]
+    marks["matcher_in_loss"] |= labels["demorpher"] in STEERED and judge.about.get("kind") == steering
+    study.add(
+        "restoration", row | {"failed": int(np.isnan(to_accomplice + to_live).sum()), "unmeasured": unmeasured} | marks
+    )
     if labels["corruption"] != CLEAN:
         return
     if len(finite := np.concatenate([to_accomplice, to_live])[np.isfinite(np.concatenate([to_accomplice, to_live]))]):

@@ -17,17 +17,19 @@ from jaxmorph.data.morph_making import draw_morphs, parse_morphers, plan_morphs
 from jaxmorph.data.synthetic import draw_people
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation import attack_sets, calibration, detection, outputs, quality, reconstructions, restoration
-from jaxmorph.evaluation.gallery import Gallery, numbers
+from jaxmorph.evaluation.differential import measure_differential, open_differential
+from jaxmorph.evaluation.gallery import Gallery
 from jaxmorph.evaluation.listed_scores import COMPARISONS
 from jaxmorph.evaluation.panel import Panel, model_name, open_judges
 from jaxmorph.evaluation.plan import Plan, Study
-from jaxmorph.evaluation.threshold_files import check_rates, read_thresholds
+from jaxmorph.evaluation.threshold_files import DIFFERENTIAL, check_names, check_rates, read_thresholds
 from jaxmorph.evaluation.tidying import tidy
 from jaxmorph.evaluation.vulnerability import measure_attacks
 from jaxmorph.faces.eyes import checked_side
 from jaxmorph.imaging.corruptions import CORRUPTIONS
-from jaxmorph.methods import differential, single_image
+from jaxmorph.methods import single_image
 from jaxmorph.methods.demorphing import Demorphing, check_factor
+from jaxmorph.methods.differential import Detector
 from jaxmorph.methods.table import DEMORPHERS, MORPHERS, Choice, open_method, parse_choice
 from jaxmorph.progress import note
 from jaxmorph.weights.catalogue import open_model
@@ -112,28 +114,31 @@ class Evaluation:
             )
         if eye and plan.demorphers:
             raise InputError("demorphers are for faces, not eyes")
-        self.demorphers: list[tuple[Choice, Demorphing]] = []
-        for text in dict.fromkeys((() if eye else USUAL_DEMORPHERS) if plan.demorphers is None else plan.demorphers):
-            choice = parse_choice(text, DEMORPHERS, {"factor": float})
-            check_factor(choice.options.get("factor"))
-            run = Demorphing(
-                choice.name,
-                plan.models.get(choice.name),
-                self._cut(detection.DIFFERENTIAL, differential.THRESHOLD),
-                plan.force,
-            )
-            self.demorphers.append((choice, run))
-            study.models[f"demorph {choice.label}"] = run.opened
+        self.differential = None if eye else open_differential(study)
+        self.demorphers = self._open_demorphers(self.differential) if self.differential else []
         self.detectors = files.distinct_names(
             [model_name(path) for path in plan.detectors], list(map(str, plan.detectors))
         )
         for name, path in zip(self.detectors, plan.detectors, strict=True):
             study.models[f"detector {name}"] = detection.open_for(study.gallery, path)
+        if plan.thresholds:
+            matchers = [name for judge in study.panel.judges for name in (judge.name, judge.about.get("kind", ""))]
+            check_names(Path(plan.thresholds), [*matchers, *self.detectors, "" if eye else DIFFERENTIAL])
         columns = {name for rows in study.cohort.photos.values() for name in rows[0]}.union(
             *(morph.columns for morph in study.cohort.morphs)
         )
         if unknown := set(plan.by) - columns:
             raise InputError(f"--by {min(unknown)}: the data set's columns are {', '.join(sorted(columns))}")
+
+    def _open_demorphers(self, detector: Detector) -> list[tuple[Choice, Demorphing]]:
+        plan, demorphers = self.study.plan, []
+        for text in dict.fromkeys(USUAL_DEMORPHERS if plan.demorphers is None else plan.demorphers):
+            choice = parse_choice(text, DEMORPHERS, {"factor": float})
+            check_factor(choice.options.get("factor"))
+            run = Demorphing(choice.name, plan.models.get(choice.name), detector, plan.force)
+            demorphers.append((choice, run))
+            self.study.models[f"demorph {choice.label}"] = run.opened
+        return demorphers
 
     def run(self) -> dict[str, Any]:
         study = self.study
@@ -148,8 +153,8 @@ class Evaluation:
         controls = self._reconstruct([person for person in people if person in study.cohort.photos])
         detected = {name: self._detect_alone(name, documents, controls) for name in self.detectors}
         attempts, recovered = attack_sets.attempt_table(study, morphs), {}
-        if not study.gallery.eye and (attempts["method"] != attack_sets.GENUINE).any():
-            detected[detection.DIFFERENTIAL] = attempts = self._detect_against_live(attempts)
+        if self.differential and (attempts["method"] != attack_sets.GENUINE).any():
+            detected[DIFFERENTIAL] = attempts = measure_differential(study, self.differential, attempts)
             recovered = self._demorph(attempts, morphs)
         return outputs.write_all(study, morphs, people, outputs.Scores(bona_fide, attacks, detected, recovered))
 
@@ -215,18 +220,6 @@ class Evaluation:
             self.study, name, table, threshold, {label: scored(rows) for label, rows in controls.items()}
         )
         return table
-
-    def _detect_against_live(self, attempts: pd.DataFrame) -> pd.DataFrame:
-        verdicts = detection.differential_verdicts(
-            self.study.gallery, attempts[["document", "live"]].to_numpy().tolist()
-        )
-        scored = attempts.assign(
-            verdict=verdicts, morph_score=numbers([verdict and verdict.morph_score for verdict in verdicts])
-        )
-        detection.measure_detector(
-            self.study, detection.DIFFERENTIAL, scored, self._cut(detection.DIFFERENTIAL, differential.THRESHOLD), {}
-        )
-        return scored
 
     def _demorph(self, attempts: pd.DataFrame, morphs: Sequence[Morph]) -> dict[str, pd.DataFrame]:
         """The clean outputs of each demorpher."""

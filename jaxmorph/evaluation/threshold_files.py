@@ -1,15 +1,28 @@
 """Files of thresholds: ours, and the MAP tool's."""
 
+import difflib
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from jaxmorph import files
 from jaxmorph.errors import InputError
 from jaxmorph.metrics.rates import Threshold
+from jaxmorph.progress import note
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # from which the differential detector's row names its score and its matcher
+DIFFERENTIAL = "differential"
+OUTDATED = "its differential threshold is not for this release's score; `jaxmorph calibrate` sets a new one"
+
+
+class Calibration(NamedTuple):
+    """The differential detector's threshold, which holds for one score under one matcher."""
+
+    value: float
+    matcher: str
+    is_current: bool
 
 
 def check_rates(rates: Sequence[float], name: str) -> None:
@@ -23,18 +36,56 @@ def write_thresholds(path: Path, rows: Sequence[dict]) -> None:
 
 def read_thresholds(path: Path) -> dict[str, Threshold]:
     """By name, in lower case: from `calibrate`'s file, or the MAP tool's `{"name": [threshold, is_similarity]}`."""
+    return {name: Threshold(float(row["value"]), row["is_similarity"]) for name, row in _read_rows(path).items()}
+
+
+def read_calibration(path: Path) -> Calibration | None:
+    if (row := _read_rows(path).get(DIFFERENTIAL)) is None:
+        return None
+    from jaxmorph.methods.differential import RULES, SCORE_VERSION  # the metrics read these files without JAX
+
+    matcher = str(row.get("matcher"))
+    return Calibration(float(row["value"]), matcher, row.get("score_version") == SCORE_VERSION and matcher in RULES)
+
+
+def threshold_for(path: Path, names: Sequence[str], is_similarity: bool) -> float:
+    """The file's threshold under the first of a matcher's or detector's `names` that it has."""
+    given = read_thresholds(path)
+    for name in map(str.lower, names):
+        if name in given:
+            if given[name].is_similarity != is_similarity:
+                raise InputError(
+                    f"{path}: {name} gives {'similarities' if is_similarity else 'distances'}, not the reverse"
+                )
+            return given[name].value
+    raise InputError(f"{path}: has no threshold for {names[0]}, only for {', '.join(given) or 'nothing'}")
+
+
+def check_names(path: Path, in_run: Collection[str]) -> None:
+    """Refuses a file that a run would not use, or whose names look misspelt. One file may serve several runs."""
+    given, names = read_thresholds(path).keys(), {name.lower() for name in in_run if name}
+    unused, lacking = sorted(given - names), names - given
+    misspelt = [name for name in unused if difflib.get_close_matches(name, lacking, cutoff=0.8)]
+    misspelt += [name for name in unused if name.startswith(tuple(lacking))]
+    if misspelt or not given & names:
+        raise InputError(
+            f"{path}: names {', '.join(unused) or 'nothing'}, but this run's matchers and detectors are "
+            f"{', '.join(sorted(names))}"
+        )
+    if unused:
+        note(f"{path}: this run has no {', '.join(unused)}, so that threshold goes unused")
+
+
+def _read_rows(path: Path) -> dict[str, dict]:
     try:
         content = json.loads(files.read_bytes(path))
         if "format_version" in content:
             rows = files.read_versioned_json(path, FORMAT_VERSION)["thresholds"]
-            content = {row["name"]: (row["value"], row["is_similarity"]) for row in rows}
-        if not all(
-            isinstance(is_similarity, bool) and math.isfinite(value) for value, is_similarity in content.values()
-        ):
+        else:
+            rows = [{"name": name, "value": value, "is_similarity": high} for name, (value, high) in content.items()]
+        if not all(isinstance(row["is_similarity"], bool) and math.isfinite(row["value"]) for row in rows):
             raise ValueError
-        return {
-            name.lower(): Threshold(float(value), is_similarity) for name, (value, is_similarity) in content.items()
-        }
+        return {row["name"].lower(): row for row in rows}
     except InputError:
         raise
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError, OverflowError) as error:

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxmorph import backend
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.landmarks import Face
 from jaxmorph.imaging.photos import to_bytes, to_signed
@@ -37,15 +38,19 @@ def dlib_chip_at(photo: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
 
 
 def template_crop(face: Face, size: int = 112) -> np.ndarray:
-    marks = face.landmarks
+    return template_crop_at(face.photo, face.landmarks, size)
+
+
+def template_crop_at(photo: np.ndarray, marks: np.ndarray, size: int = 112) -> np.ndarray:
     five = np.array([marks[36:42].mean(0), marks[42:48].mean(0), marks[30], marks[48], marks[54]])
-    return warp_similarity(face.photo, fit_similarity(five, rescale_points(TEMPLATE_112, size / 112)), size)
+    return warp_similarity(photo, fit_similarity(five, rescale_points(TEMPLATE_112, size / 112)), size)
 
 
 def mtcnn_cropper(detector: Mtcnn, size: int) -> Callable[[Face], np.ndarray]:
     """FaceNet's crop: MTCNN's box in the aligned photo, stretched to a square."""
 
     @jax.jit
+    @backend.full_precision()
     def cut(detector: Mtcnn, photos: jax.Array) -> jax.Array:
         images, usual = to_signed(photos), SEARCHED_SIDE * np.array(FaceNet.face_box)
         return crop(images, face_boxes(detector, images, jnp.asarray(usual))[0], size, linear_filter)

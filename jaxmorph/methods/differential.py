@@ -1,46 +1,81 @@
-"""Differential morph detection: demorph the document, and see whether the live person is still there.
-
-Taking the live capture out of a genuine document only amplifies noise. Taking it out of a morph uncovers a stranger.
-"""
+"""Differential morph detection: weighs the evidence in a document and a live capture, and gives a verdict."""
 
 import dataclasses
 
 import numpy as np
 
-from jaxmorph.faces.crops import dlib_chip_at
+from jaxmorph.errors import InputError, check_threshold
 from jaxmorph.faces.landmarks import Face
-from jaxmorph.methods.landmark_demorph import subtract
-from jaxmorph.methods.matchers import Recogniser, open_matcher
-from jaxmorph.methods.overlay import Overlay
+from jaxmorph.methods import verdicts
+from jaxmorph.methods.differential_rules import RULES, Rule
+from jaxmorph.methods.evidence import MOST_AGREEMENT, PROBE_FACTOR, Evidence, gather_evidence
+from jaxmorph.methods.matchers import MatcherReference, Recogniser, open_matcher
+from jaxmorph.methods.verdicts import Verdict
 
-PROBES = (0.0, 0.3, 0.5, 0.67)  # factors to try; past the last, noise drowns the face
-PROBE_SIDE = 224
-LOOK_ALIKE_DISTANCE = 0.72  # by dlib, between people similar enough to be morphed
-THRESHOLD = 0.55  # flags under 2% of the genuine documents of the London set's 62 training people
+SCORE_VERSION = 2  # thresholds and results stored for another are not used; a new fit of the rules needs a new one
+SMALLEST_FACTOR = 0.3  # a smaller share would not pass the gate
+# Past these factors noise drowns the face, and the sooner the worse the two photos' detail agrees.
+AGREEMENTS, LARGEST_FACTORS = (0.5, MOST_AGREEMENT), (0.5, 0.65)
+# The matcher's score against the live capture at which they have left the picture, by other matchers' view too.
+TAKEN_OUT = {"sface": 0.21, "dlib": 0.68}
 
 
 @dataclasses.dataclass(frozen=True)
-class Verdict:
-    morph_score: float
-    threshold: float
-    is_morph: bool
-    factor: float | None  # the live person's share, supposing that it is a morph
-
-
-@dataclasses.dataclass
 class Detector:
     matcher: Recogniser
+    rule: Rule
+    threshold: float | None = None  # the user's own, which leaves nothing undecided
 
-    def __call__(self, document: Face, live: Face, threshold: float | None = None) -> Verdict:
-        pair = Overlay.of(document, live, PROBE_SIDE)
-        faces = [(pair.guest, pair.guest_shape), *(subtract(pair, factor) for factor in PROBES)]
-        embeddings = np.stack([self.matcher.embed_crop(dlib_chip_at(*face)) for face in faces])
-        distances = np.linalg.norm(embeddings[1:] - embeddings[0], axis=1)
-        # The share is the factor that leaves someone as far from the live person as an accomplice usually is.
-        factor = np.interp(LOOK_ALIKE_DISTANCE, np.maximum.accumulate(distances), PROBES)
-        score, threshold = float(distances[-1]), THRESHOLD if threshold is None else threshold
-        return Verdict(score, threshold, score > threshold, round(float(factor), 3))
+    @property
+    def thresholds(self) -> tuple[float, float]:
+        """Up to which a document is genuine, and above which it is a morph."""
+        if self.threshold is None:
+            return self.rule.genuine_threshold, self.rule.morph_threshold
+        return self.threshold, self.threshold
+
+    @property
+    def recipe(self) -> dict[str, object]:
+        return {"score_version": SCORE_VERSION, "matcher_sha256": self.matcher.sha256, "threshold": self.threshold}
+
+    def __call__(self, document: Face, live: Face) -> Verdict:
+        evidence = gather_evidence(document, live, self.matcher)
+        if evidence.is_same_photo:
+            raise InputError(
+                f"{live.label or 'the live capture'}: is the same photo as {document.label or 'the document'}, "
+                "which shows nothing; give another photo of the person"
+            )
+        return self.judge(evidence)
+
+    def judge(self, evidence: Evidence) -> Verdict:
+        score = self.rule.score(evidence.features)
+        genuine_threshold, threshold = self.thresholds
+        verdict = verdicts.by_score(score, genuine_threshold, threshold)
+        if self.matcher.sign * evidence.match_score <= self.matcher.sign * self.rule.stranger_threshold:
+            verdict = verdicts.DIFFERENT_PERSON
+        return Verdict(
+            verdict,
+            verdicts.is_morph(verdict),
+            score,
+            threshold,
+            genuine_threshold,
+            self._factor(evidence),
+            evidence.match_score,
+            evidence.is_mirrored,
+            self.matcher.name,
+            self.matcher.sha256,
+        )
+
+    def _factor(self, evidence: Evidence) -> float:
+        """The least that takes the live person out. The matcher's score changes about evenly with the factor."""
+        needed = self.matcher.sign * (evidence.match_score - TAKEN_OUT[self.matcher.name])
+        achieved = self.matcher.sign * (evidence.match_score - evidence.recovered_score)
+        largest = np.interp(evidence.features.agreement, AGREEMENTS, LARGEST_FACTORS)
+        return round(float(np.clip(PROBE_FACTOR * needed / max(achieved, 1e-6), SMALLEST_FACTOR, largest)), 3)
 
 
-def open_detector() -> Detector:
-    return Detector(open_matcher("dlib").tool)
+def open_detector(matcher: MatcherReference | Recogniser | None = None, threshold: float | None = None) -> Detector:
+    check_threshold(threshold)
+    recogniser = matcher if isinstance(matcher, Recogniser) else open_matcher(matcher).tool
+    if recogniser.kind not in RULES:
+        raise InputError(f"{matcher}: verdicts have been fitted for the matchers {' and '.join(RULES)} only")
+    return Detector(recogniser, RULES[recogniser.kind], threshold)

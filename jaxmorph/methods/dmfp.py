@@ -4,16 +4,21 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxmorph import backend
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.landmarks import Face
 from jaxmorph.imaging.photos import to_bytes
 from jaxmorph.methods.batching import gathered
 from jaxmorph.methods.inversion import Inverter
 from jaxmorph.methods.protocols import Recovered
-from jaxmorph.models.dmfp import FACTORS
+from jaxmorph.models.dmfp import FACTORS, Dmfp
 from jaxmorph.weights.folder import Model
 
-_probabilities = jax.jit(lambda network, morph, live: jax.nn.softmax(network(morph, live)))
+
+@jax.jit
+@backend.full_precision()
+def _probabilities(network: Dmfp, morph: jax.Array, live: jax.Array) -> jax.Array:
+    return jax.nn.softmax(network(morph.astype(jnp.float32), live.astype(jnp.float32)))
 
 
 @jax.jit

@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxmorph import files
+from jaxmorph import backend, files
 from jaxmorph.errors import InputError
 from jaxmorph.faces import crops
 from jaxmorph.faces.eyes import checked_side
@@ -32,7 +32,7 @@ ONNX_OPTIONS = ("bgr", "bytes")
 
 @jax.jit
 def _embed(matcher: Matcher, crops: jax.Array) -> jax.Array:
-    with jax.default_matmul_precision("highest"):  # scores meet thresholds, so they must not depend on the device
+    with backend.full_precision():  # scores meet thresholds, so they must not depend on the device
         return matcher(to_signed(crops))
 
 
@@ -56,6 +56,7 @@ class Recogniser:
     threshold: float | None = None
     eye: str = ""  # for an ocular matcher, which eye it cuts from a face
     name: str = ""
+    kind: str = ""  # of model, where it is one of ours
     sha256: str = ""
 
     def find(self, photo: np.ndarray, label: str) -> Any:
@@ -74,11 +75,23 @@ class Recogniser:
             return np.linalg.norm(a - b, axis=-1)
         return np.vecdot(a, b) / np.linalg.norm(a, axis=-1) / np.linalg.norm(b, axis=-1)
 
+    @property
+    def sign(self) -> int:
+        return -1 if self.metric == "distance" else 1
+
+    def likeness(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """`scores`, turned so that higher is more alike."""
+        return self.sign * self.scores(a, b)
+
+    def comparable(self, embedding: np.ndarray) -> np.ndarray:
+        """Without what the matcher's score ignores, so that differences between embeddings mean something."""
+        return embedding if self.metric == "distance" else embedding / np.linalg.norm(embedding)
+
     def compare(self, a: np.ndarray, b: np.ndarray, threshold: float | None = None) -> Comparison:
         """Compares two embeddings. A score equal to the threshold is no match."""
-        score, sign = float(self.scores(a, b)), -1 if self.metric == "distance" else 1
+        score = float(self.scores(a, b))
         threshold = self.threshold if threshold is None else threshold
-        match = None if threshold is None else sign * score > sign * threshold
+        match = None if threshold is None else self.sign * score > self.sign * threshold
         return Comparison(score, threshold, match, self.metric, self.name, self.sha256)
 
 
@@ -88,6 +101,7 @@ def from_model(model: Model, eye: str = "left") -> Recogniser:
         gathered(functools.partial(_embed, network)),
         threshold=model.about.get("threshold", {}).get("value"),
         name=model.kind,
+        kind=model.kind,
         sha256=model.sha256,
     )
     if model.kind == "dlib":

@@ -28,6 +28,7 @@ class Recovered(NamedTuple):
     photo: np.ndarray
     factor: float
     probabilities: dict[str, float] | None = None  # of each factor, where the method classifies
+    keeps_the_frame: bool = False  # the photo is the document with its face changed, not an aligned square
 
 
 class Demorpher(Protocol):

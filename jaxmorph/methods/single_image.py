@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxmorph import backend
 from jaxmorph.faces.crops import template_crop
 from jaxmorph.faces.eyes import checked_side
 from jaxmorph.faces.landmarks import Face
@@ -16,9 +17,9 @@ from jaxmorph.imaging.photos import to_signed
 from jaxmorph.imaging.warp import resize
 from jaxmorph.methods import textures
 from jaxmorph.methods.batching import gathered
-from jaxmorph.methods.differential import Verdict
 from jaxmorph.methods.subjects import find_subject
 from jaxmorph.methods.table import Opened, open_with
+from jaxmorph.methods.verdicts import Verdict, by_score
 from jaxmorph.models.classifiers import Forest, ForestSizes, TextureSvm, TextureSvmSizes
 from jaxmorph.models.variables import bind
 from jaxmorph.threads import in_threads
@@ -30,7 +31,11 @@ JPEG_QUALITY = 90
 THRESHOLD = 0.5  # every detector is fitted with both classes weighing the same
 TREES = 200
 
-_probability = jax.jit(lambda network, crops: jax.nn.sigmoid(network(to_signed(crops))))
+
+@jax.jit
+@backend.full_precision()
+def _probability(network: Any, crops: jax.Array) -> jax.Array:
+    return jax.nn.sigmoid(network(to_signed(crops)))
 
 
 def standard_crop(found: Face | np.ndarray, side: int) -> np.ndarray:
@@ -60,7 +65,7 @@ class SingleImageDetector:
     def __call__(self, found: Face | np.ndarray, threshold: float | None = None) -> Verdict:
         score = float(self.score(standard_crop(found, self.side)))
         threshold = THRESHOLD if threshold is None else threshold
-        return Verdict(score, threshold, score > threshold, None)
+        return Verdict(by_score(score, threshold, threshold), score > threshold, score, threshold, threshold)
 
 
 def open_single_detector(reference: PathLike, eye: str) -> Opened[SingleImageDetector]:

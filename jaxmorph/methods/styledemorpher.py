@@ -1,19 +1,31 @@
 """StyleDemorpher (Ismayilov et al. 2025, section 3.2): one step in W+, from the morph to the accomplice."""
 
+import functools
+
 import jax
 import numpy as np
+from jax.typing import DTypeLike
 
+from jaxmorph import backend
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.landmarks import Face
 from jaxmorph.imaging.photos import to_bytes, to_signed
 from jaxmorph.methods.batching import gathered
 from jaxmorph.methods.inversion import Inverter
 from jaxmorph.methods.protocols import Recovered
+from jaxmorph.models.encoder import Encoder
 from jaxmorph.models.restyle import encoder_input
 from jaxmorph.weights.folder import Model
 
-_residual = jax.jit(lambda network, images, dtype: network(encoder_input(network, images, dtype)), static_argnums=2)
+TRAINED_FACTOR = 0.5
+
 _stepped = jax.jit(lambda w, gains, residual: w + gains[:, None, None] * residual)
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def _residual(network: Encoder, images: tuple[jax.Array, ...], dtype: DTypeLike) -> jax.Array:
+    with backend.precision_for(dtype):
+        return network(encoder_input(network, images, dtype))
 
 
 class StyleDemorpher:
@@ -29,5 +41,5 @@ class StyleDemorpher:
     def __call__(self, document: Face, live: Face, factor: float | None, estimate: float) -> Recovered:
         """The network is trained on equal shares. A given factor scales its step as inverse interpolation would."""
         photos = (align(face, self.inverter.photo_size).photo for face in (document, live))
-        image = self._demorph(*photos, np.float32(1 if factor is None else factor / (1 - factor)))
-        return Recovered(to_bytes(image), estimate if factor is None else factor)
+        factor = TRAINED_FACTOR if factor is None else factor
+        return Recovered(to_bytes(self._demorph(*photos, np.float32(factor / (1 - factor)))), factor)

@@ -20,3 +20,13 @@ def accuracy_curve(
     to_accomplice: np.ndarray, to_live: np.ndarray, values: np.ndarray, is_similarity: bool
 ) -> list[float]:
     return [float(is_restored(to_accomplice, to_live, Threshold(value, is_similarity)).mean()) for value in values]
+
+
+def rank_of(likeness: np.ndarray, sought: int, left_out: int | None = None) -> float:
+    """The place of entry `sought` in a search, from 1. A tie counts against it, and a failed comparison has none."""
+    if np.isnan(likeness[sought]):
+        return np.inf
+    ahead = likeness >= likeness[sought]
+    if left_out is not None:
+        ahead[left_out] = False
+    return float(ahead.sum())

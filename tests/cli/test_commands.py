@@ -63,7 +63,7 @@ def test_compare_reports_score_threshold_and_match(run, people):
     photos = people / "000/face0.png", people / "001/face1.png"
     result = json.loads(run("compare", *photos, "--json").out)
     assert result["score"] > result["threshold"] == 0.536 and result["match"] is False
-    assert run("compare", *photos, "--threshold", 2).out.startswith("match: dlib distance")
+    assert run("compare", *photos, "--threshold", 2).out.startswith("match: distance")
 
 
 def test_convert_and_prepare_say_what_they_wrote(run, sface_file, people, tmp_path):
@@ -128,10 +128,11 @@ def test_morph_detect_and_demorph_one_pair(run, people, tmp_path):
     assert "morph" in Image.open(tmp_path / "morph.JPG").getexif()[0x010E]
 
     verdict = json.loads(run("detect", morph, a, "--json", "--out", tmp_path / "strip.png").out)
-    assert verdict["is_morph"] and verdict["morph_score"] > verdict["threshold"] and (tmp_path / "strip.png").exists()
-    assert run("detect", a, a).out.startswith("genuine")
+    assert verdict["verdict"] in ("morph", "undecided") and verdict["morph_score"] > verdict["genuine_threshold"]
+    assert verdict["verdict"] == read_notes(tmp_path / "strip.png")["results"]["verdict"]
+    assert "same photo" in run("detect", a, a, code=2).err
     result = json.loads(run("demorph", morph, a, "--out", tmp_path / "b.png", "--json").out)
-    assert result["is_morph"] and result["factor"] == verdict["factor"]
+    assert result["demorphed"] and result["factor"] == verdict["factor"]
     assert "Reconstruction" in read_notes(tmp_path / "b.png")["description"]
     assert "would be overwritten" in run("demorph", morph, a, "--out", morph, code=2).err
 
@@ -173,6 +174,7 @@ def test_demorphing_a_list_reports_each_verdict(run, people, tmp_path):
     a, b = people / "000/face0.png", people / "001/face1.png"
     run("morph", a, b, "--out", tmp_path / "morph.png")
     (tmp_path / "pairs.csv").write_text(f"document,live,use_factor\nmorph.png,{a},\n{a},{a},\nmorph.png,{b},1\n")
-    run("demorph", "--pairs", tmp_path / "pairs.csv", "--out", tmp_path / "out", code=1)
+    run("demorph", "--pairs", tmp_path / "pairs.csv", "--out", tmp_path / "out", "--threshold", 0.2, code=1)
     rows = status(tmp_path / "out")
-    assert [row["is_morph"] for row in rows] == ["True", "False", ""] and "factor 1" in rows[2]["reason"]
+    assert [row["verdict"] for row in rows] == ["morph", "", ""] and rows[0]["is_morph"] == "True"
+    assert "same photo" in rows[1]["reason"] and "factor 1" in rows[2]["reason"]

@@ -63,6 +63,9 @@ def test_the_protocol_does_not_flatter(evaluated):
     single, differential = results["detection"]
     assert single["method_in_training"] and not single["trained_people"] and single["self_morphs_flagged"]["count"] == 4
     assert differential["auc"]["value"] > 0.9 and results["restoration"][1]["matcher_in_loss"]
+    searched, (genuine, morphs) = results["restoration"][0], results["verdicts"]
+    assert 0.5 < searched["rank_1"]["value"] <= searched["rank_5"]["value"] and searched["gallery"] == 10
+    assert genuine["called_genuine"]["value"] > morphs["called_genuine"]["value"]
     assert sum(row["mmpmr"]["count"] for row in results["vulnerability_by"]) == 4
 
 
@@ -138,13 +141,19 @@ def test_others_morphs_and_the_users_own_matchers(dataset, tmp_path, monkeypatch
     second = jaxmorph.evaluate(listed, tmp_path / "out", matchers=tmp_path / "mine.csv", demorphers="landmark")
     assert second["restoration"][1]["dai"] == first["restoration"][2]["dai"]
 
+    rows = list(read_table(tmp_path / "mine.csv", ["a"], gaps=True))
+    lost = next(row for row in rows if row["kind"] == "output to live" and "demorphs" in row["a"])
+    write_table(tmp_path / "fewer.csv", [row for row in rows if row is not lost])
+    third = jaxmorph.evaluate(listed, tmp_path / "out", matchers=tmp_path / "fewer.csv", demorphers="landmark")
+    assert [third["restoration"][1][key] for key in ("unmeasured", "failed")] == [1, 0]
+
 
 def test_calibrated_thresholds_are_read_back(dataset, evaluated, tmp_path, run, monkeypatch):
     monkeypatch.setattr(outputs, "write_report", lambda *_: None)
     matcher, detector = json.loads(
-        run("calibrate", dataset, "--fmr", 0.1, "--bpcer", 0.2, "--out", tmp_path / "t.json", "--json").out
+        run("calibrate", dataset, "--fmr", 0.1, "--bpcer", 0.3, "--out", tmp_path / "t.json", "--json").out
     )["thresholds"]
-    assert (matcher["achieved_rate"], matcher["comparisons"], detector["achieved_rate"]) == (0.1, 90, 0.2)
+    assert (matcher["achieved_rate"], matcher["comparisons"], detector["achieved_rate"]) == (0.1, 90, 0.3)
     results = jaxmorph.evaluate(
         dataset,
         shutil.copytree(evaluated[0], tmp_path / "out"),

@@ -8,15 +8,16 @@ from jaxmorph.faces import regions, smile
 from jaxmorph.faces.landmarks import find_face
 from jaxmorph.imaging.photos import read_photo, to_bytes
 from jaxmorph.imaging.warp import signed_areas, triangulate
-from jaxmorph.methods.landmark_demorph import subtract
+from jaxmorph.methods.landmark_demorph import LandmarkDemorpher, subtract
 from jaxmorph.methods.overlay import Overlay
+from jaxmorph.methods.protocols import Recovered
 from jaxmorph.models.dmfp import Dmfp, DmfpSizes
 from jaxmorph.models.variables import arrays
 
 
 @pytest.mark.parametrize("morpher", ["landmark", "splice"])
 def test_the_accomplice_is_recovered_without_being_told_the_factor(morpher, sitters, sface):
-    result = jaxmorph.demorph(jaxmorph.morph(sitters["a"], sitters["b"], morpher), sitters["a_live"])
+    result = jaxmorph.demorph(jaxmorph.morph(sitters["a"], sitters["b"], morpher), sitters["a_live"], matcher=sface)
     assert result.is_morph and result.demorphed and 0.3 < result.factor < 0.7
     for matcher in ("dlib", sface):
         assert [c.match for c in jaxmorph.compare(result.image, [sitters["b"], sitters["a_live"]], matcher)] == [
@@ -40,6 +41,20 @@ def test_a_darker_live_capture_gives_the_same_face(sitters):
         document, [sitters["a_live"], (sitters["a_live"] * [0.7, 0.6, 0.5]).astype(np.uint8)], factor=0.5
     )
     assert jaxmorph.compare(plain.image, dark.image).score < 0.2
+
+
+def test_light_from_one_side_leaves_no_mark_and_nothing_burns(sitters):
+    document, live = to_bytes(jaxmorph.morph(sitters["a"], sitters["b"])), sitters["a_live"]
+    across = np.linspace(-1, 1, live.shape[1])[:, None]
+    lit = (live * (0.65 + 0.35 * np.tanh(5 * across))).astype(np.uint8)
+    dark = (0.35 * document).astype(np.uint8)
+    for photo in (document, dark):
+        plain, side_lit = (
+            to_bytes(each.image).astype(float) for each in jaxmorph.demorph(photo, [live, lit], factor=0.6)
+        )
+        for cheek in (np.s_[280:330, 165:215], np.s_[280:330, 295:345]):
+            assert side_lit[cheek].mean() == pytest.approx(plain[cheek].mean(), rel=0.08)
+        assert (side_lit.max(-1) < 3).mean() < (photo.max(-1) < 3).mean() + 1e-3
 
 
 @pytest.fixture(scope="module")
@@ -76,9 +91,22 @@ def test_a_learned_demorpher_moves_away_from_the_live_person(method, people):
     result = jaxmorph.demorph(document, a, method, force=True)
     before, after = jaxmorph.compare([document, result.image], a)
     assert after.score > before.score + 0.05
+    if method == "styledemorpher":
+        assert result.factor == 0.5 and np.array_equal(jaxmorph.demorph(document, a, method, 0.5).image, result.image)
     if method == "dmfp":
         assert sum(result.probabilities.values()) == pytest.approx(1, abs=1e-4) and len(result.probabilities) == 9
         assert str(result.factor) == max(result.probabilities, key=result.probabilities.get)
+
+
+@pytest.mark.parametrize("keeps_the_frame", [False, True])
+def test_an_output_without_a_face_is_a_failure(keeps_the_frame, people, tmp_path, monkeypatch):
+    def red_square(_, document, *__):
+        return Recovered(np.full_like(document.photo, (255, 0, 0)), 0.9, keeps_the_frame=keeps_the_frame)
+
+    monkeypatch.setattr(LandmarkDemorpher, "__call__", red_square)
+    (tmp_path / "pairs.csv").write_text(f"document,live\n{people}/000/face0.png,{people}/001/face1.png\n")
+    result = jaxmorph.demorph_pairs(tmp_path / "pairs.csv", tmp_path / "out", force=True)
+    assert not result.done and "gave no face" in result.status.read_text() and not list(tmp_path.glob("out/*.png"))
 
 
 def test_dmfp_has_the_papers_size():

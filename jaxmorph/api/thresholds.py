@@ -1,0 +1,38 @@
+"""A threshold as callers give it: a number, or a file from `calibrate`."""
+
+import os
+from pathlib import Path
+
+from jaxmorph.errors import InputError, check_threshold
+from jaxmorph.evaluation import threshold_files
+from jaxmorph.files import PathLike
+from jaxmorph.methods.differential import Detector, open_detector
+from jaxmorph.methods.matchers import MatcherReference, Recogniser
+
+GivenThreshold = float | PathLike | None
+
+
+def threshold_of(given: GivenThreshold, reference: object, kind: str, is_similarity: bool) -> float | None:
+    """A file names a matcher or detector by its folder or file, or by its `kind`."""
+    if not isinstance(given, str | os.PathLike):
+        check_threshold(given)
+        return given
+    from jaxmorph.evaluation.panel import model_name  # with pandas, which a number need not wait for
+
+    names = [model_name(reference), kind] if isinstance(reference, str | os.PathLike) else [kind]
+    return threshold_files.threshold_for(Path(given), names, is_similarity)
+
+
+def detector_for(matcher: MatcherReference | Recogniser | None, given: GivenThreshold) -> Detector:
+    """A file's threshold brings the matcher that it was set under."""
+    if not isinstance(given, str | os.PathLike):
+        return open_detector(matcher, given)
+    calibration = threshold_files.read_calibration(Path(given))
+    if calibration is None:
+        raise InputError(f"{given}: has no threshold for the detector; `jaxmorph calibrate` sets one")
+    if not calibration.is_current:
+        raise InputError(f"{given}: {threshold_files.OUTDATED}")
+    detector = open_detector(matcher or calibration.matcher, calibration.value)
+    if detector.matcher.name != calibration.matcher:
+        raise InputError(f"{given}: its threshold was set under {calibration.matcher}, not {detector.matcher.name}")
+    return detector
