@@ -10,8 +10,9 @@ def compare(
     a: Photos, b: Photos, matcher: MatcherReference | None = None, threshold: GivenThreshold = None, eye: str = "left"
 ) -> Any:
     """A `Comparison` of two photos, or a list of them for batches. An ocular matcher cuts `eye` from face photos."""
-    judge = open_matcher(matcher, eye).tool
-    value = threshold_of(threshold, matcher, judge.name, judge.metric == "cosine")
+    opened = open_matcher(matcher, eye)
+    judge = opened.tool
+    value = threshold_of(threshold, matcher, opened, judge.metric == "cosine")
     photos = {"first photo": a, "second photo": b}
     return for_pairs(
         lambda x, y: judge.compare(x, y, value), lambda *photo: judge.embed(judge.find(*photo)), photos, "Comparing"

@@ -56,7 +56,7 @@ def _alone(documents: Photos, threshold: GivenThreshold, model: PathLike, eye: s
     from jaxmorph.methods.single_image import open_single_detector
 
     opened = open_single_detector(model, eye)
-    value = threshold_of(threshold, model, opened.about["kind"], is_similarity=True)
+    value = threshold_of(threshold, model, opened, is_similarity=True)
     return for_photos(lambda found: opened.tool(found, value), opened.tool.find, documents, "Detecting")
 
 

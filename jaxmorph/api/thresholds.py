@@ -8,19 +8,24 @@ from jaxmorph.evaluation import threshold_files
 from jaxmorph.files import PathLike
 from jaxmorph.methods.differential import Detector, open_detector
 from jaxmorph.methods.matchers import MatcherReference, Recogniser
+from jaxmorph.methods.table import Opened
 
 GivenThreshold = float | PathLike | None
 
 
-def threshold_of(given: GivenThreshold, reference: object, kind: str, is_similarity: bool) -> float | None:
-    """A file names a matcher or detector by its folder or file, or by its `kind`."""
+def threshold_of(given: GivenThreshold, reference: object, opened: Opened, is_similarity: bool) -> float | None:
+    """For the matcher or detector that was `opened` from `reference`."""
     if not isinstance(given, str | os.PathLike):
         check_threshold(given)
         return given
     from jaxmorph.evaluation.panel import model_name  # with pandas, which a number need not wait for
 
-    names = [model_name(reference), kind] if isinstance(reference, str | os.PathLike) else [kind]
-    return threshold_files.threshold_for(Path(given), names, is_similarity)
+    kind = opened.about.get("kind", "")
+    name = model_name(reference) if isinstance(reference, str | os.PathLike) else getattr(reference, "__name__", kind)
+    threshold = threshold_files.threshold_for(Path(given), name, kind, opened.sha256, is_similarity)
+    if threshold is None:
+        raise InputError(f"{given}: has no threshold for {name}; `jaxmorph calibrate` sets one")
+    return threshold.value
 
 
 def detector_for(matcher: MatcherReference | Recogniser | None, given: GivenThreshold) -> Detector:

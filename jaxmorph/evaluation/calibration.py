@@ -12,6 +12,7 @@ import pandas as pd
 from jaxmorph.data.cohort import Cohort
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation.panel import Judge, Panel
+from jaxmorph.evaluation.threshold_files import threshold_for
 from jaxmorph.metrics.intervals import rate_of
 from jaxmorph.metrics.rates import Threshold
 
@@ -107,10 +108,7 @@ def threshold_row(judge: Judge, threshold: Threshold, scores: pd.DataFrame) -> d
     return {"name": judge.name} | threshold.describe() | {"fnmr": fnmr}
 
 
-def given_for(judge: Judge, given: dict[str, Threshold], path: Path) -> Threshold | None:
-    threshold = given.get(judge.name.lower()) or given.get(judge.about.get("kind", ""))
-    if threshold and threshold.is_similarity != judge.is_similarity:
-        raise InputError(
-            f"{path}: {judge.name} gives {'similarities' if judge.is_similarity else 'distances'}, not the reverse"
-        )
-    return threshold
+def given_for(judge: Judge, path: Path) -> Threshold | None:
+    """A function has no weights to check, and a file of scores changes with the comparisons that it lists."""
+    sha256 = judge.sha256 if judge.recogniser and judge.recogniser.sha256 else ""
+    return threshold_for(path, judge.name, judge.about.get("kind", ""), sha256, judge.is_similarity)

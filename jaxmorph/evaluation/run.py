@@ -184,7 +184,7 @@ class Evaluation:
     def _set_thresholds(self, scores: pd.DataFrame) -> None:
         study = self.study
         for judge in study.panel.judges:
-            given = calibration.given_for(judge, self.given, Path(study.plan.thresholds or ""))
+            given = calibration.given_for(judge, Path(study.plan.thresholds)) if study.plan.thresholds else None
             if given:
                 found = [(given, calibration.threshold_row(judge, given, scores) | {"source": "given"})]
             else:

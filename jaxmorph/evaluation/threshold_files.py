@@ -11,6 +11,7 @@ from jaxmorph import files
 from jaxmorph.errors import InputError
 from jaxmorph.metrics.rates import Threshold
 from jaxmorph.progress import note
+from jaxmorph.weights.kinds import NAMED
 
 FORMAT_VERSION = 2  # from which the differential detector's row names its score and its matcher
 DIFFERENTIAL = "differential"
@@ -48,17 +49,18 @@ def read_calibration(path: Path) -> Calibration | None:
     return Calibration(float(row["value"]), matcher, row.get("score_version") == SCORE_VERSION and matcher in RULES)
 
 
-def threshold_for(path: Path, names: Sequence[str], is_similarity: bool) -> float:
-    """The file's threshold under the first of a matcher's or detector's `names` that it has."""
-    given = read_thresholds(path)
-    for name in map(str.lower, names):
-        if name in given:
-            if given[name].is_similarity != is_similarity:
-                raise InputError(
-                    f"{path}: {name} gives {'similarities' if is_similarity else 'distances'}, not the reverse"
-                )
-            return given[name].value
-    raise InputError(f"{path}: has no threshold for {names[0]}, only for {', '.join(given) or 'nothing'}")
+def threshold_for(path: Path, name: str, kind: str, sha256: str, is_similarity: bool) -> Threshold | None:
+    """The file's threshold for a matcher or detector, under its `name` or else its `kind`."""
+    rows = _read_rows(path)
+    row = rows.get(name.lower()) or rows.get(kind)
+    if row is None:
+        return None
+    if row["is_similarity"] != is_similarity:
+        raise InputError(f"{path}: {name} gives {'similarities' if is_similarity else 'distances'}, not the reverse")
+    # The published dlib and SFace have one hash as a file and another as a folder.
+    if sha256 and kind not in NAMED and row.get("sha256", sha256) != sha256:
+        raise InputError(f"{path}: its threshold for {name} was set on other weights; run `jaxmorph calibrate` again")
+    return Threshold(float(row["value"]), is_similarity)
 
 
 def check_names(path: Path, in_run: Collection[str]) -> None:

@@ -7,7 +7,7 @@ import pytest
 
 import jaxmorph
 from jaxmorph import InputError
-from jaxmorph.evaluation.threshold_files import check_names
+from jaxmorph.evaluation.threshold_files import check_names, threshold_for, write_thresholds
 from jaxmorph.faces.landmarks import find_face
 from jaxmorph.faces.mirror import mirrored
 from jaxmorph.imaging.corruptions import through_jpeg
@@ -117,3 +117,13 @@ def test_thresholds_that_a_run_would_pass_over_are_refused_or_named(names, refus
     else:
         check_names(path, ["dlib", "differential"])
         assert "no sface" in capsys.readouterr().err
+
+
+def test_a_threshold_is_not_applied_to_a_retrained_matcher(tmp_path):
+    write_thresholds(
+        path := tmp_path / "t.json", [{"name": "Mine", "value": 0.3, "is_similarity": True, "sha256": "a"}]
+    )
+    assert threshold_for(path, "mine", "arcface", "a", True).value == 0.3
+    assert threshold_for(path, "other", "arcface", "b", True) is None
+    with pytest.raises(InputError, match="other weights"):
+        threshold_for(path, "mine", "arcface", "b", True)
