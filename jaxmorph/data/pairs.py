@@ -1,18 +1,22 @@
 """Lists of photo pairs, for `--pairs`."""
 
-import csv
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxmorph import files
 from jaxmorph.data.batch import Job
+from jaxmorph.data.cells import clean_name
+from jaxmorph.data.delimited import Cells, open_sheet, split
 from jaxmorph.data.layouts import PhotoFiles, Row, document_first, open_photos
-from jaxmorph.data.tables import SEPARATORS, has_columns, read_table
+from jaxmorph.data.tables import has_columns, named_rows, read_table
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.photos import SUFFIXES
 
 BY_SUBJECT = ("subject_a", "subject_b")
+STATUS_COLUMNS = ("status", "output", "dataset")
 
 
 class Pair(NamedTuple):
@@ -25,13 +29,15 @@ class Pair(NamedTuple):
 def read_pairs(table: Path, columns: Sequence[str], dataset: files.PathLike | None = None) -> list[Pair]:
     """Photos in `columns`, or in two columns without a header; or people, who stand for their document photos.
 
-    Both are looked up in `dataset`, by default the list's folder.
+    Both are looked up in `dataset`, by default the list's folder. A batch's `status.csv` gives its paths from there.
     """
     root = table.parent if dataset is None else Path(dataset)
+    if has_columns(table, (*columns, *STATUS_COLUMNS)):
+        return [_of_status(row, columns, table.parent) for row in read_table(table, columns, gaps=True)]
     if not has_columns(table, columns) and has_columns(table, BY_SUBJECT):
         pairs = _by_subject(table, root)
     else:
-        rows = _without_header(table, columns) or read_table(table, columns, gaps=True)
+        rows = _rows(table, columns)
         pairs = [_by_path(row, columns, root if root.is_dir() else root.parent) for row in rows]
     if not pairs:
         raise InputError(f"{table}: lists no pairs")
@@ -56,17 +62,32 @@ def _by_path(row: Row, columns: Sequence[str], root: Path) -> Pair:
     return Pair(names, tuple(root / name for name in names), row, error)
 
 
-def _without_header(table: Path, columns: Sequence[str]) -> list[Row]:
-    lines = files.read_bytes(table).decode("utf-8-sig", "replace").splitlines()
-    for separator in SEPARATORS:
-        rows = [
-            [cell.strip() for cell in cells]
-            for cells in csv.reader(lines, delimiter=separator)
-            if any(map(str.strip, cells))
-        ]
-        if rows and len(rows[0]) == 2 and all(Path(cell).suffix.lower() in SUFFIXES for cell in rows[0]):
-            return [dict(zip(columns, [*cells, ""], strict=False)) for cells in rows]
-    return []
+def _of_status(row: Row, columns: Sequence[str], folder: Path) -> Pair:
+    pair = _by_path(row, columns, folder.resolve())
+    return pair._replace(paths=tuple(Path(os.path.normpath(path)) for path in pair.paths))
+
+
+def _is_photo(text: str) -> bool:
+    return os.path.splitext(text.strip(' ",;|\t'))[1].lower() in SUFFIXES
+
+
+def _rows(table: Path, columns: Sequence[str]) -> Iterator[Row]:
+    """Without a header, the list starts at the first line that names a photo, and has two columns."""
+
+    def names_photo(cells: Cells) -> bool:
+        return len(cells) > 1 and any(map(_is_photo, cells[:2]))
+
+    sheet = None if has_columns(table, columns) else open_sheet(table, lambda _: False, names_photo)
+    if sheet is None:
+        return read_table(table, columns, gaps=True)
+    if doubtful := [
+        line for line in sheet.titles if len(split(line.text, sheet.separator)) > 1 or _is_photo(line.text)
+    ]:
+        raise InputError(
+            f"{table}: line {doubtful[0].number} ({doubtful[0].text[:40]!r}) may be a header or a row; "
+            f"name the columns {' and '.join(columns)}, or start a title with '# '"
+        )
+    return named_rows(sheet, columns)
 
 
 def _by_subject(table: Path, dataset: Path) -> list[Pair]:
@@ -76,7 +97,29 @@ def _by_subject(table: Path, dataset: Path) -> list[Pair]:
     documents = {subject: photos.root / rows[0]["path"] for subject, rows in document_first(photos.rows()).items()}
     pairs = []
     for row in read_table(table, BY_SUBJECT, gaps=True):
-        names = tuple(row[column] for column in BY_SUBJECT)
-        error = next((f"{dataset}: has no person {name!r}" for name in names if name not in documents), "")
-        pairs.append(Pair(names, () if error else tuple(documents[name] for name in names), row, error))
+        try:
+            names = tuple(person_named(row[column], documents, dataset) for column in BY_SUBJECT)
+        except InputError as error:
+            pairs.append(Pair(tuple(row[column] for column in BY_SUBJECT), (), row, str(error)))
+        else:
+            row |= dict(zip(BY_SUBJECT, names, strict=True))
+            pairs.append(Pair(names, tuple(documents[name] for name in names), row))
     return pairs
+
+
+def person_named(name: str, people: Collection[str], dataset: object = "the data set") -> str:
+    """The one of `people` that a list means. A spreadsheet writes 044 as 44 or 44.0."""
+    if name in people:
+        return name
+    alike = [person for person in people if _loosely(person) == _loosely(name)]
+    if len(alike) > 1:
+        raise InputError(f"{dataset}: {name!r} may be {' or '.join(map(repr, alike))}; write it in full")
+    if not alike:
+        raise InputError(f"{dataset}: has no person {name!r}")
+    return alike[0]
+
+
+def _loosely(name: str) -> str:
+    name = clean_name(name).casefold()
+    number = re.fullmatch(r"0*(\d+)([.,]0+)?", name)
+    return number[1] if number else name

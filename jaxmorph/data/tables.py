@@ -1,19 +1,19 @@
-"""CSV files as people and spreadsheets save them."""
+"""Tables whose columns have names."""
 
 import collections
 import csv
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TextIO
 
 from jaxmorph import files
+from jaxmorph.data.cells import check_spellings, clean_name, escape
+from jaxmorph.data.cells import parse_number as parse_number
+from jaxmorph.data.cells import parse_share as parse_share
+from jaxmorph.data.delimited import Sheet, open_sheet
 from jaxmorph.errors import InputError
 
-SEPARATORS = ",;\t|"
-MOST_TITLE_LINES, HEADER_BYTES = 20, 1 << 16
-# A spreadsheet runs a cell that starts like this, unless an apostrophe precedes it.
-FORMULA = re.compile(r"'*[=+\-@\t\r]")
+TOTALS = ("total", "totals", "subtotal", "grand total")
+OUR_COLUMNS = {"source_sha256", "status"}  # in tables that jaxmorph wrote, whose names are spelt as they were meant
 
 
 def read_table(path: Path, required: Sequence[str], gaps: bool = False) -> Iterator[dict[str, str]]:
@@ -21,72 +21,52 @@ def read_table(path: Path, required: Sequence[str], gaps: bool = False) -> Itera
 
     An empty cell in a required column is refused, unless `gaps` are allowed.
     """
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as text:
-            header, separator, skipped = _find_header(text, required, path)
-            rows = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-            for cells in rows:
-                cells = [_unescape(cell.strip()) for cell in cells]
-                if not any(cells):
-                    continue
-                row = {name: cell for name, cell in zip(header, cells + [""] * len(header), strict=False) if name}
-                if any(cells[len(header) :]):
-                    raise InputError(
-                        f"{path}: line {skipped + rows.line_num} has more cells than the header has columns"
-                    )
-                if empty := [name for name in required if not (gaps or row[name])]:
-                    raise InputError(f"{path}: line {skipped + rows.line_num} has no {empty[0]}")
-                yield row
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
-    except csv.Error as error:
-        raise InputError(f"{path}: not a valid CSV file ({error})") from error
+    sheet = _open(path, required)
+    if sheet is None:
+        raise InputError(f"{path}: no header line with the columns {' and '.join(required)}")
+    return named_rows(sheet, sheet.header, () if gaps else required)
+
+
+def named_rows(sheet: Sheet, header: Sequence[str], filled: Sequence[str] = ()) -> Iterator[dict[str, str]]:
+    """Each row's cells by `header`. A column whose name holds `subject` names people."""
+    path, people = sheet.path, set[str]()
+    if repeated := [name for name, count in collections.Counter(header).items() if name and count > 1]:
+        raise InputError(f"{path}: has two columns named {repeated[0]}")
+    naming = [name for name in header if "subject" in name.split("_")]
+    is_ours = not OUR_COLUMNS.isdisjoint(header)
+    for block in sheet.blocks():
+        for line, cells in block.rows():
+            if not any(cells):
+                continue
+            if any(cells[len(header) :]):
+                raise InputError(f"{path}: line {line} has more cells than the columns {', '.join(header)}")
+            if not is_ours and next(filter(None, cells)).lower().rstrip(":") in TOTALS:
+                raise InputError(f"{path}: line {line} is a total, not a row; delete it")
+            row = {name: cell for name, cell in zip(header, cells + [""] * len(header), strict=False) if name}
+            row |= {name: clean_name(row[name]) for name in naming}
+            if empty := [name for name in filled if not row[name]]:
+                raise InputError(f"{path}: line {line} has no {empty[0]}")
+            people.update(row[name] for name in naming)
+            yield row
+    if not is_ours:
+        check_spellings(sorted(people), path)
 
 
 def has_columns(path: Path, names: Sequence[str]) -> bool:
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace", newline="") as text:
-            return bool(_find_header(text, names, path))
-    except (InputError, csv.Error, OSError):
-        return False
+    """A file that is there but cannot be read is refused, so that it does not pass for another kind of table."""
+    return path.is_file() and _open(path, names) is not None
 
 
-def parse_share(text: str, name: str, label: object) -> float:
-    """A number from 0 to 1, written with a decimal point or comma, or as a percentage."""
-    try:
-        share = float(text.replace(",", ".").removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        share = -1
-    if not 0 <= share <= 1:
-        raise InputError(f"{label}: {name} {text!r} is not a number from 0 to 1")
-    return share
+def _open(path: Path, required: Sequence[str]) -> Sheet | None:
+    def as_required(name: str) -> str:
+        """`Subject A` is `subject_a`."""
+        joined = name.replace(" ", "_")
+        return joined if joined in required or "subject" in name else name
 
-
-def parse_number(text: str, label: object) -> float:
-    """With a decimal point or comma. An empty cell is NaN."""
-    try:
-        return float(text.replace(",", ".") or "nan")
-    except ValueError as error:
-        raise InputError(f"{label}: {text[:40]!r} is not a number") from error
-
-
-def _find_header(text: TextIO, required: Sequence[str], path: Path) -> tuple[list[str], str, int]:
-    for number in range(1, MOST_TITLE_LINES + 2):
-        line = text.readline(HEADER_BYTES)
-        for separator in SEPARATORS:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            names = [_unescape(name.strip().lower()) for name in cells]
-            if set(required) <= set(names):
-                if repeated := [name for name, count in collections.Counter(names).items() if name and count > 1]:
-                    raise InputError(f"{path}: has two columns named {repeated[0]}")
-                return names, separator, number
-    raise InputError(f"{path}: no header line with the columns {' and '.join(required)}")
-
-
-def _unescape(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+    sheet = open_sheet(path, lambda names: set(required) <= set(map(as_required, names)))
+    if sheet:
+        sheet.header = list(map(as_required, sheet.header))
+    return sheet
 
 
 def write_table(path: Path, rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()) -> None:
@@ -94,10 +74,6 @@ def write_table(path: Path, rows: Iterable[Mapping[str, object]], columns: Seque
     if not columns:
         rows = list(rows)
         columns = list(dict.fromkeys(name for row in rows for name in row))
-
-    def escape(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
-
     with files.staged(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(map(escape, columns))

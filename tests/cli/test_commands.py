@@ -8,6 +8,7 @@ from PIL import Image
 
 import jaxmorph
 from jaxmorph import train
+from jaxmorph.data.pairs import read_pairs
 from jaxmorph.data.tables import read_table
 from jaxmorph.errors import exit_code_of
 from jaxmorph.imaging.photos import read_notes, read_photo, to_bytes
@@ -168,6 +169,8 @@ def test_a_list_of_pairs_carries_on_past_a_bad_row(text, run, people, tmp_path):
     written = picture.stat().st_mtime_ns
     run(*arguments, code=1)
     assert picture.stat().st_mtime_ns == written and status(tmp_path / "out") == [good, bad]
+    again = read_pairs(tmp_path / "out/status.csv", ("a", "b"), people)[0]
+    assert again.paths == (people / "000/face0.png", people / "001/face1.png")
 
 
 def test_demorphing_a_list_reports_each_verdict(run, people, tmp_path):

@@ -21,9 +21,9 @@ BOB += "001,001,,p,0.9\n001,1,,p,0.1\n001,001,morph,m,0.7\n002,002,morph,m,0.2\n
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("scores") / "scores.csv"
 
-    def read(text, form=None):
+    def read(text, form=None, **options):
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_scores(path, form)
+        return read_scores(path, form, **options).table
 
     return read
 
@@ -90,7 +90,7 @@ def test_written_scores_come_back_exactly_and_names_stay_text(form, tmp_path):
     scores = np.append(np.random.default_rng(0).random(5), np.nan)
     table = pd.DataFrame({"kind": "attack", "morph": "=a;b\tc", "subject": ["-1"] * 3 + ["@é"] * 3, "score": scores})
     write_scores(path := tmp_path / "scores", table, form)
-    back = read_scores(path)
+    back = read_scores(path).table
     assert np.array_equal(back["score"], scores, equal_nan=True) and back["subject"].nunique() == 2
     assert not set("=@") & set(path.read_text()) and "-1" not in path.read_text()
 
