@@ -12,7 +12,7 @@ NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 FAILED = frozenset({"nan", "-nan", "na", "n/a", "#n/a", "<na>", "none", "null", "fail", "failed", "fta"})
 INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
 # Unless an apostrophe precedes it, a spreadsheet runs a cell that starts like this, or the reader passes over its line.
-FORMULA = re.compile(r"""'*([=+\-@\t\r`]|#+(\s|$)|[\s,;|"]+$|[,;|"\s]*\n)""")
+FORMULA = re.compile(r"""'*([=+\-@\t\r`]|#(\D|$)|[\s,;|"]+$|[,;|"\s]*\n)""")
 # With either mark, in text that has a cell to a line: one that may group thousands, and one that cannot.
 GROUPED = {mark: re.compile(rf"^\s*[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*$", re.MULTILINE) for mark in ".,"}
 DECIMAL = {mark: re.compile(rf"[{mark}](\d{{1,2}}\b|\d{{4}}|(?<=\b0.)\d|(?<=\d{{4}}.)\d)") for mark in ".,"}

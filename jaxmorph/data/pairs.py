@@ -1,8 +1,9 @@
 """Lists of photo pairs, for `--pairs`."""
 
+import collections
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -95,28 +96,31 @@ def _by_subject(table: Path, dataset: Path) -> list[Pair]:
     if not isinstance(photos, PhotoFiles):
         raise InputError(f"{dataset}: pairs are looked up in a folder or a CSV file")
     documents = {subject: photos.root / rows[0]["path"] for subject, rows in document_first(photos.rows()).items()}
-    pairs = []
+    person, pairs = people_meant(documents, table), []
     for row in read_table(table, BY_SUBJECT, gaps=True):
-        try:
-            names = tuple(person_named(row[column], documents, dataset) for column in BY_SUBJECT)
-        except InputError as error:
-            pairs.append(Pair(tuple(row[column] for column in BY_SUBJECT), (), row, str(error)))
-        else:
-            row |= dict(zip(BY_SUBJECT, names, strict=True))
-            pairs.append(Pair(names, tuple(documents[name] for name in names), row))
+        given = tuple(row[column] for column in BY_SUBJECT)
+        if unknown := [name for name in given if not person(name)]:
+            pairs.append(Pair(given, (), row, f"{dataset}: has no person {unknown[0]!r}"))
+            continue
+        names = tuple(map(person, given))
+        row |= dict(zip(BY_SUBJECT, names, strict=True))
+        pairs.append(Pair(names, tuple(documents[name] for name in names), row))
     return pairs
 
 
-def person_named(name: str, people: Collection[str], dataset: object = "the data set") -> str:
-    """The one of `people` that a list means. A spreadsheet writes 044 as 44 or 44.0."""
-    if name in people:
-        return name
-    alike = [person for person in people if _loosely(person) == _loosely(name)]
-    if len(alike) > 1:
-        raise InputError(f"{dataset}: {name!r} may be {' or '.join(map(repr, alike))}; write it in full")
-    if not alike:
-        raise InputError(f"{dataset}: has no person {name!r}")
-    return alike[0]
+def people_meant(people: Collection[str], table: Path) -> Callable[[str], str]:
+    """Gives the one of `people` that a name in `table` means, or nothing. A spreadsheet writes 044 as 44 or 44.0."""
+    alike = collections.defaultdict[str, list[str]](list)
+    for person in sorted(people):
+        alike[_loosely(person)].append(person)
+
+    def meant(name: str) -> str:
+        fitting = [name] if name in people else alike.get(_loosely(name), [""])
+        if len(fitting) > 1:
+            raise InputError(f"{table}: {name!r} may be {' or '.join(map(repr, fitting))}; write it in full")
+        return fitting[0]
+
+    return meant
 
 
 def _loosely(name: str) -> str:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from jaxmorph import files
 from jaxmorph.data.cells import check_spellings, clean_name, escape
-from jaxmorph.data.cells import parse_number as parse_number
 from jaxmorph.data.cells import parse_share as parse_share
 from jaxmorph.data.delimited import Sheet, open_sheet
 from jaxmorph.errors import InputError

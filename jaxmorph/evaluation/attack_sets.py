@@ -11,7 +11,7 @@ import pandas as pd
 from jaxmorph.data.cohort import MORPH_STATUS, Cohort, Morph
 from jaxmorph.data.morph_making import pair_of
 from jaxmorph.data.neighbours import most_alike
-from jaxmorph.data.pairs import BY_SUBJECT, read_pairs
+from jaxmorph.data.pairs import BY_SUBJECT, people_meant, read_pairs
 from jaxmorph.data.tables import has_columns, read_table
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation.panel import USUAL, open_judges
@@ -65,9 +65,10 @@ def _names_people(table: Path) -> bool:
 
 def _pairs_of_people(cohort: Cohort, table: Path) -> list[Morph]:
     named = [[row[column] for column in BY_SUBJECT] for row in read_table(table, BY_SUBJECT)]
-    if unknown := sorted({name for pair in named for name in pair} - set(cohort.owners.values())):
+    person = people_meant(set(cohort.owners.values()), table)
+    if unknown := sorted({name for pair in named for name in pair if not person(name)}):
         raise InputError(f"{table}: {cohort.label} has no person {', '.join(unknown[:10])}")
-    return [pair_of(cohort, a, b) for a, b in named]
+    return [pair_of(cohort, person(a), person(b)) for a, b in named]
 
 
 def _pairs_of_photos(cohort: Cohort, table: Path) -> list[Morph]:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from jaxmorph.data.cohort import Cohort
 from jaxmorph.errors import InputError
+from jaxmorph.evaluation.directions import check_direction
 from jaxmorph.evaluation.panel import Judge, Panel
 from jaxmorph.evaluation.threshold_files import threshold_for
 from jaxmorph.metrics.intervals import rate_of
@@ -60,6 +61,10 @@ def thresholds_at(judge: Judge, scores: pd.DataFrame, rates: Sequence[float]) ->
     unseen = unseen_by(judge, scores)
     strangers = unseen[~unseen["mated"]].dropna(subset=judge.column)
     non_mated, pairs = strangers[judge.column].to_numpy(), _count_pairs(strangers)
+    if judge.listed is not None:
+        mated = unseen.loc[unseen["mated"], judge.column].to_numpy()
+        remedy = f"name the column {'distance' if judge.is_similarity else 'similarity'}"
+        check_direction(mated, non_mated, judge.is_similarity, judge.listed.path, remedy)
     too_rare = [rate for rate in rates if pairs * rate < FEWEST_ERRORS - 1e-9]
     found = []
     for rate in dict.fromkeys(rates):

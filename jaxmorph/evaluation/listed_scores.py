@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from jaxmorph import files
-from jaxmorph.data.tables import has_columns, parse_number, read_table
+from jaxmorph.data.cells import parse_numbers
+from jaxmorph.data.tables import has_columns, read_table
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation.gallery import Gallery
 
@@ -32,8 +33,9 @@ class ListedScores:
         column = "similarity" if self.is_similarity else "distance"
         self._scores: dict[tuple[str, str], float] = {}
         self._digests: dict[str, str] = {}
-        for row in read_table(path, ("a", "b", column), gaps=True):
-            score = parse_number(row[column], path)
+        cells = [row[column] for row in read_table(path, ("a", "b", column), gaps=True)]
+        scores = parse_numbers(cells, lambda index: f"{path}: row {index + 1}").tolist()
+        for row, score in zip(read_table(path, ("a", "b", column), gaps=True), scores, strict=True):
             if not np.isnan(score) and self._scores.setdefault((row["a"], row["b"]), score) != score:
                 raise InputError(f"{path}: has two scores for {row['a']} against {row['b']}")
             self._digests |= _digests_in(row)

@@ -171,6 +171,7 @@ def _write_scores(study: Study, morphs: Sequence[Morph], scores: Scores, folder:
         {judge.name: [study.thresholds[judge.name][0].value, judge.is_similarity] for judge in judges},
     )
     for judge in judges:
+        direction = "similarity" if judge.is_similarity else "distance"
         kinds = np.where(bona_fide["mated"], "mated", "non-mated")
         table = pd.DataFrame(
             {
@@ -180,7 +181,8 @@ def _write_scores(study: Study, morphs: Sequence[Morph], scores: Scores, folder:
                 "score": bona_fide[judge.column],
             }
         )
-        score_writing.write_scores(folder / "bona-fide" / f"{judge.name}.csv", table.dropna(subset="score"), "bob")
+        measured = table.dropna(subset="score")
+        score_writing.write_scores(folder / "bona-fide" / f"{judge.name}.csv", measured, "bob", direction)
         attacks = measured_attacks(study, judge, scores.attacks[scores.attacks["method"] != NO_MORPH])
         for labels, rows in by_method(attacks):
             names = [f"{index}-{Path(morphs[index].path).stem}" for index in rows["morph"]]
@@ -188,7 +190,7 @@ def _write_scores(study: Study, morphs: Sequence[Morph], scores: Scores, folder:
                 {"kind": "attack", "morph": names, "subject": rows["subject"], "score": rows[judge.column]}
             )
             score_writing.write_scores(
-                folder / "attacks" / files.safe_name(title(labels)) / f"{judge.name}.txt", table, "map"
+                folder / "attacks" / files.safe_name(title(labels)) / f"{judge.name}.txt", table, "map", direction
             )
     for detector, scored in scores.detected.items():
         for labels, rows in [
@@ -197,14 +199,13 @@ def _write_scores(study: Study, morphs: Sequence[Morph], scores: Scores, folder:
         ]:
             table = pd.DataFrame(
                 {
-                    "kind": "unlabelled",
+                    "kind": "mated" if labels["method"] == GENUINE else "attack",
                     "morph": [Path(path).name or "failed" for path in rows["document"]],
                     "score": rows["morph_score"],
                 }
             )
-            score_writing.write_scores(
-                folder / "detection" / detector / f"{files.safe_name(title(labels))}.csv", table, "plain"
-            )
+            path = folder / "detection" / detector / f"{files.safe_name(title(labels))}.csv"
+            score_writing.write_scores(path, table, "plain", "high_means_morph")
 
 
 def _strips(study: Study, morphs: Sequence[Morph], scores: Scores) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ import pytest
 from jaxmorph import InputError
 from jaxmorph.data import delimited
 from jaxmorph.data.layouts import open_photos
-from jaxmorph.data.pairs import person_named, read_pairs
+from jaxmorph.data.pairs import people_meant, read_pairs
 from jaxmorph.data.points import read_points
 from jaxmorph.data.splits import assign_splits
 from jaxmorph.data.tables import read_table, write_table
@@ -91,8 +91,8 @@ def test_people_are_found_without_their_zeros(tmp_path):
     (table := tmp_path / "pairs.csv").write_text("Subject A,Subject B\n44,96.0\n123,45\n")
     good, bad = read_pairs(table, ("a", "b"))
     assert good.names == ("044", "096") and good.paths[0] == tmp_path / "044/1.jpg" and "no person '45'" in bad.error
-    with pytest.raises(InputError, match="'7' may be '07' or '007'"):
-        person_named("7", ["07", "007"])
+    with pytest.raises(InputError, match="'7' may be '007' or '07'"):
+        people_meant(["07", "007"], table)("7")
 
 
 @pytest.mark.parametrize(

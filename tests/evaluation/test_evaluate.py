@@ -73,11 +73,13 @@ def test_the_score_files_give_the_same_rates(evaluated):
     out, results = evaluated
     (folder,) = (out / "scores/attacks").iterdir()
     assert jaxmorph.map_matrix(folder, out / "scores/thresholds.json")["map"] == results["map"][0]["map"]
-    again = jaxmorph.mmpmr(folder / "dlib.txt", out / "scores/bona-fide/dlib.csv", fmr=0.1, distance=True)
+    again = jaxmorph.mmpmr(folder / "dlib.txt", out / "scores/bona-fide/dlib.csv", fmr=0.1)
     assert (again["threshold"]["value"], again["rmmr"]) == (
         results["thresholds"][0]["value"],
         pytest.approx(results["vulnerability"][0]["rmmr"]),
     )
+    detected = jaxmorph.mad(*(out / "scores/detection/differential").iterdir())
+    assert detected["d_eer"] == pytest.approx(results["detection"][0]["d_eer"]["value"])
 
 
 def test_the_report_is_whole_and_names_stay_text(evaluated, dataset):
@@ -146,6 +148,10 @@ def test_others_morphs_and_the_users_own_matchers(dataset, tmp_path, monkeypatch
     write_table(tmp_path / "fewer.csv", [row for row in rows if row is not lost])
     third = jaxmorph.evaluate(listed, tmp_path / "out", matchers=tmp_path / "fewer.csv", demorphers="landmark")
     assert [third["restoration"][1][key] for key in ("unmeasured", "failed")] == [1, 0]
+
+    (tmp_path / "reversed.csv").write_text((tmp_path / "mine.csv").read_text().replace("similarity", "distance"))
+    with pytest.raises(jaxmorph.InputError, match="name the column similarity"):
+        jaxmorph.evaluate(listed, tmp_path / "out", matchers=tmp_path / "reversed.csv", demorphers="landmark")
 
 
 def test_calibrated_thresholds_are_read_back(dataset, evaluated, tmp_path, run, monkeypatch):
