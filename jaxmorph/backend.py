@@ -71,10 +71,6 @@ def batch_is_split() -> bool:
     return BATCH_AXIS in jax.sharding.get_abstract_mesh().manual_axes
 
 
-def mean_over_devices(x: jax.Array) -> jax.Array:
-    return jax.lax.pmean(x, BATCH_AXIS) if batch_is_split() else x
-
-
 def has_nvidia_gpu() -> bool:
     return any(map(os.path.exists, NVIDIA_DEVICES))
 

@@ -25,6 +25,7 @@ from jaxmorph.methods.inversion import Inverter
 from jaxmorph.methods.ocular_morph import morph_batch
 from jaxmorph.methods.styledemorpher import StyleDemorpher
 from jaxmorph.models import diffusion, restyle
+from jaxmorph.models.variables import kernels_as
 from jaxmorph.threads import in_threads
 from jaxmorph.training.parallel import Parallel
 from jaxmorph.training.task import Program
@@ -57,6 +58,10 @@ class Setting:
         specs = (self.parallel.replicated.spec, *[by_row] * len(rows))
         each = jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=by_row, check_vma=False)
         return [Call(jax.jit(each), (self.parallel.put_everywhere(networks), *self.parallel.put_rows(rows)))]
+
+    def network(self, name: str) -> Any:
+        """As the methods hold it."""
+        return kernels_as(backend.compute_dtype(), stand_ins.network(name, self.fill))
 
     def noise(self, *shape: int) -> np.ndarray:
         return np.random.default_rng(0).uniform(-1, 1, (self.batch, *shape)).astype(np.float32)
@@ -104,7 +109,7 @@ NO_PAIRS = {"loss": {"pairs": False, "identity_difference": False}}
 
 def synthesis(setting: Setting) -> list[Call]:
     """StyleGAN2 from W+ to 1024 px."""
-    generator = stand_ins.network("generator", setting.fill)
+    generator = setting.network("generator")
     return setting.call(lambda network, w: network(w, dtype=backend.compute_dtype()), generator, setting.noise(18, 512))
 
 
@@ -117,7 +122,7 @@ def inversion(setting: Setting, kind: str = "restyle") -> list[Call]:
         w = restyle.find_latents(encoder, generator, start, images, encoder.sizes.iterations, dtype)
         return w, generator(w, dtype=dtype)
 
-    parts = stand_ins.model(kind, setting.fill).parts
+    parts = kernels_as(dtype, stand_ins.model(kind, setting.fill).parts)
     start = restyle.Estimate(np.zeros((1, 18, 512), np.float32), np.zeros((1, 256, 256, 3), np.float32))  # type: ignore[arg-type]
     return setting.call(invert, (parts["encoder"], parts["generator"], start), setting.noise(256, 256, 3))
 
@@ -128,8 +133,9 @@ def demorphing(setting: Setting, method: Any, kind: str) -> list[Call]:
     def demorph(parts: dict, *rows: Array) -> Any:
         return method(Model(kind, parts)).demorph_batch(*rows)
 
+    parts = kernels_as(backend.compute_dtype(), stand_ins.model(kind, setting.fill).parts)
     factors = np.full(setting.batch, 0.5, np.float32)
-    return setting.call(demorph, stand_ins.model(kind, setting.fill).parts, setting.photos(), setting.photos(), factors)
+    return setting.call(demorph, parts, setting.photos(), setting.photos(), factors)
 
 
 def diffae_call(setting: Setting) -> list[Call]:
@@ -138,7 +144,7 @@ def diffae_call(setting: Setting) -> list[Call]:
     def predict_noise(unet: Any, x_t: Array, z_sem: Array) -> Array:
         return unet(x_t.astype(backend.compute_dtype()), np.array([500]), z_sem)
 
-    unet = stand_ins.network("diffae", setting.fill).unet
+    unet = setting.network("diffae").unet
     return setting.call(predict_noise, unet, setting.noise(256, 256, 3), setting.noise(512))
 
 
@@ -159,13 +165,13 @@ def wafusion_networks(setting: Setting) -> list[Call]:
         return follow(down, noises.mean(0), codes.mean(0))
 
     images = setting.noise(256, 256, 3)
-    return setting.call(morph, stand_ins.network("diffae", setting.fill), images, images)
+    return setting.call(morph, setting.network("diffae"), images, images)
 
 
 def doomgan_morph(setting: Setting) -> list[Call]:
     """Two encodings and a decoding."""
     rows = setting.photos(2), 256 * setting.noise(2, 19, 2) ** 2, np.full(setting.batch, 0.5, np.float32)
-    network = stand_ins.network("doomgan", setting.fill)
+    network = setting.network("doomgan")
     return setting.call(lambda network, *rows: morph_batch(network, 2.0, *rows), network, *rows)
 
 

@@ -1,21 +1,34 @@
 """SSIM and MS-SSIM (Wang et al. 2003), as the pytorch-msssim package computes them."""
 
+import functools
+
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+
+from jaxmorph import backend
 
 WINDOW, SIGMA = 11, 1.5
 EXPONENTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
 
 
 def _window_mean(planes: Array) -> Array:
-    """The unpadded Gaussian window as two banded products, exact because variances are differences of these."""
+    """The unpadded Gaussian window over `[B, C, H, W]`, exactly, because variances are differences of these."""
     taps = np.exp(-0.5 * np.square((np.arange(WINDOW) - WINDOW // 2) / SIGMA))
-    for _ in range(2):
-        side = planes.shape[-1]
-        band = sum(tap * np.eye(side, side - WINDOW + 1, -offset) for offset, tap in enumerate(taps / taps.sum()))
-        planes = jnp.matmul(planes, np.asarray(band, np.float32), precision="highest").mT
+    for axis in (2, 3):
+        planes = _filtered(planes, (taps / taps.sum()).tolist(), axis)
     return planes
+
+
+def _filtered(planes: Array, taps: list[float], axis: int) -> Array:
+    side = planes.shape[axis]
+    count = side - WINDOW + 1
+    if not backend.on_cpu():  # where exact products run at a fifteenth of the usual rate
+        terms = [tap * jax.lax.slice_in_dim(planes, at, at + count, axis=axis) for at, tap in enumerate(taps)]
+        return functools.reduce(jnp.add, terms)
+    band = np.asarray(sum(tap * np.eye(side, count, -at) for at, tap in enumerate(taps)), np.float32)
+    return planes @ band if axis == 3 else (planes.mT @ band).mT
 
 
 def _similarities(x: Array, y: Array, data_range: float) -> tuple[Array, Array]:

@@ -19,6 +19,8 @@ from jaxmorph.models import winograd
 
 Pair = tuple[int, ...]
 
+LAYOUT = ("NHWC", "HWIO", "NHWC")
+
 
 def conv2d(x: Array, kernel: Array, stride: int = 1, padding: int = 0) -> Array:
     """Cross-correlation with `padding` zeros on every side, as in PyTorch."""
@@ -28,8 +30,18 @@ def conv2d(x: Array, kernel: Array, stride: int = 1, padding: int = 0) -> Array:
 
 def transposed_conv2d(x: Array, kernel: Array, stride: int, padding: int = 0) -> Array:
     """Adds `x[i] * kernel[t]` to output `stride * i + t - padding`."""
+    if not backend.on_cpu():
+        return scatter_conv2d(x, kernel, (stride, stride), (padding, padding))
     size = tuple(stride * (x.shape[1 + axis] - 1) + kernel.shape[axis] - 2 * padding for axis in range(2))
     return checkpoint_name(_transposed(x, kernel.astype(x.dtype), stride, padding, size), "convolution")
+
+
+def scatter_conv2d(x: Array, kernel: Array, strides: Pair, paddings: Pair) -> Array:
+    """The transposed convolution as a strided one's gradient, for which accelerators have kernels that skip zeros."""
+    margins = [(side - 1 - padding,) * 2 for side, padding in zip(kernel.shape[:2], paddings, strict=True)]
+    flipped = jax.lax.rev(kernel.astype(x.dtype), (0, 1))
+    y = jax.lax.conv_general_dilated(x, flipped, (1, 1), margins, lhs_dilation=strides, dimension_numbers=LAYOUT)
+    return checkpoint_name(y, "convolution")
 
 
 def double(x: Array) -> Array:
@@ -66,7 +78,7 @@ def _conv(x: Array, kernel: Array, stride: int, padding: int | Sequence[tuple[in
         return winograd.convolve(x, kernel)
     if backend.on_cpu() and x.shape[3] >= max(4 * math.prod(x.shape[:3]) // stride**2, 1024):
         return _as_product(x, kernel, stride, margins)
-    return jax.lax.conv_general_dilated(x, kernel, (stride,) * 2, margins, dimension_numbers=("NHWC", "HWIO", "NHWC"))
+    return jax.lax.conv_general_dilated(x, kernel, (stride,) * 2, margins, dimension_numbers=LAYOUT)
 
 
 def _as_product(x: Array, kernel: Array, stride: int, margins: Sequence[tuple[int, int]]) -> Array:

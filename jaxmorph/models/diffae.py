@@ -11,7 +11,7 @@ from flax import nnx
 from jax import Array
 
 from jaxmorph.imaging.resize import resize_area
-from jaxmorph.models.convolution import conv_of_doubled, double
+from jaxmorph.models.convolution import conv2d, conv_of_doubled, double
 from jaxmorph.models.layers import Conv, Dropout, GroupNorm, Linear, attend
 
 
@@ -46,7 +46,7 @@ class Modulation(nnx.Module):
     def __call__(self, h: Array, condition: Condition) -> Array:
         scale, shift = jnp.split(self.time(jax.nn.silu(condition.time)), 2, -1)
         gain = 1 + self.semantic(jax.nn.silu(condition.z_sem))
-        h = jax.nn.silu(self.norm(h, (1 + scale) * gain, shift * gain))
+        h = jax.nn.silu(self.norm(h, gain=(1 + scale) * gain, offset=shift * gain))
         return self.conv(condition.dropout(h) if condition.dropout else h)
 
 
@@ -60,8 +60,10 @@ class ResidualBlock(nnx.Module):
         self.modulation = Modulation(outputs, latent) if latent else None
         self.skip = Conv(inputs, outputs, 1, bias=True) if inputs != outputs else None
 
-    def __call__(self, x: Array, condition: Condition | None) -> Array:
-        h = jax.nn.silu(self.norm(x))
+    def __call__(self, x: Array, condition: Condition | None, kept: Array | None = None) -> Array:
+        """`[B, H, W, inputs]` to `[B, H, W, outputs]`. On the way up, the inputs are `x` and `kept` side by side."""
+        parts = [x] if kept is None else [x, kept]
+        h = jax.nn.silu(self.norm(*parts))
         if self.resample == "down":
             x, h = resize_area(x, x.shape[1] // 2), resize_area(h, x.shape[1] // 2)
         if self.resample == "up":
@@ -70,7 +72,14 @@ class ResidualBlock(nnx.Module):
             h = self.conv(h)
         if self.modulation is not None and condition is not None:
             h = self.modulation(h, condition)
-        return h + (x if self.skip is None else self.skip(x))
+        return h + (x if self.skip is None else self._projected(parts))
+
+    def _projected(self, parts: list[Array]) -> Array:
+        """The 1x1 convolution of the joined parts, as a sum over them, so that they are never joined."""
+        assert self.skip is not None
+        first, rest = jnp.split(self.skip.kernel[...], [parts[0].shape[-1]], axis=2)
+        y = self.skip.biased(conv2d(parts[0], first))
+        return y + conv2d(parts[1], rest) if len(parts) > 1 else y
 
 
 class Attention(nnx.Module):
@@ -89,8 +98,8 @@ class Stage(nnx.Module):
         self.first, self.second = first, second
         self.attention = Attention(first.conv.kernel.shape[-1]) if attends else None
 
-    def __call__(self, x: Array, condition: Condition | None) -> Array:
-        x = self.first(x, condition)
+    def __call__(self, x: Array, condition: Condition | None, kept: Array | None = None) -> Array:
+        x = self.first(x, condition, kept)
         x = x if self.attention is None else self.attention(x)
         return x if self.second is None else self.second(x, condition)
 
@@ -149,7 +158,7 @@ class UNet(nnx.Module):
     def way_up(self, kept: list[Array], condition: Condition) -> Iterator[Array]:
         *skips, x = kept
         for stage in self.up:
-            yield (x := stage(jnp.concatenate([x, skips.pop()], -1), condition))
+            yield (x := stage(x, condition, skips.pop()))
 
     def __call__(self, x_t: Array, t: Array, z_sem: Array, dropout: Dropout | None = None) -> Array:
         """The float32 noise in `x_t`. `t` counts from 0 to 999, for each image or for all."""

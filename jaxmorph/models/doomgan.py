@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 from jax import Array
 
+from jaxmorph import backend
 from jaxmorph.models.convolution import conv2d, transposed_conv2d
 from jaxmorph.models.layers import Affine, Conv, Dropout, Linear, attend, instance_norm, unit_length
 from jaxmorph.models.variables import buffer, parameter
@@ -39,7 +41,7 @@ class CriticSizes:
 
 
 class Heatmaps(NamedTuple):
-    """Eq. 2. Each Gaussian is the product of a column and a row, `[B, landmarks, side]`, and is never drawn."""
+    """Eq. 2. Each Gaussian is the product of a column and a row, `[B, landmarks, side]`."""
 
     across: Array
     down: Array
@@ -61,19 +63,29 @@ def halving(inputs: int, outputs: int, bias: bool = False) -> Conv:
 
 
 class Stem(Affine):
-    """A halving convolution of the image and its heatmaps. Over the heatmaps it is two small products."""
+    """A halving convolution of the image and its heatmaps. On a CPU, the heatmaps' part is two small products."""
 
     def __init__(self, landmarks: int, outputs: int) -> None:
         super().__init__((4, 4, 3 + landmarks, outputs), bias=True, gain=HE)
 
     def __call__(self, images: Array, maps: Heatmaps) -> Array:
         kernel = self.kernel[...].astype(images.dtype)
+        if kernel.shape[2] > 3 and not backend.on_cpu():
+            return self.biased(_conv_of_drawn(images, maps, kernel))
         y = conv2d(images, kernel[:, :, :3], stride=2, padding=1)
         if kernel.shape[2] > 3:
             padded = jnp.pad(jnp.stack(maps), ((0, 0), (0, 0), (0, 0), (1, 1))).astype(images.dtype)
             across, down = jnp.stack([padded[..., tap : tap + images.shape[1] : 2] for tap in range(4)], -1)
             y += jnp.einsum("bykco,bkxc->byxo", jnp.einsum("bkyr,rcko->bykco", down, kernel[:, :, 3:]), across)
         return self.biased(y)
+
+
+def _conv_of_drawn(images: Array, maps: Heatmaps, kernel: Array) -> Array:
+    """An accelerator is quicker with the heatmaps drawn, and the channels filled up to a multiple of 8."""
+    drawn = maps.down.mT[:, :, None] * maps.across.mT[:, None]
+    filling = [(0, 0), (0, -kernel.shape[2] % 8)]
+    x = jnp.pad(jnp.concatenate([images, drawn.astype(images.dtype)], -1), [(0, 0), (0, 0), *filling])
+    return conv2d(x, jnp.pad(kernel, [(0, 0), *filling, (0, 0)]), stride=2, padding=1)
 
 
 class Doubling(Affine):
@@ -99,9 +111,23 @@ class SpectralConv(Affine):
         self.v.set_value(unit_length(self.u[...] @ self.matrix()))
         self.u.set_value(unit_length(self.matrix() @ self.v[...]))
 
+    def normalised_kernel(self) -> Array:
+        u, v = self.u[...], self.v[...].reshape(-1, *self.kernel.shape[:2]).transpose(1, 2, 0)
+        return self.kernel[...] / (self.kernel[...] * v[..., None] * u).sum()
+
     def __call__(self, x: Array) -> Array:
-        sigma = jnp.vdot(self.u[...], self.matrix() @ self.v[...])
-        return self.biased(conv2d(x, self.kernel[...] / sigma, self.stride, padding=1))
+        return self.biased(conv2d(x, self.normalised_kernel(), self.stride, padding=1))
+
+    def mean_output(self, x: Array) -> Array:
+        """`[B, H, W, C]` to the float32 `[B]` mean of a 3x3 head's one channel, without the convolution.
+
+        A pixel counts with the sum of the taps that meet it, which are all of them but at the border.
+        """
+        meets = np.ones((x.shape[1], 3), np.float32)
+        meets[0, 2] = meets[-1, 0] = 0
+        taps = self.normalised_kernel()[..., 0]
+        weights = (np.einsum("ya,xb->yxab", meets, meets)[..., None] * taps).sum((2, 3))
+        return self.biased((x * weights).sum(3).mean((1, 2))[:, None])[:, 0]
 
 
 class Residual(nnx.Module):
@@ -217,5 +243,5 @@ class Critic(nnx.Module):
 
     def __call__(self, images: Array, maps: Heatmaps, dropout: Dropout | None = None) -> Array:
         """The mean of the scales' mean scores; high means real."""
-        scores = self.patch_scores(images, maps, dropout)
-        return jnp.stack([score.astype(jnp.float32).mean((1, 2, 3)) for score in scores]).mean(0)
+        features = self.features(images, maps, dropout)
+        return jnp.stack([head.mean_output(x) for head, x in zip(self.heads, features, strict=True)]).mean(0)

@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,9 +14,13 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from jaxmorph import backend
-from jaxmorph.models.convolution import conv2d, depth_to_space, pad, transposed_conv2d, windows
+from jaxmorph.models.convolution import conv2d, depth_to_space, pad, scatter_conv2d, transposed_conv2d, windows
+from jaxmorph.models.finishing import Finish, features_of, finished, limit
+from jaxmorph.models.passes import small_product
 from jaxmorph.models.stylegan2_layers import BLUR_TAPS, EqualisedLinear, activate, blur, equalised
 from jaxmorph.models.variables import bind, buffer, parameter
+
+WIDEST_FOLDED = 64  # input channels
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,13 +42,15 @@ class GeneratorSizes:
 
 def upsampling_conv(x: Array, kernel: Array) -> Array:
     """A stride-2 transposed convolution followed by the blur."""
-    if backend.on_cpu():
+    if backend.on_cpu() or kernel.shape[2] > WIDEST_FOLDED:
         return blur(transposed_conv2d(x, kernel, 2), 1, gain=4)
-    # Accelerators are limited by memory traffic: fold the blur into the kernel and compute its four phases at once.
-    spread = np.stack([np.convolve(tap, BLUR_TAPS) / 4 for tap in np.eye(3)]).astype(np.float32)
-    phases = spread.reshape(3, 3, 2)[:, ::-1]
-    folded = jnp.einsum("yxio,yap,xbq->abipqo", kernel, phases, phases, precision="highest")
-    return depth_to_space(conv2d(x, folded.reshape(*kernel.shape[:3], -1), padding=1), 2)
+    # Memory traffic limits a narrow layer: fold the blur into the kernel, at four times the arithmetic.
+    # The two phases of a row come out as channels, from which a reshape, which is free, sets them side by side.
+    blurred = np.stack([np.convolve(tap, BLUR_TAPS) / 4 for tap in np.eye(3)]).astype(np.float32)  # 3 taps to 6
+    folded = (kernel[:, :, None, None] * np.einsum("ya,xb->yxab", blurred, blurred)[..., None, None]).sum((0, 1))
+    phases = folded.reshape(6, 3, 2, *kernel.shape[2:]).swapaxes(2, 3).reshape(6, 3, kernel.shape[2], -1)
+    y = scatter_conv2d(x, phases, strides=(2, 1), paddings=(2, 1))
+    return y.reshape(len(x), 2 * x.shape[1], 2 * x.shape[2], -1)
 
 
 def upsample(image: Array) -> Array:
@@ -56,10 +63,6 @@ def upsample(image: Array) -> Array:
     return depth_to_space(jnp.concatenate(phases, -1) / 16, 2)
 
 
-def limit(x: Array, bound: float | None) -> Array:
-    return x if bound is None else jnp.clip(x, -bound, bound)
-
-
 class StyledConv(nnx.Module):
     """Modulation (Eq. 1) and demodulation (Eq. 3), applied to the activations so that all images share one kernel."""
 
@@ -70,19 +73,21 @@ class StyledConv(nnx.Module):
         self.noise_strength = parameter(1)
         self.noise = buffer(side, side, std=1.0)
         self.upsamples = upsamples
-        self.clamp = sizes.clamp
 
-    def __call__(self, x: Array, w: Array, noise: Array | None = None) -> Array:
-        # The equalising scale goes in the style, and the taps are added one by one, to spare passes over the kernel.
-        kernel = self.kernel[...]
-        style = self.style(w) / math.sqrt(math.prod(kernel.shape[:3]))
-        energy = sum(jnp.square(tap.astype(jnp.float32)) for row in kernel for tap in row)
-        demodulation = jax.lax.rsqrt(jnp.square(style) @ energy + 1e-8)
-        x = x * style[:, None, None].astype(x.dtype)
-        y = upsampling_conv(x, kernel) if self.upsamples else conv2d(x, kernel, padding=1)
-        noise = self.noise_strength[...] * (self.noise[...] if noise is None else noise)
-        y = y * demodulation[:, None, None] + noise[..., None] + self.bias[...]
-        return limit(activate(y), self.clamp).astype(x.dtype)
+    def modulation(self, w: Array) -> Array:
+        """`[B, latent]` to the `[B, inputs]` scales. Equalising them spares a pass over the kernel."""
+        return self.style(w) / math.sqrt(math.prod(self.kernel.shape[:3]))
+
+    def demodulation(self, modulation: Array) -> Array:
+        """`[B, inputs]` to the `[B, outputs]` scales."""
+        energy = sum(jnp.square(tap.astype(jnp.float32)) for row in self.kernel[...] for tap in row)
+        return jax.lax.rsqrt(small_product(jnp.square(modulation), energy) + 1e-8)
+
+    def convolve(self, modulated: Array) -> Array:
+        """`[B, H, W, inputs]` to `[B, H, W, outputs]`, or to twice the side."""
+        if self.upsamples:
+            return upsampling_conv(modulated, self.kernel[...])
+        return conv2d(modulated, self.kernel[...], padding=1)
 
 
 class ToRGB(nnx.Module):
@@ -92,12 +97,6 @@ class ToRGB(nnx.Module):
         self.style = EqualisedLinear(sizes.latent, inputs, initial_bias=1.0)
         self.kernel = parameter(1, 1, inputs, 3, std=1.0)
         self.bias = parameter(3)
-        self.clamp = sizes.clamp
-
-    def __call__(self, x: Array, w: Array) -> Array:
-        matrix = (self.style(w)[:, :, None] * equalised(self.kernel)[0, 0]).astype(x.dtype)
-        colours = jnp.einsum("bhwc,bco->bhwo", x, matrix, preferred_element_type=jnp.float32)
-        return limit(colours + self.bias[...], self.clamp)
 
 
 class Generator(nnx.Module):
@@ -123,21 +122,35 @@ class Generator(nnx.Module):
 
     def layers(self, w: Array, keys: Array | None, dtype: DTypeLike) -> Iterator[tuple[Array, Array]]:
         """The features and the image so far, after each convolution."""
-        x = jnp.broadcast_to(self.constant[...].astype(dtype), (len(w), *self.constant.shape))
-        image = jnp.zeros(())
+        modulations = [conv.modulation(w[:, row]) for row, conv in enumerate(self.convs)]
+        x: Any = (self.constant[...] * modulations[0][:, None, None]).astype(dtype)
+        image, clamp = jnp.zeros(()), self.sizes.clamp
         for row, (conv, noise) in enumerate(zip(self.convs, self._draw_noise(keys), strict=True)):
-            x = conv(x, w[:, row], noise)
-            image = upsample(image) if conv.upsamples else image + self.to_rgbs[row // 2](x, w[:, row + 1])
-            yield x, image
+            y = conv.convolve(x)
+            to_rgb = None if conv.upsamples else self.to_rgbs[row // 2]
+            finish = Finish(
+                demodulation=conv.demodulation(modulations[row]),
+                noise=jnp.broadcast_to(conv.noise_strength[...] * noise, y.shape[:3]),
+                bias=conv.bias[...],
+                next_modulation=modulations[row + 1] if row + 1 < len(self.convs) else None,
+                colour_style=None if to_rgb is None else to_rgb.style(w[:, row + 1]),
+                colour_kernel=None if to_rgb is None else equalised(to_rgb.kernel)[0, 0],
+            )
+            x, colours = finished(y, finish, clamp)
+            image = upsample(image) if to_rgb is None else image + limit(colours + to_rgb.bias[...], clamp)
+            yield features_of(y, finish, clamp), image
 
     def __call__(self, w: Array, keys: Array | None = None, dtype: DTypeLike = jnp.float32) -> Array:
-        """W+ to unclamped float32 images. With one key per image the noise is fresh; otherwise it is the stored one."""
+        """`[B, rows, latent]` in W+ to unclamped float32 `[B, resolution, resolution, 3]`.
+
+        With one key per image the noise is fresh; otherwise it is the stored one.
+        """
         *_, (_, image) = self.layers(w, keys, dtype)
         return image
 
-    def _draw_noise(self, keys: Array | None) -> list[Array | None]:
+    def _draw_noise(self, keys: Array | None) -> list[Array]:
         if keys is None:
-            return [None] * len(self.convs)
+            return [conv.noise[...] for conv in self.convs]
         shapes = [conv.noise.shape for conv in self.convs]
         ends = np.cumsum([height * width for height, width in shapes])
         noise = jax.vmap(lambda key: jax.random.normal(key, (ends[-1],)))(keys)  # one draw compiles far quicker

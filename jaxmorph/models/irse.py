@@ -7,7 +7,8 @@ import jax
 from flax import nnx
 from jax import Array
 
-from jaxmorph.models.layers import BatchNorm, Conv, PReLU, global_mean
+from jaxmorph.models.layers import BatchNorm, Conv, PReLU
+from jaxmorph.models.passes import moments_of, scale_and_shift
 
 
 class Block(nnx.Module):
@@ -28,11 +29,18 @@ class Block(nnx.Module):
 
     def __call__(self, x: Array) -> Array:
         y = self.conv1(self.norm1(x))
-        y = self.norm2(self.conv2(self.activation(y if self.inner_norm is None else self.inner_norm(y))))
-        if self.gated:
-            y = y * jax.nn.sigmoid(self.excite(jax.nn.relu(self.squeeze(global_mean(y)))))
+        y = self.conv2(self.activation(y if self.inner_norm is None else self.inner_norm(y)))
+        y = self._normalise_and_gate(y) if self.gated else self.norm2(y)
         shortcut = x[:, :: self.stride, :: self.stride]
         return y + (shortcut if self.projection is None else self.projection(shortcut))
+
+    def _normalise_and_gate(self, y: Array) -> Array:
+        """Batch norm, then squeeze-and-excitation. Both need only the moments of `y`, and both only scale it."""
+        moments = moments_of(y)
+        scale, shift = self.norm2.scale_and_shift(y, moments)
+        pooled = (moments.mean * scale + shift)[:, None, None]
+        gate = jax.nn.sigmoid(self.excite(jax.nn.relu(self.squeeze(pooled))))[:, 0, 0]
+        return scale_and_shift(y, scale * gate, shift * gate)
 
 
 class Trunk(nnx.Module):

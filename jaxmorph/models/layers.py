@@ -11,6 +11,7 @@ from jax import Array
 
 from jaxmorph import backend
 from jaxmorph.models.convolution import conv2d, pad, windows
+from jaxmorph.models.passes import Moments, moments_of, scale_and_shift, small_product, sums
 from jaxmorph.models.variables import buffer, parameter
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -48,7 +49,7 @@ class Conv(Affine):
 
     def __call__(self, x: Array) -> Array:
         if x.shape[1:3] == self.kernel.shape[:2] == (1, 1):  # gates on pooled features: far cheaper as a product
-            return self.biased(x @ self.kernel[0, 0].astype(x.dtype))
+            return self.biased(small_product(x, self.kernel[0, 0].astype(x.dtype)))
         return self.biased(conv2d(x, self.kernel[...], self.stride, self.padding))
 
 
@@ -84,40 +85,45 @@ class BatchNorm(nnx.Module):
         self.use_running_average = True
 
     def __call__(self, x: Array) -> Array:
-        exact = x.astype(jnp.float32)
-        mean, variance = (
-            (self.running_mean[...], self.running_var[...]) if self.use_running_average else self._track(exact)
-        )
-        scale = self.scale[...] * jax.lax.rsqrt(variance + self.epsilon)
-        return (exact * scale + (self.bias[...] - mean * scale)).astype(x.dtype)
+        """`[..., C]` to the same."""
+        scale, shift = self.scale_and_shift(x)
+        return (x * scale + shift).astype(x.dtype)
 
-    def _track(self, x: Array) -> tuple[Array, Array]:
-        rows = x.reshape(-1, x.shape[-1])
-        mean, square = backend.mean_over_devices(jnp.stack([rows.mean(0), jnp.square(rows).mean(0)]))
+    def scale_and_shift(self, x: Array, moments: Moments | None = None) -> tuple[Array, Array]:
+        """The `[C]` arrays that normalise `x`, from its `moments` if the caller needs those anyway."""
+        if self.use_running_average:
+            mean, variance = self.running_mean[...], self.running_var[...]
+        else:
+            mean, variance = self._track(x, moments)
+        scale = self.scale[...] * jax.lax.rsqrt(variance + self.epsilon)
+        return scale, self.bias[...] - mean * scale
+
+    def _track(self, x: Array, moments: Moments | None) -> tuple[Array, Array]:
+        rows = x.reshape(-1, x.shape[-1]).astype(jnp.float32)
+        terms = moments or (rows, jnp.square(rows))
+        mean, square = (total / len(terms[0]) for total in sums(terms, axes=(0,)))
+        devices = jax.lax.axis_size(backend.BATCH_AXIS) if backend.batch_is_split() else 1
+        if devices > 1:
+            mean, square = jax.lax.pmean(jnp.stack([mean, square]), backend.BATCH_AXIS)
         variance = jnp.maximum(square - jnp.square(mean), 0)
-        count = len(rows) * (jax.lax.axis_size(backend.BATCH_AXIS) if backend.batch_is_split() else 1)
+        count = len(rows) * devices
         self.running_mean.set_value(0.9 * self.running_mean[...] + 0.1 * mean)
         self.running_var.set_value(0.9 * self.running_var[...] + 0.1 * variance * (count / max(count - 1, 1)))
         return mean, variance
 
 
-def standardising(x: Array, groups: int) -> tuple[Array, Array]:
-    """The `[B, C]` scale and shift that standardise each image's groups of channels, from one pass over it."""
-    exact, channels = x.astype(jnp.float32), x.shape[-1]
-    mean, square = (
-        moment.mean((1, 2)).reshape(len(x), groups, -1).mean(-1).repeat(channels // groups, -1)
-        for moment in (exact, jnp.square(exact))
-    )
+def standardising(moments: Moments, groups: int) -> tuple[Array, Array]:
+    """The `[B, C]` scale and shift that standardise each image's groups of channels."""
+    batch, channels = moments.mean.shape
+    members = channels // groups
+    totals = sums([moment.reshape(batch, groups, members) for moment in moments], axes=(2,))
+    mean, square = (total.repeat(members, -1) / members for total in totals)
     scale = jax.lax.rsqrt(jnp.maximum(square - jnp.square(mean), 0) + 1e-5)
     return scale, -mean * scale
 
 
-def scale_and_shift(x: Array, scale: Array, shift: Array) -> Array:
-    return (x * scale[:, None, None] + shift[:, None, None]).astype(x.dtype)
-
-
 def instance_norm(x: Array) -> Array:
-    return scale_and_shift(x, *standardising(x, x.shape[-1]))
+    return scale_and_shift(x, *standardising(moments_of(x), x.shape[-1]))
 
 
 class GroupNorm(nnx.Module):
@@ -125,11 +131,16 @@ class GroupNorm(nnx.Module):
         self.scale = parameter(channels, mean=1.0)
         self.bias = parameter(channels)
 
-    def __call__(self, x: Array, gain: Array | float = 1.0, offset: Array | float = 0.0) -> Array:
-        """A further `[B, C]` gain and offset are folded in, so that the image is passed over once."""
-        scale, shift = standardising(x, math.gcd(x.shape[-1], 32) if x.shape[-1] > 32 else x.shape[-1])
-        own = self.scale[...]
-        return scale_and_shift(x, scale * own * gain, (shift * own + self.bias[...]) * gain + offset)
+    def __call__(self, *parts: Array, gain: Array | float = 1.0, offset: Array | float = 0.0) -> Array:
+        """Normalises `[B, H, W, C]` parts, joined along their channels. A `[B, C]` gain and offset follow.
+
+        Each part's moments are taken by themselves, so those of a skip connection are computed only once.
+        """
+        moments = Moments(*(jnp.concatenate(each, -1) for each in zip(*map(moments_of, parts), strict=True)))
+        channels = self.scale.shape[0]
+        scale, shift = standardising(moments, math.gcd(channels, 32) if channels > 32 else channels)
+        scale, shift = scale * self.scale[...], shift * self.scale[...] + self.bias[...]
+        return scale_and_shift(jnp.concatenate(parts, -1), scale * gain, shift * gain + offset)
 
 
 class LayerNorm(nnx.Module):
@@ -143,6 +154,15 @@ class LayerNorm(nnx.Module):
         return (standard * self.scale[...] + self.bias[...]).astype(x.dtype)
 
 
+@jax.custom_jvp
+def relu(x: Array) -> Array:
+    """Its gradient looks at the result, not at `x`, so that cuDNN can apply it inside the convolution before it."""
+    return jnp.maximum(x, 0)
+
+
+relu.defjvps(lambda tangent, result, _: jnp.where(result > 0, tangent, 0))
+
+
 class ConvNorm(nnx.Module):
     def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1, relu: bool = True) -> None:
         self.conv = Conv(inputs, outputs, size, stride)
@@ -150,8 +170,16 @@ class ConvNorm(nnx.Module):
         self.relu = relu
 
     def __call__(self, x: Array) -> Array:
-        x = self.norm(self.conv(x))
-        return jax.nn.relu(x) if self.relu else x
+        if self.norm.use_running_average and not backend.on_cpu():
+            x = self._folded(x)
+        else:
+            x = self.norm(self.conv(x))
+        return relu(x) if self.relu else x
+
+    def _folded(self, x: Array) -> Array:
+        """Fixed statistics scale the kernel and add a bias, which spares a pass over the result."""
+        scale, shift = self.norm.scale_and_shift(x)
+        return conv2d(x, self.conv.kernel[...] * scale, self.conv.stride, self.conv.padding) + shift.astype(x.dtype)
 
 
 @dataclasses.dataclass
@@ -193,10 +221,28 @@ def max_pool(x: Array, size: int, stride: int, before: int = 0, after: int = 0) 
     """By slices, one axis at a time: the gradient of `reduce_window` is slow on a CPU."""
     x = pad(x, before, after, -jnp.inf)
     if size == stride and not x.shape[1] % size and not x.shape[2] % size:
-        return x.reshape(len(x), x.shape[1] // size, size, -1, size, x.shape[3]).max((2, 4))
+        return _block_maximum(x.reshape(len(x), x.shape[1] // size, size, -1, size, x.shape[3]))
     for window, step in (((size, 1), (stride, 1)), ((1, size), (1, stride))):
         x = functools.reduce(jnp.maximum, (tap[:, :: step[0], :: step[1]] for tap in windows(x, window, 1)))
     return x
+
+
+@jax.custom_jvp
+def _block_maximum(blocks: Array) -> Array:
+    """Over axes 2 and 4."""
+    return blocks.max((2, 4))
+
+
+@_block_maximum.defjvp
+def _first_maximum(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    """The first of equal pixels takes the gradient, as in PyTorch. Only its place, a byte, is kept for that."""
+    (blocks,), (tangent,) = primals, tangents
+    size, result = blocks.shape[2], _block_maximum(blocks)
+    first = jnp.zeros(result.shape, jnp.uint8)
+    for place in reversed(range(size * size)):
+        first = jnp.where(blocks[:, :, place // size, :, place % size] == result, jnp.uint8(place), first)
+    places = jnp.arange(size * size, dtype=jnp.uint8).reshape(size, 1, size, 1)
+    return result, jnp.where(first[:, :, None, :, None] == places, tangent, 0).sum((2, 4))
 
 
 def global_mean(x: Array) -> Array:
@@ -215,8 +261,30 @@ def unit_length(x: Array) -> Array:
 
 def attend(q: Array, k: Array, v: Array, scale: float) -> Array:
     """Attention over `[..., tokens, channels]`, with its softmax in float32."""
+    return _attention_weights(q, k, scale) @ v
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
+def _attention_weights(q: Array, k: Array, scale: float) -> Array:
     logits = jnp.matmul(q, k.mT, preferred_element_type=jnp.float32)
-    return jax.nn.softmax(scale * logits).astype(v.dtype) @ v
+    return jax.nn.softmax(scale * logits).astype(q.dtype)
+
+
+def _attention_forward(q: Array, k: Array, scale: float) -> tuple[Array, tuple[Array, Array, Array]]:
+    weights = _attention_weights(q, k, scale)
+    return weights, (q, k, weights)
+
+
+def _attention_backward(scale: float, saved: tuple[Array, Array, Array], gradient: Array) -> tuple[Array, Array]:
+    """From the rounded weights, so that no float32 map of tokens by tokens is kept or multiplied."""
+    q, k, weights = saved
+    exact = weights.astype(jnp.float32)
+    centred = gradient - (gradient * exact).sum(-1, keepdims=True) / exact.sum(-1, keepdims=True)
+    logits_gradient = (scale * exact * centred).astype(q.dtype)
+    return logits_gradient @ k, logits_gradient.mT @ q
+
+
+_attention_weights.defvjp(_attention_forward, _attention_backward)
 
 
 def imagenet_normalised(images: Array) -> Array:

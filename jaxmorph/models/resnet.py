@@ -2,12 +2,11 @@
 
 import dataclasses
 
-import jax
 import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from jaxmorph.models.layers import ConvNorm, Linear, imagenet_normalised, max_pool, unit_length
+from jaxmorph.models.layers import ConvNorm, Linear, imagenet_normalised, max_pool, relu, unit_length
 from jaxmorph.models.matcher import Matcher
 
 EXPANSION = 4
@@ -32,7 +31,7 @@ class Bottleneck(nnx.Module):
         self.projection = ConvNorm(inputs, outputs, 1, stride, relu=False) if changes else None
 
     def __call__(self, x: Array) -> Array:
-        return jax.nn.relu(self.units(x) + (x if self.projection is None else self.projection(x)))
+        return relu(self.units(x) + (x if self.projection is None else self.projection(x)))
 
 
 class ResNet(Matcher):

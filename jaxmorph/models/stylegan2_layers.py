@@ -1,29 +1,51 @@
 """What StyleGAN2's generator and discriminator share: equalised layers, their activation and the blur."""
 
+import functools
 import math
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 from jax import Array
 
+from jaxmorph import backend
 from jaxmorph.models.convolution import conv2d, pad, windows
+from jaxmorph.models.passes import small_product
 from jaxmorph.models.variables import parameter
 
 BLUR_TAPS = (1, 3, 3, 1)
+SLOPE = 0.2
 
 
 def activate(x: Array) -> Array:
-    return jax.nn.leaky_relu(x, 0.2) * math.sqrt(2)
+    return jax.nn.leaky_relu(x, SLOPE) * math.sqrt(2)
 
 
 def blur(x: Array, padding: int, gain: float = 1.0) -> Array:
     """The [1, 3, 3, 1] filter in both axes, as sums of slices."""
+    if not backend.on_cpu():
+        return _blur_in_one_pass(x, padding, gain)
     x = pad(x, padding, padding)
     for window in ((4, 1), (1, 4)):
         a, b, c, d = windows(x, window, 1)
         x = a + d + 3 * (b + c)
     return x * (gain / 64)
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(1, 2))
+def _blur_in_one_pass(x: Array, padding: int, gain: float) -> Array:
+    taps = (np.outer(BLUR_TAPS, BLUR_TAPS) * gain / 64).ravel().tolist()
+    met = windows(pad(x, padding, padding), (4, 4), 1)
+    terms = [tap * pixels.astype(jnp.float32) for tap, pixels in zip(taps, met, strict=True)]
+    return functools.reduce(jnp.add, terms).astype(x.dtype)
+
+
+# The filter is symmetric, so its gradient is the same blur, padded to undo the change in size.
+_blur_in_one_pass.defvjp(
+    lambda *given: (_blur_in_one_pass(*given), None),
+    lambda padding, gain, _, gradient: (_blur_in_one_pass(gradient, 3 - padding, gain),),
+)
 
 
 def equalised(kernel: nnx.Param, rate: float = 1.0) -> Array:
@@ -38,7 +60,8 @@ class EqualisedLinear(nnx.Module):
         self.rate = rate
 
     def __call__(self, x: Array) -> Array:
-        return x @ equalised(self.kernel, self.rate) + self.bias[...] * self.rate
+        gain = self.rate / math.sqrt(self.kernel.shape[0])
+        return small_product(x, self.kernel[...]) * gain + self.bias[...] * self.rate
 
 
 class EqualisedConv(nnx.Module):

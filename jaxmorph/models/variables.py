@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 from flax import nnx
+from jax.typing import DTypeLike
 
 Arrays = dict[str, Any]
 Network = TypeVar("Network", bound=nnx.Module)
@@ -42,6 +43,15 @@ def bind(network: Network, values: Mapping[str, Any]) -> Network:
     for name, value in values.items():
         targets[name].set_value(value)
     return network
+
+
+def kernels_as(dtype: DTypeLike, networks: Any) -> Any:
+    """Convolution kernels in the type that they are used in, so that they are not cast on every call."""
+
+    def cast(path: Any, leaf: Any) -> Any:
+        return leaf.astype(dtype) if leaf.ndim >= 4 and "kernel" in jax.tree_util.keystr(path) else leaf
+
+    return jax.tree.map_with_path(cast, networks)
 
 
 def initialize(network: Network, seed: int) -> Network:

@@ -1,10 +1,9 @@
 """VGG19's convolutions (Simonyan and Zisserman 2015), for DOOMGAN's perceptual loss."""
 
-import jax
 from flax import nnx
 from jax import Array
 
-from jaxmorph.models.layers import Conv, imagenet_normalised, max_pool
+from jaxmorph.models.layers import Conv, imagenet_normalised, max_pool, relu
 from jaxmorph.models.matcher import FixedSizes
 
 STAGES = ((3, 64, 2), (64, 128, 2), (128, 256, 4), (256, 512, 4), (512, 512, 4))  # inputs, width, depth
@@ -20,7 +19,7 @@ class ReluStage(nnx.Module):
     def __call__(self, x: Array) -> Array:
         x = x if self.pool is None else max_pool(x, self.pool, 2)
         for conv in self.convs:
-            x = jax.nn.relu(conv(x))
+            x = relu(conv(x))
         return x
 
 

@@ -11,6 +11,7 @@ import optax
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from jaxmorph import backend
 from jaxmorph.backend import BATCH_AXIS
 from jaxmorph.errors import InputError
 
@@ -99,11 +100,19 @@ class Parallel:
             parts = jax.tree.map(lambda x: x.reshape(-1, self.accumulation, *x.shape[1:]).swapaxes(0, 1), rows)
             gradients, last, metrics = accumulate(gradient, carry, parts, self.accumulation)
             gradients = optax.tree.scale(1 / self.accumulation, gradients)
+            gradients = jax.tree.map(_in_stored_order, gradients)
             gradients, metrics = jax.lax.pmean((gradients, jax.tree.map(jnp.mean, metrics)), BATCH_AXIS)
             return gradients, last, metrics
 
         rows, same = self.by_row.spec, self.replicated.spec
         return jax.shard_map(on_one_device, mesh=self.mesh, in_specs=rows, out_specs=same, check_vma=False)(batch)
+
+
+def _in_stored_order(gradient: Array) -> Array:
+    """cuDNN gives a kernel's gradient in another order, into which XLA would copy the optimiser's state and back."""
+    if backend.on_cpu() or gradient.ndim != 4:
+        return gradient
+    return jax.lax.optimization_barrier(gradient.ravel()).reshape(gradient.shape)
 
 
 def accumulate(gradient: Callable[[Tree, Tree], tuple[Tree, Tree, Any]], carry: Tree, inputs: Tree, count: int) -> Any:

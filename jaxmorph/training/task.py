@@ -10,12 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from jax import Array
-from jax.typing import DTypeLike
 from ml_collections import ConfigDict
 
 from jaxmorph import backend
 from jaxmorph.data.pipeline import DataSet, Example
 from jaxmorph.imaging.photos import to_signed
+from jaxmorph.models.variables import kernels_as
 from jaxmorph.training.optimizers import make_optimizer
 from jaxmorph.training.parallel import Gradient, Metrics, Parallel, Tree
 from jaxmorph.training.requirements import load_inputs
@@ -105,22 +105,13 @@ class Task(abc.ABC):
         return state, metrics | {f"{network}_gradient_norm": optax.tree.norm(gradients)}
 
 
-def _kernels_as(dtype: DTypeLike, networks: Tree) -> Tree:
-    """Frozen convolution kernels are kept in the type that they are used in."""
-
-    def cast(path: Any, leaf: Any) -> Any:
-        return leaf.astype(dtype) if leaf.ndim == 4 and "kernel" in jax.tree_util.keystr(path) else leaf
-
-    return jax.tree.map_with_path(cast, networks)
-
-
 class Program:
     """A task placed on the devices."""
 
     def __init__(self, task: Task, parallel: Parallel, seed: int) -> None:
         self.task, self.parallel, self.seed = task, parallel, seed
         # Frozen weights are arguments, which keeps them out of the program text, and a list, which is quick to pass.
-        self.frozen, self._frozen_tree = jax.tree.flatten(parallel.put_everywhere(_kernels_as(task.dtype, task.frozen)))
+        self.frozen, self._frozen_tree = jax.tree.flatten(parallel.put_everywhere(kernels_as(task.dtype, task.frozen)))
         shapes = jax.eval_shape(task.start, task.initial_weights)
         self.shardings = parallel.state_shardings(shapes)
         self.abstract_state = jax.tree.map(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from flax import nnx
 from jax import Array
 from ml_collections import ConfigDict
@@ -20,7 +21,7 @@ from jaxmorph.models import restyle
 from jaxmorph.models.arcface import ArcFace
 from jaxmorph.models.encoder import PYRAMID_ROWS, VARIANTS, Encoder, EncoderSizes
 from jaxmorph.models.generator import Generator
-from jaxmorph.models.variables import Arrays, Buffer, arrays, bind, initialize
+from jaxmorph.models.variables import Arrays, Buffer, arrays, bind, initialize, kernels_as
 from jaxmorph.training.parallel import Metrics, Parallel, Tree, accumulate
 from jaxmorph.training.reconstruction import LOSS_KINDS, reconstruction_loss
 from jaxmorph.training.requirements import generator_reference
@@ -91,6 +92,7 @@ class ReStyleID(Task):
         No gradient flows from one iteration into the one before. Without keys, the crop and the noise are fixed.
         """
         target = frozen.loss.describe_target(targets, self.dtype, crop_keys)
+        rounded = kernels_as(self.dtype, params)  # once, for all iterations
 
         def iteration(carry: tuple[Arrays, restyle.Estimate], keys: tuple[Array, Array | None]) -> Any:
             def loss(params: Arrays) -> tuple[Array, Any]:
@@ -108,8 +110,8 @@ class ReStyleID(Task):
                     terms["loss"] += self.config.latent_penalty * terms["latent"]
                 return terms["loss"].mean(), ((arrays(encoder, Buffer), restyle.Estimate(w, image)), terms)
 
-            gradients, (carry, terms) = self.parallel.grad(loss)(params)
-            return gradients, carry, (terms, carry[1].w)
+            gradients, (carry, terms) = self.parallel.grad(loss)(rounded)
+            return optax.tree.cast(gradients, jnp.float32), carry, (terms, carry[1].w)
 
         count = self.config.train_iterations
         return accumulate(
