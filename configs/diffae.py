@@ -9,7 +9,7 @@ import dataclasses
 
 from ml_collections import ConfigDict
 
-from jaxmorph.models.diffae import DiffAeSizes
+from jaxmorph.models.diffae.autoencoder import DiffAeSizes
 from jaxmorph.training.config import base_config
 
 

@@ -10,9 +10,9 @@ import dataclasses
 from ml_collections import ConfigDict
 
 from jaxmorph.losses.weighting import INITIAL
-from jaxmorph.models.doomgan import CriticSizes, DoomGanSizes
+from jaxmorph.models.ocular.doomgan import CriticSizes, DoomGanSizes
 from jaxmorph.training.config import base_config
-from jaxmorph.training.ocular import add_eye_data
+from jaxmorph.training.tasks.shared.ocular import add_eye_data
 
 
 def get_config(preset: str = "starter") -> ConfigDict:

@@ -9,7 +9,7 @@ import dataclasses
 
 from ml_collections import ConfigDict
 
-from jaxmorph.models.densenet import DenseNetSizes
+from jaxmorph.models.detectors.densenet import DenseNetSizes
 from jaxmorph.training.config import base_config
 
 

@@ -9,9 +9,9 @@ import dataclasses
 
 from ml_collections import ConfigDict
 
-from jaxmorph.models.eye_landmarks import EyeLandmarkSizes
+from jaxmorph.models.ocular.eye_landmarks import EyeLandmarkSizes
 from jaxmorph.training.config import base_config
-from jaxmorph.training.ocular import add_eye_data
+from jaxmorph.training.tasks.shared.ocular import add_eye_data
 
 
 def get_config(preset: str = "starter") -> ConfigDict:

@@ -9,7 +9,7 @@
 from ml_collections import ConfigDict
 
 from jaxmorph.training.config import base_config
-from jaxmorph.training.ocular import add_eye_data
+from jaxmorph.training.tasks.shared.ocular import add_eye_data
 
 
 def get_config(preset: str = "starter") -> ConfigDict:

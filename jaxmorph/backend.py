@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 
 from jaxmorph.errors import InputError
-from jaxmorph.files import cache_folder
+from jaxmorph.io.files import cache_folder
 
 BATCH_AXIS = "batch"
 CUDA_PLUGIN = "jax_plugins.xla_cuda12"

@@ -102,7 +102,8 @@ def show(result: Any, as_json: bool) -> None:
 def check(values: flags.FlagValues, config: ConfigDict) -> None:
     import jax
 
-    from jaxmorph.training import devices, dry_run
+    from jaxmorph.training import dry_run
+    from jaxmorph.training.distributed import devices
 
     if values.devices:  # the job's are elsewhere
         jax.config.update("jax_platforms", "cpu")
@@ -118,7 +119,7 @@ def estimate(values: flags.FlagValues, config: ConfigDict) -> None:
     import jax
 
     from jaxmorph import backend
-    from jaxmorph.benchmarks.planning import plan
+    from jaxmorph.benchmarks.h100.planning import plan
 
     if not backend.has_nvidia_gpu():  # whatever the environment asks for, a plan needs no accelerator
         jax.config.update("jax_platforms", "cpu")
@@ -127,7 +128,7 @@ def estimate(values: flags.FlagValues, config: ConfigDict) -> None:
 
 
 def run(values: flags.FlagValues, config_arguments: list[str], profile: range) -> int:
-    from jaxmorph.training import cluster, failures
+    from jaxmorph.training.distributed import cluster, failures
 
     if values.distributed or (values.coordinator, values.num_processes, values.process_id) != (None, None, None):
         bind = values.coordinator_bind or values.coordinator
@@ -135,7 +136,8 @@ def run(values: flags.FlagValues, config_arguments: list[str], profile: range) -
     with failures.ending_together():  # all that can go wrong on one host alone, from finding the config file on
         config = parse_config(config_arguments)
 
-        from jaxmorph.training import devices, loop
+        from jaxmorph.training import loop
+        from jaxmorph.training.distributed import devices
 
         devices.start()
         if config.preset == "starter" and cluster.is_leader():

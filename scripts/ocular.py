@@ -11,15 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from jaxmorph import backend
-from jaxmorph.data.cohort import open_cohort
-from jaxmorph.data.eye_labels import read_eye_labels
-from jaxmorph.evaluation.quality import ssim
+from jaxmorph.data.index.cohort import open_cohort
+from jaxmorph.data.index.eye_labels import read_eye_labels
+from jaxmorph.evaluation.measures.quality import ssim
 from jaxmorph.faces import eyes
-from jaxmorph.faces.landmarks import find_face
-from jaxmorph.imaging.photos import read_photo
+from jaxmorph.faces.finding.landmarks import find_face
 from jaxmorph.imaging.warp import pixel_grid, transform_points, warp, warp_similarity
+from jaxmorph.io.photos import read_photo
 from jaxmorph.methods.iris import IrisSegmenter
-from jaxmorph.methods.ocular_morph import DoomGanMorpher
+from jaxmorph.methods.morph.ocular import DoomGanMorpher
 from jaxmorph.metrics import ocular
 from jaxmorph.weights.catalogue import open_model
 

@@ -20,9 +20,9 @@ import jax
 import numpy as np
 
 from jaxmorph.data import pipeline
-from jaxmorph.data.layouts import INDEX, PREPARED, open_photos
-from jaxmorph.data.photo_sources import open_photo_set
-from jaxmorph.data.tables import write_table
+from jaxmorph.data.index.layouts import INDEX, PREPARED, open_photos
+from jaxmorph.data.sources.photos import open_photo_set
+from jaxmorph.io.tables.named import write_table
 
 BATCH = 32
 
@@ -62,7 +62,7 @@ def measure_start(folder: str, count: str) -> None:
 def measure_collectives() -> None:
     from jaxmorph.benchmarks import stand_ins
     from jaxmorph.benchmarks.works import FIXED_CROP, Setting, paper_program
-    from jaxmorph.training.parallel import Parallel, all_devices
+    from jaxmorph.training.distributed.parallel import Parallel, all_devices
 
     jax.config.update("jax_num_cpu_devices", 8)
     parallel = Parallel(all_devices())
@@ -85,8 +85,8 @@ def measure_training(folder: str) -> None:
     from jaxmorph.configs.restyle_id import get_config
 
     from jaxmorph import backend
+    from jaxmorph.training.distributed.parallel import Parallel, all_devices
     from jaxmorph.training.loop import train
-    from jaxmorph.training.parallel import Parallel, all_devices
     from jaxmorph.training.task import Program
     from jaxmorph.training.tasks import TASKS
 

@@ -10,16 +10,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from jaxmorph.data.cohort import open_cohort
-from jaxmorph.evaluation.gallery import Gallery, numbers
-from jaxmorph.evaluation.panel import Judge
+from jaxmorph.data.index.cohort import open_cohort
+from jaxmorph.evaluation.scoring.cache import Gallery, numbers
+from jaxmorph.evaluation.scoring.matchers import Judge
 from jaxmorph.faces import regions
-from jaxmorph.faces.landmarks import Face, find_face
+from jaxmorph.faces.finding.landmarks import Face, find_face
 from jaxmorph.imaging.corruptions import through_jpeg
-from jaxmorph.imaging.photos import write_photo
 from jaxmorph.imaging.warp import resize
+from jaxmorph.io.photos import write_photo
+from jaxmorph.io.threads import in_threads
 from jaxmorph.methods.table import MORPHERS, morph_description, open_method
-from jaxmorph.threads import in_threads
 
 LFW_TEST_SHARE = 0.35
 LFW_MOST_PHOTOS = 4

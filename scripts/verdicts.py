@@ -4,7 +4,7 @@
     python scripts/verdicts.py fit LONDON CALTECH LFW --cache DIR
 
 LFW is a folder of photos for each person. The cache takes morphs and embeddings of these people: keep it private.
-`fit` never sees a test person. It prints the thresholds of `weights/convert.py` and `methods/differential_rules.py`.
+`fit` never sees a test person. It prints the thresholds of `weights/convert.py` and `methods/detect/differential_rules.py`.
 """
 
 import argparse
@@ -19,17 +19,17 @@ from sklearn.linear_model import LogisticRegression
 from verdict_sets import CLEAN, CONDITIONS, Attempt, People
 
 from jaxmorph import backend
-from jaxmorph.evaluation.differential import evidence_from
-from jaxmorph.evaluation.gallery import Gallery
-from jaxmorph.evaluation.panel import Judge, open_judges
-from jaxmorph.faces.landmarks import Face, find_face
-from jaxmorph.imaging.photos import to_bytes
-from jaxmorph.methods.demorphing import Demorphing
-from jaxmorph.methods.differential import SCORE_VERSION, Detector, open_detector
-from jaxmorph.methods.differential_rules import Rule
-from jaxmorph.methods.evidence import Evidence, Features, gather_evidence
-from jaxmorph.methods.tracing import Enrolled, Tracer
-from jaxmorph.methods.verdicts import VERDICTS
+from jaxmorph.evaluation.measures.differential import evidence_from
+from jaxmorph.evaluation.scoring.cache import Gallery
+from jaxmorph.evaluation.scoring.matchers import Judge, open_judges
+from jaxmorph.faces.finding.landmarks import Face, find_face
+from jaxmorph.io.photos import to_bytes
+from jaxmorph.methods.demorph.pipeline import Demorphing
+from jaxmorph.methods.detect.differential import SCORE_VERSION, Detector, open_detector
+from jaxmorph.methods.detect.differential_rules import Rule
+from jaxmorph.methods.detect.evidence import Evidence, Features, gather_evidence
+from jaxmorph.methods.detect.tracing import Enrolled, Tracer
+from jaxmorph.methods.detect.verdicts import VERDICTS
 from jaxmorph.metrics.detection import detection_curve
 from jaxmorph.metrics.rates import Threshold
 

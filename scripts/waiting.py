@@ -96,7 +96,7 @@ def scores(scratch: Path) -> None:
 def pairing() -> None:
     import resource
 
-    from jaxmorph.data.neighbours import most_alike
+    from jaxmorph.data.checks.neighbours import most_alike
 
     embeddings, started = np.random.default_rng(0).standard_normal((100_000, 128), np.float32), time.perf_counter()
     most_alike(embeddings, np.arange(100_000) % 2, 200, cosine=True)

@@ -10,7 +10,7 @@ import pytest
 import jaxmorph
 from jaxmorph import backend
 from jaxmorph.cli import main
-from jaxmorph.data.tables import read_table, write_table
+from jaxmorph.io.tables.named import read_table, write_table
 from jaxmorph.weights.convert import SFACE_SHA256
 from jaxmorph.weights.packages import package_file
 
@@ -48,7 +48,7 @@ def sface(sface_file, tmp_path_factory):
 @pytest.fixture(scope="session")
 def people(tmp_path_factory):
     """A folder per synthetic person, each with one photo."""
-    from jaxmorph.data.synthetic import draw_people
+    from jaxmorph.data.preparation.synthetic import draw_people
     from jaxmorph.weights.catalogue import open_model
 
     drawn, folder = tmp_path_factory.mktemp("drawn"), tmp_path_factory.mktemp("people")

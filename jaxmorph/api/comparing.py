@@ -1,7 +1,7 @@
 from typing import Any
 
-from jaxmorph.api.inputs import for_pairs
-from jaxmorph.api.thresholds import GivenThreshold, threshold_of
+from jaxmorph.api.arguments.inputs import for_pairs
+from jaxmorph.api.arguments.thresholds import GivenThreshold, threshold_of
 from jaxmorph.imaging.arrays import Photos
 from jaxmorph.methods.matchers import MatcherReference, open_matcher
 

@@ -2,8 +2,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from jaxmorph import files
-from jaxmorph.files import PathLike
+from jaxmorph.io import files
+from jaxmorph.io.files import PathLike
 from jaxmorph.weights.convert import convert_files
 from jaxmorph.weights.folder import Model, check_replaceable, save_model
 from jaxmorph.weights.kinds import CONFIG, WEIGHTS

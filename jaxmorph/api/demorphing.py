@@ -1,16 +1,16 @@
 from pathlib import Path
 from typing import Any
 
-from jaxmorph.api.inputs import check_output, choosing, for_pairs
-from jaxmorph.api.thresholds import GivenThreshold, detector_for
-from jaxmorph.data.batch import Batch, BatchResult, Job, finder
-from jaxmorph.data.pairs import pair_jobs, read_pairs
-from jaxmorph.data.tables import parse_share
-from jaxmorph.faces.landmarks import Face, find_face
-from jaxmorph.files import PathLike
+from jaxmorph.api.arguments.inputs import check_output, choosing, for_pairs
+from jaxmorph.api.arguments.thresholds import GivenThreshold, detector_for
+from jaxmorph.data.index.pairs import pair_jobs, read_pairs
+from jaxmorph.faces.finding.landmarks import Face, find_face
 from jaxmorph.imaging.arrays import Photos
-from jaxmorph.imaging.photos import to_bytes, write_photo
-from jaxmorph.methods.demorphing import Demorphed, Demorphing, check_factor
+from jaxmorph.io.files import PathLike
+from jaxmorph.io.jobs import Batch, BatchResult, Job, finder
+from jaxmorph.io.photos import to_bytes, write_photo
+from jaxmorph.io.tables.named import parse_share
+from jaxmorph.methods.demorph.pipeline import Demorphed, Demorphing, check_factor
 from jaxmorph.methods.matchers import MatcherReference
 
 

@@ -2,19 +2,19 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from jaxmorph.api.inputs import check_output, for_pairs, for_photos
-from jaxmorph.api.thresholds import GivenThreshold, detector_for, threshold_of
+from jaxmorph.api.arguments.inputs import check_output, for_pairs, for_photos
+from jaxmorph.api.arguments.thresholds import GivenThreshold, detector_for, threshold_of
 from jaxmorph.errors import InputError
 from jaxmorph.faces.alignment import align
-from jaxmorph.faces.landmarks import Face, find_face
-from jaxmorph.files import PathLike
+from jaxmorph.faces.finding.landmarks import Face, find_face
 from jaxmorph.imaging.arrays import Photos
-from jaxmorph.imaging.photos import to_bytes, write_photo
 from jaxmorph.imaging.strips import captioned_strip
-from jaxmorph.methods.demorphing import Demorphing
-from jaxmorph.methods.differential import Detector
+from jaxmorph.io.files import PathLike
+from jaxmorph.io.photos import to_bytes, write_photo
+from jaxmorph.methods.demorph.pipeline import Demorphing
+from jaxmorph.methods.detect.differential import Detector
+from jaxmorph.methods.detect.verdicts import MORPH, Verdict
 from jaxmorph.methods.matchers import MatcherReference
-from jaxmorph.methods.verdicts import MORPH, Verdict
 
 PICTURE_SIDE = 384
 
@@ -53,7 +53,7 @@ def detect(
 
 
 def _alone(documents: Photos, threshold: GivenThreshold, model: PathLike, eye: str) -> Any:
-    from jaxmorph.methods.single_image import open_single_detector
+    from jaxmorph.methods.detect.single_image import open_single_detector
 
     opened = open_single_detector(model, eye)
     value = threshold_of(threshold, model, opened, is_similarity=True)

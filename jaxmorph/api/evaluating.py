@@ -6,24 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from jaxmorph import files
-from jaxmorph.claims import claim_file
-from jaxmorph.data.audit import audited, tell
-from jaxmorph.data.cohort import MOST_PROBES, Cohort, open_cohort
-from jaxmorph.data.detection_sets import open_detection_set
+from jaxmorph.data.checks.audit import audited, tell
+from jaxmorph.data.index.cohort import MOST_PROBES, Cohort, open_cohort
+from jaxmorph.data.preparation.detection_sets import open_detection_set
 from jaxmorph.errors import InputError
-from jaxmorph.evaluation import calibration, detection, run, threshold_files
-from jaxmorph.evaluation.differential import calibrate_differential
-from jaxmorph.evaluation.findings import too_few_people
-from jaxmorph.evaluation.gallery import Gallery
-from jaxmorph.evaluation.panel import Panel, model_name, open_judges
+from jaxmorph.evaluation import calibration, run
+from jaxmorph.evaluation.measures import detection
+from jaxmorph.evaluation.measures.differential import calibrate_differential
 from jaxmorph.evaluation.plan import Plan
-from jaxmorph.files import PathLike
-from jaxmorph.methods import single_image
+from jaxmorph.evaluation.report.findings import too_few_people
+from jaxmorph.evaluation.scoring.cache import Gallery
+from jaxmorph.evaluation.scoring.matchers import Panel, model_name, open_judges
+from jaxmorph.io import files
+from jaxmorph.io.claims import claim_file
+from jaxmorph.io.files import PathLike
+from jaxmorph.methods.detect import single_image
 from jaxmorph.methods.matchers import MatcherReference, default_matcher
 from jaxmorph.metrics.detection import detection_curve
 from jaxmorph.metrics.rates import Threshold
 from jaxmorph.progress import note
+from jaxmorph.scores import threshold_files
 from jaxmorph.weights.folder import Model, check_replaceable, save_model
 from jaxmorph.weights.kinds import TEXTURE_DETECTORS
 

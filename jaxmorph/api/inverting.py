@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxmorph.api.inputs import each_or_failure, found_in, given_points
-from jaxmorph.data.batch import Batch, BatchResult, Job
+from jaxmorph.api.arguments.inputs import each_or_failure, found_in, given_points
 from jaxmorph.errors import InputError
 from jaxmorph.faces import alignment
-from jaxmorph.faces.landmarks import find_face
-from jaxmorph.files import PathLike
+from jaxmorph.faces.finding.landmarks import find_face
 from jaxmorph.imaging.arrays import Failure, Photo, Photos, is_path, is_single, list_photos
-from jaxmorph.imaging.photos import decode_photo, to_bytes
+from jaxmorph.io.files import PathLike
+from jaxmorph.io.jobs import Batch, BatchResult, Job
+from jaxmorph.io.photos import decode_photo, to_bytes
 from jaxmorph.methods.inversion import DESCRIPTION, Inverter
 from jaxmorph.methods.table import open_with
 from jaxmorph.progress import note

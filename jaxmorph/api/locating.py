@@ -3,11 +3,11 @@ from typing import Any
 
 import numpy as np
 
-from jaxmorph.api.inputs import for_photos
+from jaxmorph.api.arguments.inputs import for_photos
 from jaxmorph.faces.eyes import Eye, chosen_points
-from jaxmorph.files import PathLike
 from jaxmorph.imaging.arrays import Photos
-from jaxmorph.imaging.photos import to_signed
+from jaxmorph.io.files import PathLike
+from jaxmorph.io.photos import to_signed
 from jaxmorph.methods.table import MORPHERS, open_method
 
 

@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmorph.claims import claim_file
 from jaxmorph.errors import InputError, check_threshold
-from jaxmorph.evaluation.directions import OF_MATCHERS, agreed, check_direction, ranking, statement_path
-from jaxmorph.evaluation.score_files import ATTACK, MATED, NON_MATED, UNLABELLED, ScoreFile, read_scores
-from jaxmorph.evaluation.score_writing import MAP_OUTPUTS, map_matrices, score_texts
-from jaxmorph.evaluation.threshold_files import check_rates, read_thresholds
-from jaxmorph.files import PathLike
+from jaxmorph.io.claims import claim_file
+from jaxmorph.io.files import PathLike
 from jaxmorph.metrics.attacks import attack_potential, per_morph
 from jaxmorph.metrics.detection import detection_curve, is_flagged, operating_points
 from jaxmorph.metrics.rates import Threshold
 from jaxmorph.progress import note
+from jaxmorph.scores.directions import OF_MATCHERS, agreed, check_direction, ranking, statement_path
+from jaxmorph.scores.reading import ATTACK, MATED, NON_MATED, UNLABELLED, ScoreFile, read_scores
+from jaxmorph.scores.threshold_files import check_rates, read_thresholds
+from jaxmorph.scores.writing import MAP_OUTPUTS, map_matrices, score_texts
 
 
 def map_matrix(

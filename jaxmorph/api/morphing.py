@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from jaxmorph.api.inputs import check_output, choosing, for_pairs
-from jaxmorph.data.batch import Batch, BatchResult
-from jaxmorph.data.morph_making import make_morphs, morph_recipe
-from jaxmorph.data.pairs import pair_jobs, read_pairs
+from jaxmorph.api.arguments.inputs import check_output, choosing, for_pairs
+from jaxmorph.data.index.pairs import pair_jobs, read_pairs
+from jaxmorph.data.preparation.morph_making import make_morphs, morph_recipe
 from jaxmorph.errors import InputError
-from jaxmorph.files import PathLike
 from jaxmorph.imaging.arrays import Photos
-from jaxmorph.imaging.photos import to_signed, write_photo
+from jaxmorph.io.files import PathLike
+from jaxmorph.io.jobs import Batch, BatchResult
+from jaxmorph.io.photos import to_signed, write_photo
 from jaxmorph.methods.protocols import Morpher
 from jaxmorph.methods.table import MORPHERS, morph_description, open_method
 

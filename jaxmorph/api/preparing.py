@@ -1,12 +1,13 @@
 import tempfile
 from pathlib import Path
 
-from jaxmorph.data import demorphdb, sources
-from jaxmorph.data.batch import BatchResult
-from jaxmorph.data.morph_list import MORPHS, is_morph_list
-from jaxmorph.data.prepare import RECORDS, preparing
+from jaxmorph.data.index.morph_list import MORPHS, is_morph_list
+from jaxmorph.data.preparation import demorphdb
+from jaxmorph.data.preparation.prepare import RECORDS, preparing
+from jaxmorph.data.sources import prepared as sources
 from jaxmorph.errors import InputError
-from jaxmorph.files import PathLike
+from jaxmorph.io.files import PathLike
+from jaxmorph.io.jobs import BatchResult
 from jaxmorph.progress import note
 
 
@@ -44,7 +45,7 @@ def prepare(
             dataset = sources.drawn_in(Path(scratch), str(dataset), None, str(model), photos_each=2)
         with preparing(dataset, folder, size, align, white_balance, workers, overwrite) as (claim, result):
             if records or (folder / RECORDS).is_dir():
-                from jaxmorph.data.records import update_records
+                from jaxmorph.data.preparation.records import update_records
 
                 update_records(claim, create=records)
             if morphs:

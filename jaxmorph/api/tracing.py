@@ -1,15 +1,15 @@
 from typing import Any
 
-from jaxmorph.api.inputs import for_pairs, for_photos
-from jaxmorph.api.thresholds import GivenThreshold, detector_for
-from jaxmorph.data import enrolled
+from jaxmorph.api.arguments.inputs import for_pairs, for_photos
+from jaxmorph.api.arguments.thresholds import GivenThreshold, detector_for
+from jaxmorph.data.preparation import enrolled
 from jaxmorph.errors import InputError
-from jaxmorph.faces.landmarks import find_face
-from jaxmorph.files import PathLike
+from jaxmorph.faces.finding.landmarks import find_face
 from jaxmorph.imaging.arrays import Photos, is_single
-from jaxmorph.methods.differential import open_detector
+from jaxmorph.io.files import PathLike
+from jaxmorph.methods.detect.differential import open_detector
+from jaxmorph.methods.detect.tracing import Enrolled, Tracer
 from jaxmorph.methods.matchers import MatcherReference
-from jaxmorph.methods.tracing import Enrolled, Tracer
 
 
 def enrol(dataset: PathLike, matcher: MatcherReference | None = None) -> Enrolled:

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from jaxmorph.files import PathLike
+from jaxmorph.io.files import PathLike
 from jaxmorph.weights.hub import add_file
 
 

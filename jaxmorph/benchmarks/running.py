@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxmorph import backend
-from jaxmorph.benchmarks.estimating import estimate_work
+from jaxmorph.benchmarks.h100.estimating import estimate_work
 from jaxmorph.benchmarks.timing import Timing, time_work
 from jaxmorph.benchmarks.works import WORKS
 from jaxmorph.errors import InputError

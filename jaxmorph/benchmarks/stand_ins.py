@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from jaxmorph.models.variables import arrays, bind, initialize
+from jaxmorph.nn.variables import arrays, bind, initialize
 from jaxmorph.training.requirements import weights_in_use
 from jaxmorph.training.tasks import TASKS
 from jaxmorph.weights.catalogue import open_model

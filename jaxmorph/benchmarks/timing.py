@@ -14,9 +14,9 @@ import numpy as np
 from jaxmorph import backend
 from jaxmorph.benchmarks import stand_ins
 from jaxmorph.benchmarks.arithmetic import arithmetic_limit, count_operations
-from jaxmorph.benchmarks.h100 import bytes_held
+from jaxmorph.benchmarks.h100.compiler import bytes_held
 from jaxmorph.benchmarks.works import WORKS, Call, Setting
-from jaxmorph.training.parallel import Parallel, all_devices
+from jaxmorph.training.distributed.parallel import Parallel, all_devices
 
 
 @dataclasses.dataclass

@@ -16,18 +16,19 @@ from ml_collections import ConfigDict
 from jaxmorph import backend
 from jaxmorph.benchmarks import stand_ins
 from jaxmorph.faces.alignment import align
-from jaxmorph.faces.landmarks import Face, find_face
-from jaxmorph.imaging.photos import to_bytes
+from jaxmorph.faces.finding.landmarks import Face, find_face
 from jaxmorph.imaging.warp import resize
-from jaxmorph.methods.diffusion_morph import WaFusionMorpher, paths
-from jaxmorph.methods.dmfp import DmfpDemorpher
+from jaxmorph.io.photos import to_bytes
+from jaxmorph.io.threads import in_threads
+from jaxmorph.methods.demorph.dmfp import DmfpDemorpher
+from jaxmorph.methods.demorph.styledemorpher import StyleDemorpher
 from jaxmorph.methods.inversion import Inverter
-from jaxmorph.methods.ocular_morph import morph_batch
-from jaxmorph.methods.styledemorpher import StyleDemorpher
-from jaxmorph.models import diffusion, restyle
-from jaxmorph.models.variables import kernels_as
-from jaxmorph.threads import in_threads
-from jaxmorph.training.parallel import Parallel
+from jaxmorph.methods.morph.diffusion import WaFusionMorpher, paths
+from jaxmorph.methods.morph.ocular import morph_batch
+from jaxmorph.models.diffae import diffusion
+from jaxmorph.models.inversion import restyle
+from jaxmorph.nn.variables import kernels_as
+from jaxmorph.training.distributed.parallel import Parallel
 from jaxmorph.training.task import Program
 from jaxmorph.training.tasks import TASKS
 from jaxmorph.weights.catalogue import open_model

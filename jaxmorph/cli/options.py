@@ -42,7 +42,7 @@ def chosen(paths: Sequence[Path | None], face: list[str] | None, landmarks: list
     """The photo arguments, each with what `--face` and `--landmarks` say of it."""
     if not (face or landmarks):
         return list(paths)
-    from jaxmorph.api.choosing import chosen_photos
+    from jaxmorph.api.arguments.choosing import chosen_photos
 
     photos = chosen_photos([path for path in paths if path], face or [], landmarks or [])
     return [path and photos[path] for path in paths]

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from jaxmorph.data.cohort import MORPH_STATUS, Cohort, Morph
-from jaxmorph.data.morph_making import pair_of
-from jaxmorph.data.neighbours import most_alike
-from jaxmorph.data.pairs import BY_SUBJECT, people_meant, read_pairs
-from jaxmorph.data.tables import has_columns, read_table
+from jaxmorph.data.checks.neighbours import most_alike
+from jaxmorph.data.index.cohort import MORPH_STATUS, Cohort, Morph
+from jaxmorph.data.index.pairs import BY_SUBJECT, people_meant, read_pairs
+from jaxmorph.data.preparation.morph_making import pair_of
 from jaxmorph.errors import InputError
-from jaxmorph.evaluation.panel import USUAL, open_judges
 from jaxmorph.evaluation.plan import Study
+from jaxmorph.evaluation.scoring.matchers import USUAL, open_judges
+from jaxmorph.io.tables.named import has_columns, read_table
 
 PAIRS_PER_PERSON, MOST_PAIRS = 1.5, 200
 NO_MORPH, GENUINE = "no morph", "genuine"

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmorph.data.cohort import Cohort
+from jaxmorph.data.index.cohort import Cohort
 from jaxmorph.errors import InputError
-from jaxmorph.evaluation.directions import check_direction
-from jaxmorph.evaluation.panel import Judge, Panel
-from jaxmorph.evaluation.threshold_files import threshold_for
+from jaxmorph.evaluation.scoring.matchers import Judge, Panel
 from jaxmorph.metrics.intervals import rate_of
 from jaxmorph.metrics.rates import Threshold
+from jaxmorph.scores.directions import check_direction
+from jaxmorph.scores.threshold_files import threshold_for
 
 FEWEST_NON_MATED, ERRORS_TO_SEE = 200_000, 30  # past these, pairs of strangers are sampled
 FEWEST_ERRORS = 3  # a rate is set only on so many pairs of people that it lets this many through: the rule of three

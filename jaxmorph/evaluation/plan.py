@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from jaxmorph.claims import Claim
-from jaxmorph.data.cohort import Cohort
-from jaxmorph.evaluation.gallery import Gallery
-from jaxmorph.evaluation.panel import Judge, Panel
-from jaxmorph.files import PathLike
+from jaxmorph.data.index.cohort import Cohort
+from jaxmorph.evaluation.scoring.cache import Gallery
+from jaxmorph.evaluation.scoring.matchers import Judge, Panel
+from jaxmorph.io.claims import Claim
+from jaxmorph.io.files import PathLike
 from jaxmorph.methods.matchers import MatcherReference
 from jaxmorph.methods.table import Opened
 from jaxmorph.metrics.rates import ErrorCurve, Threshold

@@ -8,30 +8,32 @@ from typing import Any
 
 import pandas as pd
 
-from jaxmorph import files
-from jaxmorph.claims import Claim, claim_folder
-from jaxmorph.data.audit import audited, tell
-from jaxmorph.data.cohort import MOST_PROBES, Cohort, Morph, open_cohort
-from jaxmorph.data.layouts import EVALUATION
-from jaxmorph.data.morph_making import draw_morphs, parse_morphers, plan_morphs
-from jaxmorph.data.synthetic import draw_people
+from jaxmorph.data.checks.audit import audited, tell
+from jaxmorph.data.index.cohort import MOST_PROBES, Cohort, Morph, open_cohort
+from jaxmorph.data.index.layouts import EVALUATION
+from jaxmorph.data.preparation.morph_making import draw_morphs, parse_morphers, plan_morphs
+from jaxmorph.data.preparation.synthetic import draw_people
 from jaxmorph.errors import InputError
-from jaxmorph.evaluation import attack_sets, calibration, detection, outputs, quality, reconstructions, restoration
-from jaxmorph.evaluation.differential import measure_differential, open_differential
-from jaxmorph.evaluation.gallery import Gallery
-from jaxmorph.evaluation.listed_scores import COMPARISONS
-from jaxmorph.evaluation.panel import Panel, model_name, open_judges
+from jaxmorph.evaluation import attack_sets, calibration
+from jaxmorph.evaluation.measures import detection, quality, reconstructions, restoration
+from jaxmorph.evaluation.measures.differential import measure_differential, open_differential
+from jaxmorph.evaluation.measures.vulnerability import measure_attacks
 from jaxmorph.evaluation.plan import Plan, Study
-from jaxmorph.evaluation.threshold_files import DIFFERENTIAL, check_names, check_rates, read_thresholds
+from jaxmorph.evaluation.report import outputs
+from jaxmorph.evaluation.scoring.cache import Gallery
+from jaxmorph.evaluation.scoring.listed_scores import COMPARISONS
+from jaxmorph.evaluation.scoring.matchers import Panel, model_name, open_judges
 from jaxmorph.evaluation.tidying import tidy
-from jaxmorph.evaluation.vulnerability import measure_attacks
 from jaxmorph.faces.eyes import checked_side
 from jaxmorph.imaging.corruptions import CORRUPTIONS
-from jaxmorph.methods import single_image
-from jaxmorph.methods.demorphing import Demorphing, check_factor
-from jaxmorph.methods.differential import Detector
+from jaxmorph.io import files
+from jaxmorph.io.claims import Claim, claim_folder
+from jaxmorph.methods.demorph.pipeline import Demorphing, check_factor
+from jaxmorph.methods.detect import single_image
+from jaxmorph.methods.detect.differential import Detector
 from jaxmorph.methods.table import DEMORPHERS, MORPHERS, Choice, open_method, parse_choice
 from jaxmorph.progress import note
+from jaxmorph.scores.threshold_files import DIFFERENTIAL, check_names, check_rates, read_thresholds
 from jaxmorph.weights.catalogue import open_model
 from jaxmorph.weights.kinds import STARTER
 

@@ -1,7 +1,7 @@
 """A person who has left the data set leaves the evaluation's folder: their morphs, demorphs and embeddings."""
 
-from jaxmorph.data.batch import STATUS, forget_results
 from jaxmorph.evaluation.plan import Study
+from jaxmorph.io.jobs import STATUS, forget_results
 
 PICTURE_FOLDERS = ("morphs", "self-morphs", "inversions", "demorphs")  # demorphs are made from morphs, so come last
 

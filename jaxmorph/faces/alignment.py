@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from jaxmorph.errors import InputError
-from jaxmorph.faces.landmarks import Face
-from jaxmorph.faces.search import LIKELY, OWN_SIZE, Sweep, search
+from jaxmorph.faces.finding.landmarks import Face
+from jaxmorph.faces.finding.search import LIKELY, OWN_SIZE, Sweep, search
 from jaxmorph.imaging.warp import fit_similarity, resize, scaling, similarity_sources, transform_points, warp_similarity
 
 # How far a photo's own alignment may be from ours: in sides, as a ratio of sizes, and in degrees.

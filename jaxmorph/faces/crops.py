@@ -8,13 +8,13 @@ import numpy as np
 
 from jaxmorph import backend
 from jaxmorph.faces.alignment import align
-from jaxmorph.faces.landmarks import Face
-from jaxmorph.imaging.photos import to_bytes, to_signed
+from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.imaging.resize import crop, linear_filter
 from jaxmorph.imaging.warp import fit_similarity, rescale_points, warp_similarity
+from jaxmorph.io.photos import to_bytes, to_signed
 from jaxmorph.losses.reconstruction import face_boxes
-from jaxmorph.models.facenet import FaceNet
-from jaxmorph.models.mtcnn import Mtcnn
+from jaxmorph.models.auxiliary.mtcnn import Mtcnn
+from jaxmorph.models.matchers.facenet import FaceNet
 
 SEARCHED_SIDE = 256
 TEMPLATE_112 = np.array(

@@ -10,9 +10,9 @@ from jaxmorph import backend
 from jaxmorph.errors import InputError
 from jaxmorph.faces import eyes
 from jaxmorph.faces.eyes import Eye
-from jaxmorph.imaging.photos import to_signed
 from jaxmorph.imaging.warp import rescale_points
-from jaxmorph.models.eye_landmarks import EyeLandmarkNet
+from jaxmorph.io.photos import to_signed
+from jaxmorph.models.ocular.eye_landmarks import EyeLandmarkNet
 
 PROBE_SHIFT = 0.05  # of the side
 LEAST_FOLLOWED = 0.6

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from jaxmorph.errors import InputError
-from jaxmorph.faces.landmarks import Face, chosen_face
-from jaxmorph.faces.search import LIKELY, Sweep, search, sweeps_for
+from jaxmorph.faces.finding.landmarks import Face, chosen_face
+from jaxmorph.faces.finding.search import LIKELY, Sweep, search, sweeps_for
 from jaxmorph.imaging.warp import fit_similarity, scaling, warp_similarity
 
 SIDES = ("left", "right")  # as seen in the photo

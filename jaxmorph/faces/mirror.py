@@ -4,7 +4,7 @@ import dataclasses
 
 import cv2
 
-from jaxmorph.faces.landmarks import Face
+from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.faces.regions import MIRRORED
 
 

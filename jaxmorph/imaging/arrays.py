@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from jaxmorph.errors import InputError
-from jaxmorph.imaging.photos import read_photo, to_bytes
+from jaxmorph.io.photos import read_photo, to_bytes
 
 Photos = Any  # a path, an `[H, W, 3]` array or a `Photo`; a sequence of those; or a `[B, H, W, 3]` array
 

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from jaxmorph.models.layers import unit_length
+from jaxmorph.nn.layers import unit_length
 
 
 def arcface_loss(embeddings: Array, centres: Array, labels: Array, margin: float, scale: float) -> dict[str, Array]:

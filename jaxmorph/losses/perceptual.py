@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmorph.models.layers import unit_length
+from jaxmorph.nn.layers import unit_length
 
 
 def layer_distances(a: Sequence[Array], b: Sequence[Array], channel_weights: Sequence[Array | float]) -> Array:

@@ -12,10 +12,10 @@ from jax.typing import DTypeLike
 from jaxmorph.imaging.resize import crop
 from jaxmorph.losses.ms_ssim import ms_ssim
 from jaxmorph.losses.perceptual import layer_distances
-from jaxmorph.models import bisenet
-from jaxmorph.models.lpips import Lpips
-from jaxmorph.models.matcher import Matcher
-from jaxmorph.models.mtcnn import Mtcnn
+from jaxmorph.models.auxiliary import bisenet
+from jaxmorph.models.auxiliary.lpips import Lpips
+from jaxmorph.models.auxiliary.mtcnn import Mtcnn
+from jaxmorph.models.matchers.base import Matcher
 
 MASKS = ("parser", "oval", "none")
 # An aligned face fills over half of its photo, so a short pyramid and a few candidates find it.

@@ -11,7 +11,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxmorph import backend, threads
+from jaxmorph import backend
+from jaxmorph.io import threads
 
 _device = threading.Condition()  # one batch runs at a time, so that the next fills up meanwhile
 _busy = threading.Event()

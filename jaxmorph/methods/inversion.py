@@ -9,11 +9,11 @@ from jax.typing import DTypeLike
 
 from jaxmorph import backend
 from jaxmorph.errors import InputError
-from jaxmorph.imaging.photos import to_signed
+from jaxmorph.io.photos import to_signed
 from jaxmorph.methods.batching import gathered
-from jaxmorph.models import restyle
-from jaxmorph.models.encoder import Encoder
-from jaxmorph.models.generator import Generator
+from jaxmorph.models.inversion import restyle
+from jaxmorph.models.inversion.encoder import Encoder
+from jaxmorph.models.stylegan2.generator import Generator
 from jaxmorph.weights.folder import Model
 
 MOST_ITERATIONS = 100

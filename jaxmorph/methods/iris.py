@@ -6,8 +6,8 @@ import cv2
 import jax
 import numpy as np
 
-from jaxmorph.imaging.photos import to_signed
 from jaxmorph.imaging.warp import resize
+from jaxmorph.io.photos import to_signed
 from jaxmorph.methods.batching import gathered
 from jaxmorph.weights.folder import Model
 

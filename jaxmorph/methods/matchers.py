@@ -9,16 +9,17 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxmorph import backend, files
+from jaxmorph import backend
 from jaxmorph.errors import InputError
 from jaxmorph.faces import crops
 from jaxmorph.faces.eyes import checked_side
-from jaxmorph.imaging.photos import to_signed
 from jaxmorph.imaging.warp import resize
+from jaxmorph.io import files
+from jaxmorph.io.photos import to_signed
 from jaxmorph.methods.batching import gathered
 from jaxmorph.methods.subjects import find_subject
 from jaxmorph.methods.table import Opened, open_with
-from jaxmorph.models.matcher import Matcher
+from jaxmorph.models.matchers.base import Matcher
 from jaxmorph.progress import note
 from jaxmorph.weights.catalogue import open_model
 from jaxmorph.weights.convert import SFACE_SHA256, convert_files

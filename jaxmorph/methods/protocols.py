@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from jaxmorph.faces.landmarks import Face, find_face
+from jaxmorph.faces.finding.landmarks import Face, find_face
 
 
 class Morpher(Protocol):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from jaxmorph.faces.eyes import cut_eye
-from jaxmorph.faces.landmarks import Face, find_face
+from jaxmorph.faces.finding.landmarks import Face, find_face
 
 EYE_SIDE = 256
 

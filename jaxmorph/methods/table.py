@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from jaxmorph.errors import InputError
-from jaxmorph.files import PathLike
+from jaxmorph.io.files import PathLike
 from jaxmorph.methods.protocols import Demorpher, Morpher
 from jaxmorph.progress import note
 from jaxmorph.weights.kinds import CONFIG, ENCODER_KINDS, STARTER, is_name
@@ -31,24 +31,24 @@ class Method(Generic[Tool]):
 
 
 MORPHERS: dict[str, Method[Morpher]] = {
-    "landmark": Method("landmark_morph:LandmarkMorpher", (), {"size": int, "shape_alpha": float}),
-    "splice": Method("splice_morph:SpliceMorpher", (), {"shape_alpha": float, "swap_parts": bool}, keeps_a_frame=True),
-    "stylegan": Method("stylegan_morph:StyleGanMorpher", ENCODER_KINDS),
-    "diffae": Method("diffusion_morph:DiffAeMorpher", ("diffae",), DIFFUSION),
-    "wafusion": Method("diffusion_morph:WaFusionMorpher", ("diffae",), DIFFUSION | {"levels": int, "all_bands": bool}),
-    "doomgan": Method("ocular_morph:DoomGanMorpher", ("doomgan",), {"eye": str, "heatmap_sigma": float}),
+    "landmark": Method("morph.landmark:LandmarkMorpher", (), {"size": int, "shape_alpha": float}),
+    "splice": Method("morph.splice:SpliceMorpher", (), {"shape_alpha": float, "swap_parts": bool}, keeps_a_frame=True),
+    "stylegan": Method("morph.stylegan:StyleGanMorpher", ENCODER_KINDS),
+    "diffae": Method("morph.diffusion:DiffAeMorpher", ("diffae",), DIFFUSION),
+    "wafusion": Method("morph.diffusion:WaFusionMorpher", ("diffae",), DIFFUSION | {"levels": int, "all_bands": bool}),
+    "doomgan": Method("morph.ocular:DoomGanMorpher", ("doomgan",), {"eye": str, "heatmap_sigma": float}),
     "ocular-landmark": Method(
-        "ocular_morph:OcularLandmarkMorpher",
+        "morph.ocular:OcularLandmarkMorpher",
         ("ocular_landmarks", "doomgan"),
         {"eye": str, "size": int, "groups": str, "cloning": bool},
         keeps_a_frame=True,
     ),
 }
 DEMORPHERS: dict[str, Method[Demorpher]] = {
-    "landmark": Method("landmark_demorph:LandmarkDemorpher"),
-    "ferrara": Method("ferrara_demorph:FerraraDemorpher"),
-    "styledemorpher": Method("styledemorpher:StyleDemorpher", ("styledemorpher",)),
-    "dmfp": Method("dmfp:DmfpDemorpher", ("dmfp",)),
+    "landmark": Method("demorph.landmark:LandmarkDemorpher"),
+    "ferrara": Method("demorph.ferrara:FerraraDemorpher"),
+    "styledemorpher": Method("demorph.styledemorpher:StyleDemorpher", ("styledemorpher",)),
+    "dmfp": Method("demorph.dmfp:DmfpDemorpher", ("dmfp",)),
 }
 
 

@@ -10,22 +10,24 @@ import numpy as np
 from jax.sharding import Mesh
 from ml_collections import ConfigDict
 
-from jaxmorph import backend, files
-from jaxmorph.data import prepare, sources
-from jaxmorph.data.layouts import TFDS_PREFIX, Photos, Row, open_photos
-from jaxmorph.data.morph_list import MORPHS, ListedPhotos, is_morph_list
-from jaxmorph.data.splits import assign_splits
+from jaxmorph import backend
+from jaxmorph.data.index.layouts import TFDS_PREFIX, Photos, Row, open_photos
+from jaxmorph.data.index.morph_list import MORPHS, ListedPhotos, is_morph_list
+from jaxmorph.data.index.splits import assign_splits
+from jaxmorph.data.preparation import prepare
+from jaxmorph.data.sources import prepared as sources
 from jaxmorph.errors import InputError
-from jaxmorph.faces.landmarks import find_face
-from jaxmorph.imaging.photos import decode_photo
-from jaxmorph.training.checkpoints import latest_step_in
+from jaxmorph.faces.finding.landmarks import find_face
+from jaxmorph.io import files
+from jaxmorph.io.photos import decode_photo
 from jaxmorph.training.config import count_steps
+from jaxmorph.training.distributed.parallel import Parallel
 from jaxmorph.training.feed import Feed
 from jaxmorph.training.loop import settled
-from jaxmorph.training.parallel import Parallel
 from jaxmorph.training.requirements import check_present, data_entries, describe_inputs
+from jaxmorph.training.storage.checkpoints import latest_step_in
+from jaxmorph.training.storage.workdir import WorkDirectory
 from jaxmorph.training.tasks import TASKS
-from jaxmorph.training.workdir import WorkDirectory
 from jaxmorph.weights.kinds import OCULAR_KINDS
 
 # These read prepared photos as they are. The others first make morphs, crops or latents, which can take hours.

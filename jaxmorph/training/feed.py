@@ -12,7 +12,7 @@ from ml_collections import ConfigDict
 from jaxmorph import backend
 from jaxmorph.data import pipeline
 from jaxmorph.training.config import data_shares
-from jaxmorph.training.parallel import Parallel, Tree
+from jaxmorph.training.distributed.parallel import Parallel, Tree
 from jaxmorph.training.requirements import data_entries
 from jaxmorph.training.task import Task
 

@@ -13,20 +13,21 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from jaxmorph import backend, files
+from jaxmorph import backend
 from jaxmorph.errors import InputError, TrainingError
+from jaxmorph.io import files
 from jaxmorph.progress import note, track
-from jaxmorph.training import cluster, failures
-from jaxmorph.training.checkpoints import Checkpoints
 from jaxmorph.training.config import batch_size_on, check_numbers, count_steps, data_shares
+from jaxmorph.training.distributed import cluster, failures
+from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree, all_devices
 from jaxmorph.training.feed import Feed
-from jaxmorph.training.logs import Log
-from jaxmorph.training.optimizers import make_optimizer
-from jaxmorph.training.parallel import Metrics, Parallel, Tree, all_devices
+from jaxmorph.training.optimization.optimizers import make_optimizer
 from jaxmorph.training.requirements import check_present, data_entries, describe_inputs
+from jaxmorph.training.storage.checkpoints import Checkpoints
+from jaxmorph.training.storage.logs import Log
+from jaxmorph.training.storage.workdir import DATA, LOCAL_FIELDS, WorkDirectory, differences, fields_but
 from jaxmorph.training.task import Program
 from jaxmorph.training.tasks import TASKS
-from jaxmorph.training.workdir import DATA, LOCAL_FIELDS, WorkDirectory, differences, fields_but
 from jaxmorph.weights.folder import save_model
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from jaxmorph.data.sources import is_stored_at_path, split_root
+from jaxmorph.data.sources.prepared import is_stored_at_path, split_root
 from jaxmorph.errors import InputError
 from jaxmorph.weights.catalogue import open_model
 from jaxmorph.weights.folder import Model

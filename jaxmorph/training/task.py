@@ -14,10 +14,10 @@ from ml_collections import ConfigDict
 
 from jaxmorph import backend
 from jaxmorph.data.pipeline import DataSet, Example
-from jaxmorph.imaging.photos import to_signed
-from jaxmorph.models.variables import kernels_as
-from jaxmorph.training.optimizers import make_optimizer
-from jaxmorph.training.parallel import Gradient, Metrics, Parallel, Tree
+from jaxmorph.io.photos import to_signed
+from jaxmorph.nn.variables import kernels_as
+from jaxmorph.training.distributed.parallel import Gradient, Metrics, Parallel, Tree
+from jaxmorph.training.optimization.optimizers import make_optimizer
 from jaxmorph.training.requirements import load_inputs
 from jaxmorph.weights.folder import Model
 

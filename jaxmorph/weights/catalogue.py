@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from jaxmorph.errors import InputError
-from jaxmorph.files import PathLike
+from jaxmorph.io.files import PathLike
 from jaxmorph.weights.convert import DLIB_SHA256, convert_files
-from jaxmorph.weights.families import mtcnn
+from jaxmorph.weights.families.auxiliary import mtcnn
 from jaxmorph.weights.folder import STARTERS, Model, load_model
 from jaxmorph.weights.hub import HUB_FILES, hub_file
 from jaxmorph.weights.kinds import NAMED, STARTER, is_name

@@ -5,30 +5,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxmorph import files
 from jaxmorph.errors import InputError
+from jaxmorph.io import files
 from jaxmorph.progress import note
-from jaxmorph.weights.checkpoint import Checkpoint, read_checkpoint
-from jaxmorph.weights.families import (
-    arcface,
-    bisenet,
-    densenet,
-    diffae,
-    dlib_resnet,
-    doomgan,
-    e2style,
-    facenet,
-    lpips,
-    mobilefacenet,
-    resnet,
-    restyle,
-    sface,
-    stylegan2,
-    vgg,
-    vit,
-)
+from jaxmorph.weights.families import densenet, diffae, stylegan2
+from jaxmorph.weights.families.auxiliary import bisenet, lpips, vgg
+from jaxmorph.weights.families.inversion import e2style, restyle
+from jaxmorph.weights.families.matchers import arcface, dlib_resnet, facenet, mobilefacenet, sface
+from jaxmorph.weights.families.ocular import doomgan, resnet, vit
 from jaxmorph.weights.folder import Model, check_sizes
 from jaxmorph.weights.hub import HUB_FILES
+from jaxmorph.weights.readers.checkpoint import Checkpoint, read_checkpoint
 
 DLIB_SHA256 = "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30"
 SFACE_SHA256 = HUB_FILES["sface"].sha256

@@ -10,32 +10,32 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from jaxmorph import claims, files
 from jaxmorph.errors import InputError
-from jaxmorph.models.arcface import ArcFace, ArcFaceSizes
-from jaxmorph.models.bisenet import BiSeNet
-from jaxmorph.models.classifiers import Forest, ForestSizes, TextureSvm, TextureSvmSizes
-from jaxmorph.models.densenet import DenseNet, DenseNetSizes
-from jaxmorph.models.diffae import DiffAe, DiffAeSizes
-from jaxmorph.models.discriminator import Discriminator, DiscriminatorSizes
-from jaxmorph.models.dlib_resnet import DlibResNet
+from jaxmorph.io import claims, files
+from jaxmorph.models.auxiliary.bisenet import BiSeNet
+from jaxmorph.models.auxiliary.lpips import Lpips, LpipsSizes
+from jaxmorph.models.auxiliary.mtcnn import Mtcnn
+from jaxmorph.models.auxiliary.vgg import Vgg19
+from jaxmorph.models.detectors.classifiers import Forest, ForestSizes, TextureSvm, TextureSvmSizes
+from jaxmorph.models.detectors.densenet import DenseNet, DenseNetSizes
+from jaxmorph.models.diffae.autoencoder import DiffAe, DiffAeSizes
 from jaxmorph.models.dmfp import Dmfp, DmfpSizes
-from jaxmorph.models.doomgan import Critic, CriticSizes, DoomGan, DoomGanSizes
-from jaxmorph.models.e2style import E2Style, E2StyleSizes
-from jaxmorph.models.encoder import Encoder, EncoderSizes
-from jaxmorph.models.eye_landmarks import EyeLandmarkNet, EyeLandmarkSizes
-from jaxmorph.models.facenet import FaceNet
-from jaxmorph.models.generator import Generator, GeneratorSizes
-from jaxmorph.models.iris_unet import IrisUNet, IrisUNetSizes
-from jaxmorph.models.lpips import Lpips, LpipsSizes
-from jaxmorph.models.matcher import FixedSizes
-from jaxmorph.models.mobilefacenet import MobileFaceNet
-from jaxmorph.models.mtcnn import Mtcnn
-from jaxmorph.models.resnet import ResNet, ResNetSizes
-from jaxmorph.models.sface import SFace
-from jaxmorph.models.variables import arrays, bind
-from jaxmorph.models.vgg import Vgg19
-from jaxmorph.models.vit import Vit, VitSizes
+from jaxmorph.models.inversion.e2style import E2Style, E2StyleSizes
+from jaxmorph.models.inversion.encoder import Encoder, EncoderSizes
+from jaxmorph.models.matchers.arcface import ArcFace, ArcFaceSizes
+from jaxmorph.models.matchers.base import FixedSizes
+from jaxmorph.models.matchers.dlib_resnet import DlibResNet
+from jaxmorph.models.matchers.facenet import FaceNet
+from jaxmorph.models.matchers.mobilefacenet import MobileFaceNet
+from jaxmorph.models.matchers.sface import SFace
+from jaxmorph.models.ocular.doomgan import Critic, CriticSizes, DoomGan, DoomGanSizes
+from jaxmorph.models.ocular.eye_landmarks import EyeLandmarkNet, EyeLandmarkSizes
+from jaxmorph.models.ocular.iris_unet import IrisUNet, IrisUNetSizes
+from jaxmorph.models.ocular.resnet import ResNet, ResNetSizes
+from jaxmorph.models.ocular.vit import Vit, VitSizes
+from jaxmorph.models.stylegan2.discriminator import Discriminator, DiscriminatorSizes
+from jaxmorph.models.stylegan2.generator import Generator, GeneratorSizes
+from jaxmorph.nn.variables import arrays, bind
 from jaxmorph.weights.kinds import CONFIG, OCULAR_KINDS, WEIGHTS
 
 FORMAT_VERSION = 1

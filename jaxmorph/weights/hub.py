@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxmorph import files
 from jaxmorph.errors import InputError
+from jaxmorph.io import files
 from jaxmorph.weights.packages import verified
 
 ANSWER_SECONDS = 2

@@ -1,6 +1,6 @@
 """What models are called. Nothing here imports a network, so that methods without one start quickly."""
 
-from jaxmorph.files import PathLike
+from jaxmorph.io.files import PathLike
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 STARTER = "starter"

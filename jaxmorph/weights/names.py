@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from jaxmorph.models.variables import Network, bind, variables
-from jaxmorph.weights.checkpoint import Checkpoint
+from jaxmorph.nn.variables import Network, bind, variables
+from jaxmorph.weights.readers.checkpoint import Checkpoint
 
 Source = str | list[str] | np.ndarray
 Table = Mapping[str, str | Callable[..., Source]]

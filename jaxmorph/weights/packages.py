@@ -3,8 +3,8 @@
 import importlib.util
 from pathlib import Path
 
-from jaxmorph import files
 from jaxmorph.errors import InputError
+from jaxmorph.io import files
 
 
 def verified(path: Path, sha256: str) -> Path:

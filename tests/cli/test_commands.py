@@ -8,10 +8,10 @@ from PIL import Image
 
 import jaxmorph
 from jaxmorph import train
-from jaxmorph.data.pairs import read_pairs
-from jaxmorph.data.tables import read_table
+from jaxmorph.data.index.pairs import read_pairs
 from jaxmorph.errors import exit_code_of
-from jaxmorph.imaging.photos import read_notes, read_photo, to_bytes
+from jaxmorph.io.photos import read_notes, read_photo, to_bytes
+from jaxmorph.io.tables.named import read_table
 
 
 def test_invert_carries_on_past_a_bad_photo_and_skips_what_is_done(run, people, tmp_path):

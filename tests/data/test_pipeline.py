@@ -10,10 +10,11 @@ import pytest
 
 import jaxmorph
 from jaxmorph import InputError
-from jaxmorph.data import blending, pipeline
-from jaxmorph.data.photo_sources import open_photo_set
+from jaxmorph.data import pipeline
+from jaxmorph.data.augmentation import blending
+from jaxmorph.data.sources.photos import open_photo_set
 from jaxmorph.errors import PassingError
-from jaxmorph.faces.landmarks import Face, find_face
+from jaxmorph.faces.finding.landmarks import Face, find_face
 
 
 @pytest.fixture(scope="module")

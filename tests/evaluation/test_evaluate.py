@@ -8,9 +8,10 @@ from PIL import Image
 
 import jaxmorph
 from jaxmorph import InputError
-from jaxmorph.data.synthetic import draw_people
-from jaxmorph.data.tables import read_table, write_table
-from jaxmorph.evaluation import gallery, outputs
+from jaxmorph.data.preparation.synthetic import draw_people
+from jaxmorph.evaluation.report import outputs
+from jaxmorph.evaluation.scoring import cache as gallery
+from jaxmorph.io.tables.named import read_table, write_table
 from jaxmorph.weights.catalogue import open_model
 
 NAME = "=<img src=x>"

@@ -6,9 +6,9 @@ import skimage.data
 import jaxmorph
 from jaxmorph import InputError
 from jaxmorph.faces.alignment import align
-from jaxmorph.faces.landmarks import find_face
-from jaxmorph.imaging.photos import read_photo
+from jaxmorph.faces.finding.landmarks import find_face
 from jaxmorph.imaging.warp import resize, warp_similarity
+from jaxmorph.io.photos import read_photo
 from tests.support.parity import Case
 
 

@@ -9,14 +9,14 @@ import pytest
 
 import jaxmorph
 from jaxmorph import Failure, InputError, Photo
-from jaxmorph.faces import search
 from jaxmorph.faces.alignment import align, misalignment, original_transform
 from jaxmorph.faces.eyes import cut_eye
-from jaxmorph.faces.landmarks import Face, find_face
-from jaxmorph.faces.marked import five_points, marked_face
-from jaxmorph.faces.pose import HEAD, pose_of
-from jaxmorph.imaging.photos import read_photo, to_bytes, write_photo
+from jaxmorph.faces.finding import search
+from jaxmorph.faces.finding.landmarks import Face, find_face
+from jaxmorph.faces.finding.marked import five_points, marked_face
+from jaxmorph.faces.finding.pose import HEAD, pose_of
 from jaxmorph.imaging.warp import resize, transform_points
+from jaxmorph.io.photos import read_photo, to_bytes, write_photo
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import pytest
 
-from jaxmorph.data.layouts import document_first, open_photos
-from jaxmorph.imaging.photos import read_photo
+from jaxmorph.data.index.layouts import document_first, open_photos
+from jaxmorph.io.photos import read_photo
 
 
 @pytest.fixture(scope="session")

@@ -5,10 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxmorph import backend
-from jaxmorph.imaging.photos import read_photo, to_signed
-from jaxmorph.methods import diffusion_morph
-from jaxmorph.methods.ocular_morph import morph_batch
-from jaxmorph.models import diffusion
+from jaxmorph.io.photos import read_photo, to_signed
+from jaxmorph.methods.morph import diffusion as diffusion_morph
+from jaxmorph.methods.morph.ocular import morph_batch
+from jaxmorph.models.diffae import diffusion
 from jaxmorph.weights.catalogue import open_model
 from tests.support.parity import relative_error
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from jaxmorph import threads
+from jaxmorph.io import threads
 from jaxmorph.methods.batching import gathered, remembered
 
 

@@ -1,6 +1,6 @@
 import jax
 
-from jaxmorph.models.layers import max_pool
+from jaxmorph.nn.layers import max_pool
 from tests.support.parity import Case
 
 

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from jaxmorph.imaging.haar import haar, inverse_haar
-from jaxmorph.methods.diffusion_morph import Autoencoder
-from jaxmorph.models import diffusion
-from jaxmorph.models.diffae import Condition
+from jaxmorph.methods.morph.diffusion import Autoencoder
+from jaxmorph.models.diffae import diffusion
+from jaxmorph.models.diffae.autoencoder import Condition
 from tests.support.parity import Case, channels_last
 
 

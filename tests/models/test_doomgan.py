@@ -6,13 +6,13 @@ from scipy.ndimage import gaussian_filter
 
 import jaxmorph
 from jaxmorph.faces.eye_finder import network_input
-from jaxmorph.imaging.photos import to_signed
+from jaxmorph.io.photos import to_signed
 from jaxmorph.losses.adversarial import r1_penalty
 from jaxmorph.losses.ms_ssim import EXPONENTS
 from jaxmorph.losses.perceptual import feature_error
-from jaxmorph.methods.ocular_morph import morph_batch
-from jaxmorph.models.doomgan import heatmaps
-from jaxmorph.models.layers import imagenet_normalised
+from jaxmorph.methods.morph.ocular import morph_batch
+from jaxmorph.models.ocular.doomgan import heatmaps
+from jaxmorph.nn.layers import imagenet_normalised
 from tests.support.parity import Case
 
 

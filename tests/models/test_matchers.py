@@ -1,7 +1,7 @@
 import jax
 import pytest
 
-from jaxmorph.imaging.photos import to_signed
+from jaxmorph.io.photos import to_signed
 from jaxmorph.weights.catalogue import open_model
 from jaxmorph.weights.folder import load_model
 from tests.support.parity import Case, channels_last, filled

@@ -2,7 +2,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxmorph.imaging.resize import resize_area
-from jaxmorph.models import restyle
+from jaxmorph.models.inversion import restyle
 from tests.support.parity import Case, channels_first, enlarged
 
 image_256 = jax.jit(lambda generator, w: resize_area(generator(w), 256))

@@ -6,7 +6,7 @@ import pytest
 from jaxmorph import backend
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.losses.adversarial import r1_penalty
-from jaxmorph.models.discriminator import minibatch_deviation
+from jaxmorph.models.stylegan2.discriminator import minibatch_deviation
 from jaxmorph.weights.catalogue import open_model
 from tests.support.parity import Case, channels_last, enlarged, relative_error
 

@@ -1,8 +1,8 @@
 import pytest
 from jaxmorph.configs.restyle_id import get_config
 
-from jaxmorph.models.generator import Generator, GeneratorSizes
-from jaxmorph.models.variables import initialize
+from jaxmorph.models.stylegan2.generator import Generator, GeneratorSizes
+from jaxmorph.nn.variables import initialize
 from jaxmorph.weights.folder import Model, save_model
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import jaxmorph
 from jaxmorph import InputError
-from jaxmorph.benchmarks import planning
+from jaxmorph.benchmarks.h100 import planning
 from jaxmorph.errors import exit_code_of
 from jaxmorph.train import main
 from jaxmorph.training import dry_run

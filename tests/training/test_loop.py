@@ -9,12 +9,12 @@ from orbax.checkpoint._src.checkpointers import async_checkpointer
 
 import jaxmorph
 from jaxmorph import InputError
-from jaxmorph.data.photo_sources import open_photo_set
+from jaxmorph.data.sources.photos import open_photo_set
 from jaxmorph.errors import TrainingError
-from jaxmorph.imaging.photos import read_photo, to_bytes
+from jaxmorph.io.photos import read_photo, to_bytes
 from jaxmorph.training.loop import Run, train
+from jaxmorph.training.storage.workdir import WorkDirectory
 from jaxmorph.training.task import Program
-from jaxmorph.training.workdir import WorkDirectory
 from jaxmorph.weights.folder import load_model
 from tests.support.commands import metrics
 

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxmorph.configs import stylegan2
 
-from jaxmorph.models.convolution import conv2d
-from jaxmorph.training.parallel import Parallel, all_devices
+from jaxmorph.nn.convolution import conv2d
+from jaxmorph.training.distributed.parallel import Parallel, all_devices
 from jaxmorph.training.task import Program
 from jaxmorph.training.tasks import TASKS
 

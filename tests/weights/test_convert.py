@@ -6,7 +6,7 @@ import pytest
 
 import jaxmorph
 from jaxmorph import InputError
-from jaxmorph.models.variables import arrays
+from jaxmorph.nn.variables import arrays
 from jaxmorph.weights.catalogue import open_model
 from jaxmorph.weights.folder import load_model, save_model
 from tests.support.parity import Case

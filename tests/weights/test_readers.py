@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from jaxmorph import InputError
-from jaxmorph.weights.checkpoint import read_checkpoint
 from jaxmorph.weights.convert import DLIB_SHA256
 from jaxmorph.weights.packages import package_file
+from jaxmorph.weights.readers.checkpoint import read_checkpoint
 from tests.support.torch_files import Call, Name, View, legacy_bytes, save_ada, save_legacy, save_zip
 
 each_format = pytest.mark.parametrize("save", [save_zip, save_legacy])

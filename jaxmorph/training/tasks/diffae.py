@@ -10,16 +10,16 @@ import optax
 from jax import Array
 from ml_collections import ConfigDict
 
-from jaxmorph.data.photo_sources import open_photo_set
 from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.sources.photos import open_photo_set
 from jaxmorph.errors import InputError
-from jaxmorph.models import diffusion
-from jaxmorph.models.diffae import DiffAe, DiffAeSizes
-from jaxmorph.models.layers import Dropout
-from jaxmorph.models.variables import arrays, bind
-from jaxmorph.training.fitting import Fitting
-from jaxmorph.training.parallel import Metrics, Parallel, Tree
+from jaxmorph.models.diffae import diffusion
+from jaxmorph.models.diffae.autoencoder import DiffAe, DiffAeSizes
+from jaxmorph.nn.layers import Dropout
+from jaxmorph.nn.variables import arrays, bind
+from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.task import Batch, blank_photo, split_keys
+from jaxmorph.training.tasks.shared.fitting import Fitting
 from jaxmorph.weights.folder import Model
 
 KINDS = {"init_from": ("diffae",)}

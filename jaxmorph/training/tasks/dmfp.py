@@ -11,16 +11,16 @@ import optax
 from jax import Array
 from ml_collections import ConfigDict
 
-from jaxmorph.data.cache import Cache
-from jaxmorph.data.layouts import Row
-from jaxmorph.data.morph_sources import AlignedPhotos
+from jaxmorph.data.index.layouts import Row
 from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.sources.morphs import AlignedPhotos
 from jaxmorph.errors import InputError
+from jaxmorph.io.cache import Cache
 from jaxmorph.models.dmfp import FACTORS, Dmfp, DmfpSizes
-from jaxmorph.models.variables import Arrays, arrays, bind, initialize
-from jaxmorph.training.demorphing import FrozenInversion
-from jaxmorph.training.parallel import Metrics, Parallel, Tree
+from jaxmorph.nn.variables import Arrays, arrays, bind, initialize
+from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.task import Batch, Task
+from jaxmorph.training.tasks.shared.demorphing import FrozenInversion
 from jaxmorph.weights.folder import Model
 from jaxmorph.weights.kinds import ENCODER_KINDS
 

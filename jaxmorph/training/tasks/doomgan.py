@@ -12,8 +12,8 @@ from flax import nnx
 from jax import Array
 from ml_collections import ConfigDict
 
-from jaxmorph.data.eye_sources import Eyes
 from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.sources.eyes import Eyes
 from jaxmorph.errors import InputError
 from jaxmorph.faces.eye_finder import EyeFinder
 from jaxmorph.faces.eyes import LABELLED
@@ -23,16 +23,16 @@ from jaxmorph.losses.adversarial import gradient_penalty
 from jaxmorph.losses.identity import morph_identity
 from jaxmorph.losses.ms_ssim import ms_ssim
 from jaxmorph.losses.perceptual import feature_error
-from jaxmorph.models.doomgan import Critic, CriticSizes, DoomGan, DoomGanSizes, heatmaps
-from jaxmorph.models.layers import Dropout
-from jaxmorph.models.matcher import Matcher
-from jaxmorph.models.variables import Arrays, Buffer, arrays, bind, initialize
-from jaxmorph.models.vgg import Vgg19
-from jaxmorph.training.ocular import as_examples, read_eyes
-from jaxmorph.training.optimizers import make_optimizer
-from jaxmorph.training.parallel import Metrics, Parallel, Tree
-from jaxmorph.training.reconstruction import check_ms_ssim_scales
+from jaxmorph.models.auxiliary.vgg import Vgg19
+from jaxmorph.models.matchers.base import Matcher
+from jaxmorph.models.ocular.doomgan import Critic, CriticSizes, DoomGan, DoomGanSizes, heatmaps
+from jaxmorph.nn.layers import Dropout
+from jaxmorph.nn.variables import Arrays, Buffer, arrays, bind, initialize
+from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
+from jaxmorph.training.optimization.optimizers import make_optimizer
 from jaxmorph.training.task import Batch, Task, blank_photo, split_keys
+from jaxmorph.training.tasks.shared.ocular import as_examples, read_eyes
+from jaxmorph.training.tasks.shared.reconstruction import check_ms_ssim_scales
 from jaxmorph.weights.folder import Model, make_sizes
 
 KINDS = {

@@ -8,14 +8,14 @@ import numpy as np
 import optax
 from ml_collections import ConfigDict
 
-from jaxmorph.data.eye_sources import Eyes
 from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.sources.eyes import Eyes
 from jaxmorph.errors import InputError
-from jaxmorph.models.iris_unet import IrisUNet, IrisUNetSizes
-from jaxmorph.training.fitting import Fitting
-from jaxmorph.training.ocular import as_examples, read_eyes
-from jaxmorph.training.parallel import Metrics, Parallel
+from jaxmorph.models.ocular.iris_unet import IrisUNet, IrisUNetSizes
+from jaxmorph.training.distributed.parallel import Metrics, Parallel
 from jaxmorph.training.task import Batch, blank_photo
+from jaxmorph.training.tasks.shared.fitting import Fitting
+from jaxmorph.training.tasks.shared.ocular import as_examples, read_eyes
 from jaxmorph.weights.folder import Model
 
 KINDS = {"init_from": ("iris_segmenter",)}

@@ -6,15 +6,15 @@ import numpy as np
 import optax
 from ml_collections import ConfigDict
 
-from jaxmorph import files
-from jaxmorph.data import sources
-from jaxmorph.data.detection_sets import open_detection_set
 from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.preparation.detection_sets import open_detection_set
+from jaxmorph.data.sources import prepared as sources
 from jaxmorph.errors import InputError
-from jaxmorph.models.densenet import DenseNet, DenseNetSizes
-from jaxmorph.training.fitting import Fitting
-from jaxmorph.training.parallel import Metrics, Parallel, Tree
+from jaxmorph.io import files
+from jaxmorph.models.detectors.densenet import DenseNet, DenseNetSizes
+from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.task import Batch, blank_photo
+from jaxmorph.training.tasks.shared.fitting import Fitting
 from jaxmorph.weights.folder import Model
 from jaxmorph.weights.kinds import STARTER
 

@@ -8,17 +8,17 @@ import numpy as np
 from jax import Array
 from ml_collections import ConfigDict
 
-from jaxmorph.data.eye_sources import Eyes
 from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.sources.eyes import Eyes
 from jaxmorph.faces.eye_finder import network_input
 from jaxmorph.faces.eyes import LABELLED, extended
 from jaxmorph.imaging.warp import rescale_points
-from jaxmorph.models.eye_landmarks import POINTS, EyeLandmarkNet, EyeLandmarkSizes
-from jaxmorph.models.variables import bind
-from jaxmorph.training.fitting import Fitting
-from jaxmorph.training.ocular import as_examples, read_eyes
-from jaxmorph.training.parallel import Metrics, Parallel
+from jaxmorph.models.ocular.eye_landmarks import POINTS, EyeLandmarkNet, EyeLandmarkSizes
+from jaxmorph.nn.variables import bind
+from jaxmorph.training.distributed.parallel import Metrics, Parallel
 from jaxmorph.training.task import Batch, blank_photo
+from jaxmorph.training.tasks.shared.fitting import Fitting
+from jaxmorph.training.tasks.shared.ocular import as_examples, read_eyes
 from jaxmorph.weights.folder import Model
 
 KINDS = {"init_from": ("ocular_landmarks",)}

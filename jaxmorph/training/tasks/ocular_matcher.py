@@ -9,18 +9,18 @@ import numpy as np
 from flax import nnx
 from ml_collections import ConfigDict
 
-from jaxmorph.data.eye_sources import Eyes
 from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.sources.eyes import Eyes
 from jaxmorph.errors import InputError
 from jaxmorph.losses.identity import arcface_loss
 from jaxmorph.metrics.rates import ErrorCurve
-from jaxmorph.models.resnet import ResNet, ResNetSizes
-from jaxmorph.models.variables import arrays, bind, initialize, parameter
-from jaxmorph.models.vit import Vit, VitSizes
-from jaxmorph.training.fitting import Fitting
-from jaxmorph.training.ocular import as_examples, read_eyes
-from jaxmorph.training.parallel import Metrics, Parallel, Tree
+from jaxmorph.models.ocular.resnet import ResNet, ResNetSizes
+from jaxmorph.models.ocular.vit import Vit, VitSizes
+from jaxmorph.nn.variables import arrays, bind, initialize, parameter
+from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.task import Batch, blank_photo
+from jaxmorph.training.tasks.shared.fitting import Fitting
+from jaxmorph.training.tasks.shared.ocular import as_examples, read_eyes
 from jaxmorph.weights.folder import Model, make_sizes
 
 KINDS = {"init_from": ("ocular_matcher",)}

@@ -12,20 +12,20 @@ from flax import nnx
 from jax import Array
 from ml_collections import ConfigDict
 
-from jaxmorph.data.photo_sources import open_photo_set
 from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.sources.photos import open_photo_set
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.losses.reconstruction import ReconstructionLoss
-from jaxmorph.models import restyle
-from jaxmorph.models.arcface import ArcFace
-from jaxmorph.models.encoder import PYRAMID_ROWS, VARIANTS, Encoder, EncoderSizes
-from jaxmorph.models.generator import Generator
-from jaxmorph.models.variables import Arrays, Buffer, arrays, bind, initialize, kernels_as
-from jaxmorph.training.parallel import Metrics, Parallel, Tree, accumulate
-from jaxmorph.training.reconstruction import LOSS_KINDS, reconstruction_loss
+from jaxmorph.models.inversion import restyle
+from jaxmorph.models.inversion.encoder import PYRAMID_ROWS, VARIANTS, Encoder, EncoderSizes
+from jaxmorph.models.matchers.arcface import ArcFace
+from jaxmorph.models.stylegan2.generator import Generator
+from jaxmorph.nn.variables import Arrays, Buffer, arrays, bind, initialize, kernels_as
+from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree, accumulate
 from jaxmorph.training.requirements import generator_reference
 from jaxmorph.training.task import Batch, Task, blank_photo, split_keys
+from jaxmorph.training.tasks.shared.reconstruction import LOSS_KINDS, reconstruction_loss
 from jaxmorph.weights.folder import Model, make_sizes
 
 KINDS = {"init_from": ("restyle",), "generator": ("stylegan2", "restyle"), "trunk": ("arcface",), **LOSS_KINDS}

@@ -11,23 +11,23 @@ from flax import nnx
 from jax import Array
 from ml_collections import ConfigDict
 
-from jaxmorph.data.cache import Cache
-from jaxmorph.data.layouts import Row
-from jaxmorph.data.morph_sources import AlignedPhotos
+from jaxmorph.data.index.layouts import Row
 from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.sources.morphs import AlignedPhotos
 from jaxmorph.errors import InputError
-from jaxmorph.imaging.photos import to_bytes
 from jaxmorph.imaging.resize import resize_area
+from jaxmorph.io.cache import Cache
+from jaxmorph.io.photos import to_bytes
 from jaxmorph.losses.reconstruction import ReconstructionLoss
-from jaxmorph.models.encoder import Encoder
-from jaxmorph.models.generator import Generator
-from jaxmorph.models.layers import Dropout
-from jaxmorph.models.restyle import encoder_input
-from jaxmorph.models.variables import Arrays, Buffer, arrays, bind
-from jaxmorph.training.demorphing import FrozenInversion
-from jaxmorph.training.parallel import Metrics, Parallel, Tree
-from jaxmorph.training.reconstruction import LOSS_KINDS, reconstruction_loss
+from jaxmorph.models.inversion.encoder import Encoder
+from jaxmorph.models.inversion.restyle import encoder_input
+from jaxmorph.models.stylegan2.generator import Generator
+from jaxmorph.nn.layers import Dropout
+from jaxmorph.nn.variables import Arrays, Buffer, arrays, bind
+from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.task import Batch, Task, blank_photo, split_keys
+from jaxmorph.training.tasks.shared.demorphing import FrozenInversion
+from jaxmorph.training.tasks.shared.reconstruction import LOSS_KINDS, reconstruction_loss
 from jaxmorph.weights.folder import Model
 
 KINDS = {"init_from": ("styledemorpher",), "encoder": ("restyle",), **LOSS_KINDS}

@@ -12,17 +12,17 @@ from flax import nnx
 from jax import Array
 from ml_collections import ConfigDict
 
-from jaxmorph.data.photo_sources import open_photo_set
 from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.sources.photos import open_photo_set
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.losses.adversarial import path_lengths, r1_penalty
 from jaxmorph.losses.augmentation import augment
-from jaxmorph.models.discriminator import Discriminator, DiscriminatorSizes
-from jaxmorph.models.generator import Generator, GeneratorSizes, with_average
-from jaxmorph.models.variables import Arrays, Buffer, arrays, bind, initialize
-from jaxmorph.training.optimizers import make_optimizer
-from jaxmorph.training.parallel import Metrics, Parallel, Tree
+from jaxmorph.models.stylegan2.discriminator import Discriminator, DiscriminatorSizes
+from jaxmorph.models.stylegan2.generator import Generator, GeneratorSizes, with_average
+from jaxmorph.nn.variables import Arrays, Buffer, arrays, bind, initialize
+from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
+from jaxmorph.training.optimization.optimizers import make_optimizer
 from jaxmorph.training.requirements import generator_reference
 from jaxmorph.training.task import SHOWN, Batch, Task, Update, blank_photo, split_keys
 from jaxmorph.weights.folder import Model, make_sizes

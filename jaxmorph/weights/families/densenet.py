@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from jaxmorph.models.densenet import DenseNet, DenseNetSizes
-from jaxmorph.weights.checkpoint import Checkpoint
+from jaxmorph.models.detectors.densenet import DenseNet, DenseNetSizes
 from jaxmorph.weights.folder import Model
 from jaxmorph.weights.names import Table, fill
+from jaxmorph.weights.readers.checkpoint import Checkpoint
 
 
 def recognises(checkpoint: Checkpoint) -> bool:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from jaxmorph.models.diffae import DiffAe, DiffAeSizes, Stage
-from jaxmorph.weights.checkpoint import Checkpoint
+from jaxmorph.models.diffae.autoencoder import DiffAe, DiffAeSizes, Stage
 from jaxmorph.weights.folder import Model
 from jaxmorph.weights.names import Table, fill
+from jaxmorph.weights.readers.checkpoint import Checkpoint
 
 BLOCK = {
     "norm": "in_layers.0",

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from jaxmorph.models.discriminator import Discriminator, DiscriminatorSizes
-from jaxmorph.models.generator import Generator, GeneratorSizes, with_average
-from jaxmorph.models.stylegan2_layers import BLUR_TAPS
-from jaxmorph.weights.checkpoint import Checkpoint
+from jaxmorph.models.stylegan2.discriminator import Discriminator, DiscriminatorSizes
+from jaxmorph.models.stylegan2.generator import Generator, GeneratorSizes, with_average
+from jaxmorph.models.stylegan2.layers import BLUR_TAPS
 from jaxmorph.weights.folder import Model
 from jaxmorph.weights.names import Table, fill
+from jaxmorph.weights.readers.checkpoint import Checkpoint
 
 
 def _conv(index: int) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxmorph.models.variables import arrays
+from jaxmorph.nn.variables import arrays
 from jaxmorph.weights.folder import STARTERS, load_model, save_model
 
 CREDIT = (

@@ -1,0 +1,1 @@
+"""Turns the public functions' arguments into what the methods take."""

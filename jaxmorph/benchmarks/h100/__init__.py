@@ -1,0 +1,1 @@
+"""Estimates for H100s that are not there."""

@@ -1,0 +1,1 @@
+"""Checks of who is who in a data set."""

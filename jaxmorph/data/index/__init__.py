@@ -1,0 +1,1 @@
+"""What a data set holds: its photos, people, splits and lists."""

@@ -1,0 +1,1 @@
+"""Examples to train on, from the entries of `data.root`."""

@@ -1,0 +1,1 @@
+"""What an evaluation writes: results, score files and the page."""

@@ -1,0 +1,1 @@
+"""The matchers' scores of an evaluation's pictures."""

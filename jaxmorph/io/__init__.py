@@ -1,0 +1,1 @@
+"""Files and folders: atomic writes, claims, photos, tables, caches, and work through many files."""

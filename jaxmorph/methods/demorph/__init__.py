@@ -1,0 +1,1 @@
+"""Demorphers: a document and a live capture in, the accomplice out."""

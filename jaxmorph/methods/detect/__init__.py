@@ -1,0 +1,1 @@
+"""Morph detectors, and the search for contributors."""

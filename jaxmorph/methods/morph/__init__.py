@@ -1,0 +1,1 @@
+"""Morphers: two photos in, one out."""

@@ -1,0 +1,1 @@
+"""Classifiers that detect a morph from the document alone."""

@@ -1,0 +1,1 @@
+"""The diffusion autoencoder, on which WaFusion rests."""

@@ -1,0 +1,1 @@
+"""Encoders from images to StyleGAN2's latents."""

@@ -1,0 +1,1 @@
+"""DOOMGAN, and the other networks for eyes."""

@@ -1,0 +1,1 @@
+"""Layers and convolutions, from which the networks are built."""

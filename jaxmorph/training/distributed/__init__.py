@@ -1,0 +1,1 @@
+"""One run on many devices and hosts."""

@@ -1,0 +1,1 @@
+"""Checkpoints of the networks that losses look through."""

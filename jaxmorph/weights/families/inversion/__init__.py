@@ -1,0 +1,1 @@
+"""Checkpoints of encoders, with their generators."""

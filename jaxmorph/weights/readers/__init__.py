@@ -1,0 +1,1 @@
+"""Readers of weight files. None runs code from a file."""
