@@ -19,7 +19,9 @@ def get_config(preset: str = "starter") -> ConfigDict:
     config.model = ConfigDict({"hidden": 5180, "feed_forward": True, "tied_start": False})
     config.weights.encoder = "weights/psp"
     # Which morphs of a DemorphDB to use (empty: all), and how to build one where `data.root` is plain photos.
-    config.data.update(methods="", factors="0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9", neighbours=10, blended=0)
+    config.data.update(
+        methods="", factors="0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9", neighbours=10, blended=0
+    )
 
     if preset == "scale":
         config.update(batch_size=0, batch_per_device=8)
@@ -28,13 +30,19 @@ def get_config(preset: str = "starter") -> ConfigDict:
     if preset in ("starter", "test"):
         config.weights.encoder = "starter"
         config.model.update(hidden=64, tied_start=True)
-        config.update(total_steps=600, batch_size=32, log_every=100, checkpoint_every=300, label_spread=0.7)
-        config.optimizer.update(name="muon", learning_rate=1e-2, weight_decay=0.3, warmup_steps=20, decay_share=0.9)
+        config.update(
+            total_steps=600, batch_size=32, log_every=100, checkpoint_every=300, label_spread=0.7
+        )
+        config.optimizer.update(
+            name="muon", learning_rate=1e-2, weight_decay=0.3, warmup_steps=20, decay_share=0.9
+        )
         config.data.methods = "landmark,splice"
 
     if preset == "test":
         config.model.hidden = 8
         config.update(total_steps=4, batch_size=4, log_every=1, checkpoint_every=2)
         config.optimizer.name = "adam"
-        config.data.update(root="synthetic:16", methods="landmark", neighbours=1, validation_images=2)
+        config.data.update(
+            root="synthetic:16", methods="landmark", neighbours=1, validation_images=2
+        )
     return config

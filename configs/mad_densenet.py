@@ -20,7 +20,9 @@ def get_config(preset: str = "starter") -> ConfigDict:
     config.init_from = "densenet121"
     config.optimizer.update(learning_rate=1e-4, weight_decay=0.01, decay_share=0.9)
     config.model = ConfigDict(dataclasses.asdict(DenseNetSizes()))
-    config.data.update(methods="", eye="left")  # no methods: the data set's own morphs, or else the usual two
+    config.data.update(
+        methods="", eye="left"
+    )  # no methods: the data set's own morphs, or else the usual two
 
     if preset == "scale":
         config.update(batch_size=0, batch_per_device=32)
@@ -28,7 +30,9 @@ def get_config(preset: str = "starter") -> ConfigDict:
 
     if preset in ("starter", "test"):
         config.model.update(resolution=112, growth=8, depths=(2, 3, 3))
-        config.update(init_from="", total_steps=300, batch_size=16, log_every=30, checkpoint_every=100)
+        config.update(
+            init_from="", total_steps=300, batch_size=16, log_every=30, checkpoint_every=100
+        )
         config.optimizer.update(name="muon", learning_rate=5e-3, warmup_steps=10)
 
     if preset == "test":

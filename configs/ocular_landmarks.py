@@ -29,7 +29,9 @@ def get_config(preset: str = "starter") -> ConfigDict:
     if preset == "starter":
         config.model.update(resolution=64, widths=(16, 32, 48, 64), hidden=128)
         config.update(total_steps=2500, batch_size=32, log_every=250, checkpoint_every=1250)
-        config.optimizer.update(name="muon", learning_rate=1e-2, warmup_steps=50, weight_decay=0.02, clip_norm=10.0)
+        config.optimizer.update(
+            name="muon", learning_rate=1e-2, warmup_steps=50, weight_decay=0.02, clip_norm=10.0
+        )
         config.augment.update(shift=0.18, zoom=0.35, turn=15.0, colour=0.35, mirror=True, blend=0.3)
 
     if preset == "test":

@@ -21,9 +21,15 @@ def get_config(preset: str = "starter") -> ConfigDict:
     config.embedding = 512
     config.margin, config.scale = 0.5, 64.0
     config.batch_statistics = True
-    config.optimizer.update(learning_rate=1e-4, weight_decay=0.05, warmup_steps=200, decay_share=0.9)
-    config.resnet = ConfigDict({"resolution": 256, "widths": (64, 128, 256, 512), "depths": (3, 4, 6, 3)})
-    config.vit = ConfigDict({"resolution": 224, "patch": 16, "width": 768, "depth": 12, "heads": 12})
+    config.optimizer.update(
+        learning_rate=1e-4, weight_decay=0.05, warmup_steps=200, decay_share=0.9
+    )
+    config.resnet = ConfigDict(
+        {"resolution": 256, "widths": (64, 128, 256, 512), "depths": (3, 4, 6, 3)}
+    )
+    config.vit = ConfigDict(
+        {"resolution": 224, "patch": 16, "width": 768, "depth": 12, "heads": 12}
+    )
     add_eye_data(config, shift=0.06, zoom=0.12, turn=6.0, colour=0.25, mirror=True)
 
     if preset == "scale":

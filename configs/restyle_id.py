@@ -41,7 +41,9 @@ def get_config(preset: str = "starter") -> ConfigDict:
         config.weights.update(generator="starter", trunk="")
         config.model.update(resolution=64, widths=(24, 48, 96), depths=(1, 2, 2), head_width=64)
         config.model.update(head_slope=0.3, equalised=False)
-        config.update(total_steps=100, batch_size=4, image_size=128, train_iterations=3, latent_penalty=0.01)
+        config.update(
+            total_steps=100, batch_size=4, image_size=128, train_iterations=3, latent_penalty=0.01
+        )
         config.batch_statistics = False  # over a batch of four, they are mostly noise
         config.update(log_every=10, checkpoint_every=50)
         config.optimizer.update(name="muon", learning_rate=5e-3, weight_decay=0.05, clip_norm=1.0)
@@ -50,7 +52,9 @@ def get_config(preset: str = "starter") -> ConfigDict:
 
     if preset == "test":
         config.update(train_iterations=2, batch_statistics=True)
-        config.model.update(resolution=16, widths=(8, 16), depths=(1, 1), head_width=8, iterations=2)
+        config.model.update(
+            resolution=16, widths=(8, 16), depths=(1, 1), head_width=8, iterations=2
+        )
         config.update(total_steps=4, image_size=32, log_every=1, checkpoint_every=2)
         config.optimizer.update(name="ranger", warmup_steps=0, decay_share=0.0)
         config.data.update(root="synthetic:16", validation_images=4)

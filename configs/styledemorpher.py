@@ -35,14 +35,31 @@ def get_config(preset: str = "starter") -> ConfigDict:
         config.weights.encoder = "starter"
         config.update(total_steps=100, batch_size=8, log_every=10, checkpoint_every=50)
         config.update(dropout=0.0, batch_statistics=False, inverse_identity=0.1)
-        config.reconstructed_target = False  # the starter encoder's reconstructions lose too much of a person
-        config.optimizer.update(name="muon", learning_rate=1.5e-3, clip_norm=1.0, warmup_steps=10, decay_share=0.9)
+        config.reconstructed_target = (
+            False  # the starter encoder's reconstructions lose too much of a person
+        )
+        config.optimizer.update(
+            name="muon", learning_rate=1.5e-3, clip_norm=1.0, warmup_steps=10, decay_share=0.9
+        )
         config.data.update(
-            methods="landmark,splice", neighbours=2, bona_fide=0.1, accomplice_live=0.2, validation_images=32
+            methods="landmark,splice",
+            neighbours=2,
+            bona_fide=0.1,
+            accomplice_live=0.2,
+            validation_images=32,
         )
 
     if preset == "test":
-        config.update(total_steps=4, batch_size=4, log_every=1, checkpoint_every=2, dropout=0.2, inverse_identity=0.0)
+        config.update(
+            total_steps=4,
+            batch_size=4,
+            log_every=1,
+            checkpoint_every=2,
+            dropout=0.2,
+            inverse_identity=0.0,
+        )
         config.reconstructed_target, config.optimizer.name = True, "ranger"
-        config.data.update(root="synthetic:16", methods="landmark", neighbours=1, validation_images=2)
+        config.data.update(
+            root="synthetic:16", methods="landmark", neighbours=1, validation_images=2
+        )
     return config

@@ -18,7 +18,11 @@ def get_config(preset: str = "starter") -> ConfigDict:
     config.optimizer.learning_rate = 2e-3
     # One width per resolution, from 4 px up: their number sets the resolution.
     config.model = ConfigDict(
-        {"channels": (512, 512, 512, 512, 512, 256, 128, 64, 32), "latent": 512, "mapping_layers": 8}
+        {
+            "channels": (512, 512, 512, 512, 512, 256, 128, 64, 32),
+            "latent": 512,
+            "mapping_layers": 8,
+        }
     )
     config.r1 = ConfigDict({"weight": 10.0, "every": 16})
     config.path = ConfigDict({"weight": 2.0, "every": 4})
@@ -31,7 +35,9 @@ def get_config(preset: str = "starter") -> ConfigDict:
 
     if preset == "starter":
         config.model.update(channels=(64, 64, 64, 32), latent=64, mapping_layers=2)
-        config.update(total_steps=400, batch_size=8, log_every=20, checkpoint_every=200, ema_images=200)
+        config.update(
+            total_steps=400, batch_size=8, log_every=20, checkpoint_every=200, ema_images=200
+        )
         config.r1.weight = 0.5
         config.augment.images = 20_000
         config.data.update(blend=0.9, validation_images=32)

@@ -45,7 +45,11 @@ def compute_dtype(precision: str = "auto") -> DTypeLike:
     """The type of activations. Parameters, statistics and losses stay in float32."""
     if precision == "auto":
         precision = os.environ.get("JAXMORPH_PRECISION") or "auto"
-    choices = {"auto": jnp.float32 if on_cpu() else jnp.bfloat16, "float32": jnp.float32, "bfloat16": jnp.bfloat16}
+    choices = {
+        "auto": jnp.float32 if on_cpu() else jnp.bfloat16,
+        "float32": jnp.float32,
+        "bfloat16": jnp.bfloat16,
+    }
     if precision not in choices:
         raise InputError(f"precision {precision!r}: choose from {', '.join(choices)}")
     return choices[precision]

@@ -38,7 +38,12 @@ def is_passing(error: BaseException) -> bool:
     return isinstance(error, PassingError | ConnectionError | TimeoutError)
 
 
-EXPECTED = (InputError, TrainingError, PassingError, OSError)  # any other error is shown with its traceback
+EXPECTED = (
+    InputError,
+    TrainingError,
+    PassingError,
+    OSError,
+)  # any other error is shown with its traceback
 
 
 def exit_code_for(error: BaseException) -> int:

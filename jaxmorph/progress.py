@@ -12,7 +12,9 @@ def note(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def track(items: Iterable[Item], description: str, total: int, completed: int = 0) -> Iterator[Item]:
+def track(
+    items: Iterable[Item], description: str, total: int, completed: int = 0
+) -> Iterator[Item]:
     """Shows a bar with the time left while `items` are consumed, on a terminal. Worker threads show none."""
     if not sys.stderr.isatty() or threading.current_thread() is not threading.main_thread():
         yield from items

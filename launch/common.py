@@ -18,13 +18,22 @@ from typing import NoReturn
 TRAINER = ("-m", "jaxmorph.train")
 # Finished, bad input, non-finite loss, Python missing or not executable, Ctrl-C: a restart would not help.
 FINAL_CODES = (0, 2, 3, 126, 127, 130)
-JOIN_FLAGS = ("distributed", "nodistributed", "coordinator", "coordinator_bind", "num_processes", "process_id")
+JOIN_FLAGS = (
+    "distributed",
+    "nodistributed",
+    "coordinator",
+    "coordinator_bind",
+    "num_processes",
+    "process_id",
+)
 POLL_SECONDS = 0.05
 IMPORT = ("-c", "import jaxmorph.train")
 
 
 def note(message: str) -> None:
-    with contextlib.suppress(OSError):  # the terminal may be gone while the trainers still need stopping
+    with contextlib.suppress(
+        OSError
+    ):  # the terminal may be gone while the trainers still need stopping
         print(" ".join(message.splitlines()), file=sys.stderr, flush=True)
 
 
@@ -52,7 +61,9 @@ def matching(pattern: str, meaning: str) -> Callable[[str], str]:
 
 
 # xpk pastes these into its own shell commands and manifests.
-resource_name = matching(r"[a-z]([-a-z0-9]*[a-z0-9])?", "a name of lower-case letters, digits and hyphens")
+resource_name = matching(
+    r"[a-z]([-a-z0-9]*[a-z0-9])?", "a name of lower-case letters, digits and hyphens"
+)
 identifier = matching(r"[A-Za-z0-9][-\w./:@]*", "made of letters, digits and - _ . / : @")
 
 
@@ -73,9 +84,13 @@ class Parser(argparse.ArgumentParser):
         usage = "%(prog)s [options] -- --config=configs/NAME.py:PRESET [trainer arguments]"
         super().__init__(usage=usage, description=description, allow_abbrev=False)
         self.add_argument(
-            "--dry-run", action="store_true", help="check the settings, print the commands, start nothing"
+            "--dry-run",
+            action="store_true",
+            help="check the settings, print the commands, start nothing",
         )
-        self.add_argument("--max-restarts", type=at_least(0), default=10, help="default: %(default)s")
+        self.add_argument(
+            "--max-restarts", type=at_least(0), default=10, help="default: %(default)s"
+        )
 
     def error(self, message: str) -> NoReturn:
         refuse(message)
@@ -89,27 +104,40 @@ class Parser(argparse.ArgumentParser):
         configs = values_of("--config", arguments)
         # The default preset is for a laptop, and would waste a cluster without complaint.
         if len(configs) != 1 or not re.fullmatch(r"[^:]+\.py:.+", configs[0]):
-            refuse("after --, give one config and its preset, as in --config=configs/restyle_id.py:scale")
+            refuse(
+                "after --, give one config and its preset, as in --config=configs/restyle_id.py:scale"
+            )
         for flag in JOIN_FLAGS:
             if values_of(f"--{flag}", arguments):
                 refuse(f"--{flag}: the launcher decides how the processes join; leave it out")
         for flag in ("dry_run", "plan"):
             if values_of(f"--{flag}", arguments):
-                refuse(f"--{flag}: would start a job only to train nothing; give the launcher --dry-run, before --")
+                refuse(
+                    f"--{flag}: would start a job only to train nothing; give the launcher --dry-run, before --"
+                )
         return options, arguments
 
 
 def bucket_workdir(arguments: Sequence[str]) -> str:
     workdir = ["", *values_of("--workdir", arguments)][-1]
     if not re.match(r"gs://[^/]", workdir):
-        refuse("give --workdir=gs://BUCKET/RUN after --: all hosts must share it, and their disks do not last")
+        refuse(
+            "give --workdir=gs://BUCKET/RUN after --: all hosts must share it, and their disks do not last"
+        )
     return workdir
 
 
 def tpu_devices(kind: str) -> int | None:
     """JAX's devices in a slice such as v4-32 or v5p-2x2x4, if the generation is known."""
     # The number in a type's name counts cores. From v4 to v5p, a chip's two cores are one device.
-    cores_and_devices = {"v2": (2, 2), "v3": (2, 2), "v4": (2, 1), "v5p": (2, 1), "v5litepod": (1, 1), "v6e": (1, 1)}
+    cores_and_devices = {
+        "v2": (2, 2),
+        "v3": (2, 2),
+        "v4": (2, 1),
+        "v5p": (2, 1),
+        "v5litepod": (1, 1),
+        "v6e": (1, 1),
+    }
     cores_and_devices["tpu7x"] = (2, 2)
     generation, _, size = kind.partition("-")
     if generation not in cores_and_devices or not re.fullmatch(r"[1-9][0-9]*(x[1-9][0-9]*)*", size):
@@ -119,13 +147,18 @@ def tpu_devices(kind: str) -> int | None:
     return chips * devices
 
 
-def check_trainer(arguments: Sequence[str], devices: int | None, remote: bool, python: str = sys.executable) -> None:
+def check_trainer(
+    arguments: Sequence[str], devices: int | None, remote: bool, python: str = sys.executable
+) -> None:
     """Exits unless the trainer's own dry run passes. A `remote` job's files cannot be seen from here."""
     config = Path(values_of("--config", arguments)[0].partition(":")[0])
     if remote and not config.is_file() and config.parent != Path("configs"):
         note(f"Not checked: the trainer's settings, as {config} is not on this machine.")
         return
-    if not shutil.which(python) or subprocess.run([python, *IMPORT], capture_output=True).returncode:
+    if (
+        not shutil.which(python)
+        or subprocess.run([python, *IMPORT], capture_output=True).returncode
+    ):
         note(f"Not checked: the trainer's settings, as {python} cannot import jaxmorph here.")
         return
     flags = ["--dry_run", f"--devices={devices or 1}", *(["--settings_only"] if remote else [])]
@@ -134,7 +167,9 @@ def check_trainer(arguments: Sequence[str], devices: int | None, remote: bool, p
     if checked.returncode:
         sys.exit(shell_code(checked.returncode))
     if not devices:
-        note("Not checked: that the batch divides over the devices, whose number is not known here.")
+        note(
+            "Not checked: that the batch divides over the devices, whose number is not known here."
+        )
 
 
 def import_check(python: str) -> str:
@@ -158,12 +193,16 @@ def shell_code(returncode: int) -> int:
 
 def run(command: Sequence[str], stdin: str | None = None) -> int:
     try:
-        return shell_code(subprocess.run(command, input=None if stdin is None else os.fsencode(stdin)).returncode)
+        return shell_code(
+            subprocess.run(command, input=None if stdin is None else os.fsencode(stdin)).returncode
+        )
     except KeyboardInterrupt:
         return 130
 
 
-def start(command: Sequence[str], settings: dict[str, str] | None = None) -> subprocess.Popen[bytes]:
+def start(
+    command: Sequence[str], settings: dict[str, str] | None = None
+) -> subprocess.Popen[bytes]:
     """Starts a command out of the terminal's reach, so that Ctrl-C gets to it only through the launcher."""
     return subprocess.Popen(
         command, env=os.environ | (settings or {}), stdin=subprocess.DEVNULL, start_new_session=True
@@ -171,7 +210,9 @@ def start(command: Sequence[str], settings: dict[str, str] | None = None) -> sub
 
 
 def kill_group(process: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS gives the latter for a dead group
+    with contextlib.suppress(
+        ProcessLookupError, PermissionError
+    ):  # macOS gives the latter for a dead group
         os.killpg(process.pid, signal.SIGKILL)
 
 

@@ -11,9 +11,7 @@ import common
 
 # xpk pastes the command into YAML, for GPUs between double quotes, and Kubernetes then rewrites $(NAME) and $$. No
 # shell quoting survives that, so the arguments travel percent-encoded and this line decodes them in the container.
-DECODE = (
-    "import os,sys,urllib.parse as p;os.execv(sys.executable,[sys.executable,*map(p.unquote_to_bytes,sys.argv[1:])])"
-)
+DECODE = "import os,sys,urllib.parse as p;os.execv(sys.executable,[sys.executable,*map(p.unquote_to_bytes,sys.argv[1:])])"
 # JAX does not detect xpk's GPU jobs. The address is a DNS name with no port, so process 0 listens on every interface.
 GPU_JOIN = (
     "--coordinator=$JAX_COORDINATOR_ADDRESS:$JAX_COORDINATOR_PORT --coordinator_bind=0.0.0.0:$JAX_COORDINATOR_PORT "
@@ -26,7 +24,9 @@ GPU_SETTINGS = "JAX_PLATFORMS=cuda LD_LIBRARY_PATH=/usr/local/nvidia/lib64${LD_L
 def container_command(settings: str, join: str, arguments: list[str]) -> str:
     encoded = [urllib.parse.quote(os.fsencode(argument), safe="=/:,@+") for argument in arguments]
     # xpk sends SIGTERM to the subshell that runs this, so Python must replace it.
-    trainer = f"exec {shlex.join(['python', '-c', DECODE, *common.TRAINER])} {join} {shlex.join(encoded)}"
+    trainer = (
+        f"exec {shlex.join(['python', '-c', DECODE, *common.TRAINER])} {join} {shlex.join(encoded)}"
+    )
     return f"export {settings}; {common.import_check('python')}; {trainer}"
 
 
@@ -41,8 +41,15 @@ def device_count(options: argparse.Namespace) -> int | None:
 def main() -> int:
     parser = common.Parser(__doc__)
     parser.add_argument("--cluster", type=common.resource_name, required=True)
-    parser.add_argument("--workload", type=common.resource_name, required=True, help="a name for this run")
-    parser.add_argument("--image", type=common.identifier, required=True, help="built from the Dockerfile, and pushed")
+    parser.add_argument(
+        "--workload", type=common.resource_name, required=True, help="a name for this run"
+    )
+    parser.add_argument(
+        "--image",
+        type=common.identifier,
+        required=True,
+        help="built from the Dockerfile, and pushed",
+    )
     kind = parser.add_mutually_exclusive_group(required=True)
     kind.add_argument("--tpu-type", type=common.identifier, help="such as v5litepod-16")
     kind.add_argument("--gpu-type", type=common.identifier, help="such as h100-80gb-8")
@@ -50,8 +57,12 @@ def main() -> int:
     parser.add_argument("--nodes", type=common.at_least(1), help="GPU machines; default: 1")
     parser.add_argument("--zone", type=common.identifier, help="default: gcloud's")
     parser.add_argument("--project", type=common.identifier, help="default: gcloud's")
-    parser.add_argument("--grace", type=common.at_least(1), default=120, help="seconds to save in before a kill")
-    parser.add_argument("--xpk-option", action="append", default=[], help="as in --xpk-option=--storage=NAME")
+    parser.add_argument(
+        "--grace", type=common.at_least(1), default=120, help="seconds to save in before a kill"
+    )
+    parser.add_argument(
+        "--xpk-option", action="append", default=[], help="as in --xpk-option=--storage=NAME"
+    )
     options, arguments = parser.read()
     bucket = common.bucket_workdir(arguments).split("/")[2]
     if options.nodes if options.tpu_type else options.slices:
@@ -64,7 +75,13 @@ def main() -> int:
         settings, join = GPU_SETTINGS, GPU_JOIN
         hardware = [f"--device-type={options.gpu_type}", f"--num-nodes={options.nodes or 1}"]
     command = [
-        *("xpk", "workload", "create", f"--cluster={options.cluster}", f"--workload={options.workload}"),
+        *(
+            "xpk",
+            "workload",
+            "create",
+            f"--cluster={options.cluster}",
+            f"--workload={options.workload}",
+        ),
         *(f"--{name}={value}" for name in ("zone", "project") if (value := getattr(options, name))),
         *hardware,
         f"--docker-image={options.image}",

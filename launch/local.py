@@ -22,7 +22,9 @@ def device_settings(options: argparse.Namespace) -> list[dict[str, str]]:
     visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(total))))
     gpus = visible.replace(",", " ").split()
     if len(gpus) < total:
-        common.refuse(f"the processes need {total} GPUs in all, and CUDA_VISIBLE_DEVICES lists {len(gpus)}")
+        common.refuse(
+            f"the processes need {total} GPUs in all, and CUDA_VISIBLE_DEVICES lists {len(gpus)}"
+        )
     return [
         {"JAX_PLATFORMS": "cuda", "CUDA_VISIBLE_DEVICES": ",".join(gpus[first : first + each])}
         for first in range(0, total, each)
@@ -33,7 +35,10 @@ def commands(count: int, arguments: list[str]) -> list[list[str]]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         join = [f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", f"--num_processes={count}"]
-    return [[sys.executable, *common.TRAINER, *join, f"--process_id={index}", *arguments] for index in range(count)]
+    return [
+        [sys.executable, *common.TRAINER, *join, f"--process_id={index}", *arguments]
+        for index in range(count)
+    ]
 
 
 def supervise(running: list[subprocess.Popen[bytes]], stop: common.Stop, grace: int) -> int:
@@ -54,7 +59,9 @@ def supervise(running: list[subprocess.Popen[bytes]], stop: common.Stop, grace: 
             for process in running:
                 process.terminate()  # SIGTERM even for Ctrl-C, since a repeated SIGINT would cut the save short
         if running and (stop.at_once or time.monotonic() > deadline):
-            common.note(f"Killing the {len(running)} remaining process(es); the last checkpoint is intact")
+            common.note(
+                f"Killing the {len(running)} remaining process(es); the last checkpoint is intact"
+            )
             for process in running:
                 common.kill_group(process)
                 process.wait()
@@ -67,16 +74,28 @@ def main() -> int:
     parser = common.Parser(__doc__)
     parser.add_argument("--processes", type=common.at_least(1), required=True)
     parser.add_argument("--devices-per-process", type=common.at_least(1), default=1)
-    parser.add_argument("--platform", choices=("cpu", "gpu"), default="cpu", help="default: %(default)s")
-    parser.add_argument("--grace", type=common.at_least(1), default=120, help="seconds to save in before a kill")
-    parser.add_argument("--restart-delay", type=common.at_least(0), default=2, help="seconds before a restart")
+    parser.add_argument(
+        "--platform", choices=("cpu", "gpu"), default="cpu", help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--grace", type=common.at_least(1), default=120, help="seconds to save in before a kill"
+    )
+    parser.add_argument(
+        "--restart-delay", type=common.at_least(0), default=2, help="seconds before a restart"
+    )
     options, arguments = parser.read()
     settings = device_settings(options)
 
     if options.dry_run:
-        common.check_trainer(arguments, options.processes * options.devices_per_process, remote=False)
-        for command, variables in zip(commands(options.processes, arguments), settings, strict=True):
-            common.show(["env", *(f"{name}={value}" for name, value in variables.items()), *command])
+        common.check_trainer(
+            arguments, options.processes * options.devices_per_process, remote=False
+        )
+        for command, variables in zip(
+            commands(options.processes, arguments), settings, strict=True
+        ):
+            common.show(
+                ["env", *(f"{name}={value}" for name, value in variables.items()), *command]
+            )
         return 0
 
     def attempt(stop: common.Stop) -> int:

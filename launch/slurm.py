@@ -29,14 +29,24 @@ exit $code
 
 def main() -> int:
     parser = common.Parser(__doc__)
-    time_limit = common.matching(r"([0-9]+-)?[0-9]+(:[0-9]+){0,2}", "a time such as 12:00:00 or 2-0")
+    time_limit = common.matching(
+        r"([0-9]+-)?[0-9]+(:[0-9]+){0,2}", "a time such as 12:00:00 or 2-0"
+    )
     parser.add_argument("--nodes", type=common.at_least(1), default=1)
     parser.add_argument("--gpus-per-node", type=common.at_least(1), required=True)
-    parser.add_argument("--cpus-per-gpu", type=common.at_least(1), default=8, help="default: %(default)s")
-    parser.add_argument("--time", type=time_limit, help="the limit of each start; default: the partition's")
+    parser.add_argument(
+        "--cpus-per-gpu", type=common.at_least(1), default=8, help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--time", type=time_limit, help="the limit of each start; default: the partition's"
+    )
     parser.add_argument("--python", default=sys.executable, help="on the nodes; default: this one")
-    parser.add_argument("--grace", type=common.at_least(1), default=120, help="seconds to save in before the limit")
-    parser.add_argument("--sbatch-option", action="append", default=[], help="as in --sbatch-option=--partition=gpu")
+    parser.add_argument(
+        "--grace", type=common.at_least(1), default=120, help="seconds to save in before the limit"
+    )
+    parser.add_argument(
+        "--sbatch-option", action="append", default=[], help="as in --sbatch-option=--partition=gpu"
+    )
     options, arguments = parser.read()
 
     cpus = f"--cpus-per-task={options.cpus_per_gpu}"  # not every version of srun inherits it
@@ -49,7 +59,12 @@ def main() -> int:
         final="|".join(map(str, common.FINAL_CODES)),
     )
     command = [
-        *("sbatch", "--job-name=jaxmorph", f"--nodes={options.nodes}", f"--ntasks-per-node={options.gpus_per_node}"),
+        *(
+            "sbatch",
+            "--job-name=jaxmorph",
+            f"--nodes={options.nodes}",
+            f"--ntasks-per-node={options.gpus_per_node}",
+        ),
         f"--gpus-per-node={options.gpus_per_node}",  # not per task: JAX picks among the node's GPUs by SLURM_LOCALID
         cpus,
         *([f"--time={options.time}"] if options.time else []),
@@ -58,7 +73,9 @@ def main() -> int:
         *options.sbatch_option,
     ]
     if options.dry_run:
-        common.check_trainer(arguments, options.nodes * options.gpus_per_node, remote=False, python=options.python)
+        common.check_trainer(
+            arguments, options.nodes * options.gpus_per_node, remote=False, python=options.python
+        )
         end = "END"
         while end in script:
             end += "_"

@@ -16,12 +16,17 @@ PASSING_STATES = ("CREATING", "STARTING", "RESTARTING", "REIMAGING", "REPAIRING"
 class Slice:
     def __init__(self, options: argparse.Namespace, arguments: list[str]) -> None:
         def gcloud(verb: str, *flags: str) -> list[str]:
-            place = [f"--zone={options.zone}", *([f"--project={options.project}"] if options.project else [])]
+            place = [
+                f"--zone={options.zone}",
+                *([f"--project={options.project}"] if options.project else []),
+            ]
             return ["gcloud", "compute", "tpus", "tpu-vm", verb, options.tpu, *place, *flags]
 
         def on_hosts(script: str) -> list[str]:
             # Without keep-alives, ssh waits for hours on a host that has vanished.
-            return gcloud("ssh", "--worker=all", "--ssh-flag=-oServerAliveInterval=30", f"--command={script}")
+            return gcloud(
+                "ssh", "--worker=all", "--ssh-flag=-oServerAliveInterval=30", f"--command={script}"
+            )
 
         # A trainer outlives its ssh connection, and gcloud repeats the command when one drops. So the trainer holds
         # a lock, and each start first stops the holder. While the lock is free, the recorded id is never used.
@@ -32,7 +37,9 @@ class Slice:
         trainer = shlex.join([options.python, *common.TRAINER, "--distributed", *arguments])
         # The shell stays, to turn a death by signal into an exit code. ssh would report it as 255, which gcloud takes
         # for a lost connection: it would run the command on that host alone, up to ten times.
-        self.train = on_hosts(f"{stop} && {{ JAX_PLATFORMS=tpu {trainer} & echo $! >{record}; wait $!; }}")
+        self.train = on_hosts(
+            f"{stop} && {{ JAX_PLATFORMS=tpu {trainer} & echo $! >{record}; wait $!; }}"
+        )
         self.check = on_hosts(common.import_check(options.python))
         self.stop = on_hosts(stop)
         self.setup = on_hosts(options.setup) if options.setup else []
@@ -41,7 +48,10 @@ class Slice:
         self.create = []
         if options.accelerator_type:
             spot = [] if "--preemptible" in options.create_option else ["--spot"]
-            kind = [f"--accelerator-type={options.accelerator_type}", f"--version={options.runtime_version}"]
+            kind = [
+                f"--accelerator-type={options.accelerator_type}",
+                f"--version={options.runtime_version}",
+            ]
             self.create = gcloud("create", *kind, *spot, *options.create_option)
         self.name: str = options.tpu
         self.seen = self.deleted = False
@@ -71,10 +81,14 @@ class Slice:
         if self.deleted and not state:  # stays so while the zone has no capacity
             self.deleted = common.run(self.create) != 0
             if self.deleted:
-                common.note(f"{self.name} is deleted and was not created again by: {shlex.join(self.create)}")
+                common.note(
+                    f"{self.name} is deleted and was not created again by: {shlex.join(self.create)}"
+                )
             return not self.deleted
         if state == "PREEMPTED":
-            common.refuse(f"{self.name} was preempted; to recreate it, give --accelerator-type and --runtime-version")
+            common.refuse(
+                f"{self.name} was preempted; to recreate it, give --accelerator-type and --runtime-version"
+            )
         if not state and not self.seen:
             common.refuse(f"cannot find the state of {self.name}: {answer.stderr.strip()}")
         if state not in ("READY", "", *PASSING_STATES):
@@ -111,20 +125,38 @@ def main() -> int:
     parser.add_argument("--tpu", type=common.resource_name, required=True, help="the slice's name")
     parser.add_argument("--zone", type=common.identifier, required=True)
     parser.add_argument("--project", type=common.identifier, help="default: gcloud's")
-    parser.add_argument("--python", default="python3", help="on the hosts; a relative path starts at the home folder")
+    parser.add_argument(
+        "--python",
+        default="python3",
+        help="on the hosts; a relative path starts at the home folder",
+    )
     parser.add_argument("--setup", help="a shell command for every host, run before each start")
-    parser.add_argument("--accelerator-type", type=common.identifier, help="to recreate a preempted slice with")
-    parser.add_argument("--runtime-version", type=common.identifier, help="to recreate a preempted slice with")
-    parser.add_argument("--create-option", action="append", default=[], help="as in --create-option=--network=NAME")
-    parser.add_argument("--grace", type=common.at_least(1), default=120, help="seconds to save in before a kill")
-    parser.add_argument("--restart-delay", type=common.at_least(0), default=60, help="seconds before a restart")
+    parser.add_argument(
+        "--accelerator-type", type=common.identifier, help="to recreate a preempted slice with"
+    )
+    parser.add_argument(
+        "--runtime-version", type=common.identifier, help="to recreate a preempted slice with"
+    )
+    parser.add_argument(
+        "--create-option", action="append", default=[], help="as in --create-option=--network=NAME"
+    )
+    parser.add_argument(
+        "--grace", type=common.at_least(1), default=120, help="seconds to save in before a kill"
+    )
+    parser.add_argument(
+        "--restart-delay", type=common.at_least(0), default=60, help="seconds before a restart"
+    )
     options, arguments = parser.read()
     recreation = (options.accelerator_type, options.runtime_version)
     if (any(recreation) or options.create_option) and not (all(recreation) and options.setup):
-        common.refuse("recreating a slice takes --accelerator-type, --runtime-version and, as it starts bare, --setup")
+        common.refuse(
+            "recreating a slice takes --accelerator-type, --runtime-version and, as it starts bare, --setup"
+        )
     tpu = Slice(options, arguments)
     if options.dry_run:
-        common.check_trainer(arguments, common.tpu_devices(options.accelerator_type or ""), remote=True)
+        common.check_trainer(
+            arguments, common.tpu_devices(options.accelerator_type or ""), remote=True
+        )
         tpu.show()
         return 0
     common.require("gcloud")

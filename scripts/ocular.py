@@ -48,24 +48,39 @@ def main(folder: Path, split: str) -> None:
         face = find_face(read_photo(folder / name), name)
         for side, points in zip(eyes.SIDES, labels, strict=True):
             small, large = (
-                eyes.square_in_face(face.landmarks[eyes.FACE_CORNERS], side, size) for size in (128, ocular.SIDE)
+                eyes.square_in_face(face.landmarks[eyes.FACE_CORNERS], side, size)
+                for size in (128, ocular.SIDE)
             )
             eye = morpher.finder.located(warp_similarity(face.photo, small, 128), name)
-            error = np.linalg.norm(eye.landmarks[: eyes.LABELLED] - transform_points(small, points), axis=1).mean()
-            square, marks = warp_similarity(face.photo, large, ocular.SIDE), transform_points(large, points)
-            regularities = [ocular.iris_regularity(segment(lobed(square, marks, depth))) for depth in LOBE_DEPTHS]
+            error = np.linalg.norm(
+                eye.landmarks[: eyes.LABELLED] - transform_points(small, points), axis=1
+            ).mean()
+            square, marks = (
+                warp_similarity(face.photo, large, ocular.SIDE),
+                transform_points(large, points),
+            )
+            regularities = [
+                ocular.iris_regularity(segment(lobed(square, marks, depth)))
+                for depth in LOBE_DEPTHS
+            ]
             rows.append([error, float(ssim(morpher(eye, eye, 0.5), eye.photo)), *regularities])
     error, likeness, *regularities = np.mean(rows, 0)
-    print(f"{len(rows)} eyes at 128 px: landmark error {error:.2f} px, reconstruction SSIM {likeness:.3f}")
+    print(
+        f"{len(rows)} eyes at 128 px: landmark error {error:.2f} px, reconstruction SSIM {likeness:.3f}"
+    )
     print(
         "IR with lobes of depth",
         *(f"{depth}: {value:.3f}" for depth, value in zip(LOBE_DEPTHS, regularities, strict=True)),
     )
-    print(f"IR falls at the deepest on {np.mean([row[-1] < row[2] for row in rows]):.0%} of the eyes")
+    print(
+        f"IR falls at the deepest on {np.mean([row[-1] < row[2] for row in rows]):.0%} of the eyes"
+    )
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--split", default="test")
     options = parser.parse_args()

@@ -30,14 +30,20 @@ BATCH = 32
 def read(entry: str, steps: int, blend: float = 0.0) -> float:
     """Images a second, after the first batch."""
     data = open_photo_set(entry, 256, Path(), blend=blend, mirror=True)
-    batches = pipeline.batches([data.train], [1], 0, BATCH, range(BATCH), range(1 + steps), workers=0)
+    batches = pipeline.batches(
+        [data.train], [1], 0, BATCH, range(BATCH), range(1 + steps), workers=0
+    )
     next(batches)
     started = time.process_time()
     return BATCH * sum(1 for _ in batches) / (time.process_time() - started)
 
 
 def measure_input(folder: str) -> None:
-    for name, entry, blend in (("records", f"tfds:{folder}/records", 0), ("folder", folder, 0), ("blends", folder, 1)):
+    for name, entry, blend in (
+        ("records", f"tfds:{folder}/records", 0),
+        ("folder", folder, 0),
+        ("blends", folder, 1),
+    ):
         print(f"{name}: {read(entry, 5 if blend else 60, blend):.0f} images a CPU second")
 
 
@@ -69,14 +75,21 @@ def measure_collectives() -> None:
     program = paper_program(Setting(parallel, 64, stand_ins.zeros), "restyle_id", **FIXED_CROP)
     batch = {"image": jax.ShapeDtypeStruct((64, 256, 256, 3), np.uint8, sharding=parallel.by_row)}
     step = program.jitted(program.task.updates(1)[0])
-    text = step.lower(program.abstract_state, program.frozen, batch, np.uint32(1)).compile().as_text()
+    text = (
+        step.lower(program.abstract_state, program.frozen, batch, np.uint32(1)).compile().as_text()
+    )
     totals: dict[tuple[str, str], list[int]] = collections.defaultdict(list)
     for line in text.splitlines():
-        if match := re.search(r" = (.*?) (all-reduce|all-gather|reduce-scatter|all-to-all|collective-permute)\(", line):
+        if match := re.search(
+            r" = (.*?) (all-reduce|all-gather|reduce-scatter|all-to-all|collective-permute)\(", line
+        ):
             counts = (
-                math.prod(map(int, filter(None, shape.split(",")))) for shape in re.findall(r"32\[([\d,]*)\]", match[1])
+                math.prod(map(int, filter(None, shape.split(","))))
+                for shape in re.findall(r"32\[([\d,]*)\]", match[1])
             )
-            totals[match[2], "each iteration" if "while/body" in line else "once a step"].append(4 * sum(counts))
+            totals[match[2], "each iteration" if "while/body" in line else "once a step"].append(
+                4 * sum(counts)
+            )
     for (kind, when), sizes in totals.items():
         print(f"{kind}, {when}: {len(sizes)} calls, {sum(sizes) / 1e6:.2f} MB")
 
@@ -97,8 +110,13 @@ def measure_training(folder: str) -> None:
         train(config, run)
         first, last = (path.stat().st_mtime for path in sorted(Path(run, "samples").iterdir()))
     program = Program(TASKS[config.task].load(config, parallel), parallel, config.seed)
-    batch = parallel.put_rows({"image": np.random.default_rng(0).integers(0, 256, (4, 128, 128, 3), np.uint8)})
-    state, started = jax.block_until_ready(program.step(program.start(), batch, 1)[0]), time.perf_counter()
+    batch = parallel.put_rows(
+        {"image": np.random.default_rng(0).integers(0, 256, (4, 128, 128, 3), np.uint8)}
+    )
+    state, started = (
+        jax.block_until_ready(program.step(program.start(), batch, 1)[0]),
+        time.perf_counter(),
+    )
     for step in range(20):
         state, _ = program.step(state, batch, step)
     jax.block_until_ready(state)

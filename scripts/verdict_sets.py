@@ -49,7 +49,11 @@ class Attempt(NamedTuple):
 def listed_people(name: str, folder: Path, split: str) -> People:
     """London or Caltech, whose `images.csv` gives the splits."""
     cohort = open_cohort(folder)
-    chosen = [person for person, own in cohort.splits.items() if split in ("all", "test" if own == "test" else "fit")]
+    chosen = [
+        person
+        for person, own in cohort.splits.items()
+        if split in ("all", "test" if own == "test" else "fit")
+    ]
     photos = {person: [row["path"] for row in cohort.photos[person]] for person in chosen}
     return People(name, photos, {person: cohort.column(person, "ethnicity") for person in chosen})
 
@@ -62,11 +66,19 @@ def lfw_people(folder: Path, split: str, gallery: Gallery) -> People:
 
     def turn(face: Face) -> float:
         across = regions.eye_line(face.landmarks)
-        return abs((face.landmarks[30] - face.landmarks[regions.EYES].mean(0)) @ across / (across @ across))
+        return abs(
+            (face.landmarks[30] - face.landmarks[regions.EYES].mean(0)) @ across / (across @ across)
+        )
 
-    folders = [each for each in sorted(folder.resolve().iterdir()) if is_test(each.name) == (split == "test")]
+    folders = [
+        each
+        for each in sorted(folder.resolve().iterdir())
+        if is_test(each.name) == (split == "test")
+    ]
     paths = [str(path) for each in folders for path in sorted(each.glob("*.jpg"))[:LFW_MOST_PHOTOS]]
-    turns = numbers(gallery.measure("turn", [[path] for path in paths], turn, "Finding LFW's faces"))
+    turns = numbers(
+        gallery.measure("turn", [[path] for path in paths], turn, "Finding LFW's faces")
+    )
     photos = dict[str, list[str]]()
     for index in np.argsort(turns, kind="stable"):
         if turns[index] < LARGEST_TURN:
@@ -74,7 +86,9 @@ def lfw_people(folder: Path, split: str, gallery: Gallery) -> People:
     return People("LFW", dict(sorted(photos.items())), {})
 
 
-def look_alikes(people: People, dlib: Judge, sface: Judge, gallery: Gallery) -> list[tuple[str, str]]:
+def look_alikes(
+    people: People, dlib: Judge, sface: Judge, gallery: Gallery
+) -> list[tuple[str, str]]:
     """Criminals and accomplices, by dlib. In a large set each person takes their nearest.
 
     In a small one, three pairs to every two people, the most alike, are taken both ways.
@@ -82,7 +96,9 @@ def look_alikes(people: People, dlib: Judge, sface: Judge, gallery: Gallery) -> 
     names = [person for person, photos in people.photos.items() if len(photos) > 1]
     documents = [people.photos[person][0] for person in names]
     a, b = zip(*itertools.product(documents, repeat=2), strict=True)
-    distances, cosines = (judge.scores(gallery, a, b).reshape(len(names), -1) for judge in (dlib, sface))
+    distances, cosines = (
+        judge.scores(gallery, a, b).reshape(len(names), -1) for judge in (dlib, sface)
+    )
     distances[cosines > SAME_PERSON_COSINE] = np.inf
     if len(names) > 100:
         return [(person, names[row.argmin()]) for person, row in zip(names, distances, strict=True)]
@@ -90,7 +106,9 @@ def look_alikes(people: People, dlib: Judge, sface: Judge, gallery: Gallery) -> 
     return [(names[index // len(names)], names[index % len(names)]) for index in nearest]
 
 
-def morph_attempts(people: People, pairs: list[tuple[str, str]], gallery: Gallery, folder: Path) -> list[Attempt]:
+def morph_attempts(
+    people: People, pairs: list[tuple[str, str]], gallery: Gallery, folder: Path
+) -> list[Attempt]:
     """Each criminal presents a landmark and a splice morph, with up to two of their other photos in a small set."""
 
     def draw(job: tuple[str, tuple[str, str]]) -> list[Attempt]:
@@ -119,7 +137,10 @@ def stranger_attempts(people: People, most: int) -> list[Attempt]:
     names = [person for person, photos in people.photos.items() if len(photos) > 1]
     pairs = list(itertools.permutations(names, 2))
     drawn = (pairs[index] for index in np.random.default_rng(0).permutation(len(pairs))[:most])
-    return [Attempt("stranger", people.photos[owner][0], people.photos[one][1], one, owner) for one, owner in drawn]
+    return [
+        Attempt("stranger", people.photos[owner][0], people.photos[one][1], one, owner)
+        for one, owner in drawn
+    ]
 
 
 def _retaken(face: Face, photo: np.ndarray) -> Face:
@@ -133,19 +154,27 @@ def _with_glasses(face: Face) -> Face:
     turn = np.exp(1j * np.linspace(0, 2 * np.pi, 40))
     rim = eyes * np.column_stack([0.42 * turn.real, 0.3 * turn.imag])
     bridge = centres + eyes * np.array([[0.42, -0.05], [-0.42, -0.05]])
-    lines = [np.round(points).astype(np.int32) for points in (centres[0] + rim, centres[1] + rim, bridge)]
+    lines = [
+        np.round(points).astype(np.int32) for points in (centres[0] + rim, centres[1] + rim, bridge)
+    ]
     cv2.polylines(photo, lines, False, (30, 25, 25), max(round(0.05 * eyes), 1), cv2.LINE_AA)
     return _retaken(face, photo)
 
 
 def _side_lit(face: Face) -> Face:
-    across = (np.arange(face.photo.shape[1]) - face.landmarks[30, 0]) / regions.eye_distance(face.landmarks)
+    across = (np.arange(face.photo.shape[1]) - face.landmarks[30, 0]) / regions.eye_distance(
+        face.landmarks
+    )
     light = (0.6 + 0.35 * np.tanh(2 * across))[:, None] * [1.05, 0.95, 0.75]
     return _retaken(face, (face.photo * light).astype(np.uint8))
 
 
 def _small(face: Face) -> Face:
-    sides = np.array(face.photo.shape[1::-1]) * SMALL_EYE_DISTANCE / regions.eye_distance(face.landmarks)
+    sides = (
+        np.array(face.photo.shape[1::-1])
+        * SMALL_EYE_DISTANCE
+        / regions.eye_distance(face.landmarks)
+    )
     return _retaken(face, through_jpeg(resize(face.photo, *np.round(sides).astype(int)), 60))
 
 

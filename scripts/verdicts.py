@@ -52,12 +52,16 @@ class Bench:
         """Each set's genuine documents and morphs."""
         attempts = {}
         for people in self.people:
-            pairs = sets.look_alikes(people, self.judges["dlib"], self.judges["sface"], self.gallery)
+            pairs = sets.look_alikes(
+                people, self.judges["dlib"], self.judges["sface"], self.gallery
+            )
             morphs = sets.morph_attempts(people, pairs, self.gallery, self.folder / "morphs")
             attempts[people.name] = sets.genuine_attempts(people) + morphs
         return attempts
 
-    def evidence(self, attempts: list[Attempt], matcher: str, condition: str) -> list[Evidence | None]:
+    def evidence(
+        self, attempts: list[Attempt], matcher: str, condition: str
+    ) -> list[Evidence | None]:
         recogniser = self.judges[matcher].recogniser
         assert recogniser is not None
 
@@ -65,22 +69,31 @@ class Bench:
             return gather_evidence(*CONDITIONS[condition](document, live), recogniser)
 
         name = ("evidence", SCORE_VERSION, recogniser.sha256, condition)
-        found = self.gallery.measure(name, [(each.document, each.live) for each in attempts], gather, condition)
+        found = self.gallery.measure(
+            name, [(each.document, each.live) for each in attempts], gather, condition
+        )
         return [fields and evidence_from(fields) for fields in found]
 
-    def table(self, people: People, attempts: list[Attempt], matcher: str, condition: str = CLEAN) -> pd.DataFrame:
+    def table(
+        self, people: People, attempts: list[Attempt], matcher: str, condition: str = CLEAN
+    ) -> pd.DataFrame:
         """Without the attempts in which no face is found, or whose two photos are one: `detect` refuses those."""
         table = pd.DataFrame(attempts).assign(set=people.name, condition=condition)
         table["evidence"] = pd.Series(self.evidence(attempts, matcher, condition), dtype=object)
         table["truth"] = table["kind"].where(table["kind"].isin(["genuine", "stranger"]), "morph")
         usable = [each is not None and not each.is_same_photo for each in table["evidence"]]
         if not all(usable):
-            print(f"{people.name}, {matcher}, {condition}: {usable.count(False)} of {len(usable)} are refused")
+            print(
+                f"{people.name}, {matcher}, {condition}: {usable.count(False)} of {len(usable)} are refused"
+            )
         return table[usable]
 
 
 def sample(attempts: list[Attempt], most: int) -> list[Attempt]:
-    return [attempts[index] for index in sorted(np.random.default_rng(0).permutation(len(attempts))[:most])]
+    return [
+        attempts[index]
+        for index in sorted(np.random.default_rng(0).permutation(len(attempts))[:most])
+    ]
 
 
 def of_kind(attempts: list[Attempt], genuine: bool) -> list[Attempt]:
@@ -98,9 +111,13 @@ def bona_fide_scores(bench: Bench, people: People, matcher: str) -> tuple[np.nda
         np.repeat(np.arange(len(people.photos)), list(map(len, people.photos.values()))),
     )
     assert judge.recogniser is not None
-    embeddings = judge.embeddings(bench.gallery, [path for photos in people.photos.values() for path in photos])
+    embeddings = judge.embeddings(
+        bench.gallery, [path for photos in people.photos.values() for path in photos]
+    )
     documents = np.searchsorted(owners, np.arange(len(people.photos)))
-    scores = np.array([judge.recogniser.scores(embeddings[document], embeddings) for document in documents])
+    scores = np.array(
+        [judge.recogniser.scores(embeddings[document], embeddings) for document in documents]
+    )
     scores[np.arange(len(documents)), documents] = np.nan
     is_own = owners == owners[documents, None]
     return scores[is_own & ~np.isnan(scores)], scores[~is_own]
@@ -112,10 +129,14 @@ def fit(bench: Bench, matcher: str) -> None:
     _, non_mated = bona_fide_scores(bench, lfw, matcher)
     for rate in (1e-3, 1e-4, 1e-5):
         value = Threshold.at_rate(non_mated, rate, judge.is_similarity).value
-        print(f"{matcher}: {value:.3f} at a false match rate of {rate:g} among LFW's {len(lfw.photos)}")
+        print(
+            f"{matcher}: {value:.3f} at a false match rate of {rate:g} among LFW's {len(lfw.photos)}"
+        )
     cuts = []
     for people in bench.people:
-        strangers = bench.table(people, sets.stranger_attempts(people, STRANGERS), matcher)["evidence"]
+        strangers = bench.table(people, sets.stranger_attempts(people, STRANGERS), matcher)[
+            "evidence"
+        ]
         scores = np.array([each.match_score for each in strangers])
         cuts.append(Threshold.at_rate(scores, MISSED_STRANGERS, judge.is_similarity).value)
     print(f"{matcher}: strangers' thresholds {np.round(cuts, 3)}")
@@ -123,21 +144,33 @@ def fit(bench: Bench, matcher: str) -> None:
     tables = []
     for people in bench.people:
         genuine, morphs = (of_kind(bench.attempts[people.name], each) for each in (True, False))
-        tables.append(bench.table(people, genuine + sample(morphs, max(len(genuine), 200)), matcher))
+        tables.append(
+            bench.table(people, genuine + sample(morphs, max(len(genuine), 200)), matcher)
+        )
         for condition in sets.HARDSHIPS if people.name != "LFW" else ():
-            tables.append(bench.table(people, sample(genuine, 25) + sample(morphs, 25), matcher, condition))
+            tables.append(
+                bench.table(people, sample(genuine, 25) + sample(morphs, 25), matcher, condition)
+            )
     table = pd.concat(tables)
-    features, is_morph = np.array([each.features for each in table["evidence"]]), (table["truth"] == "morph").to_numpy()
+    features, is_morph = (
+        np.array([each.features for each in table["evidence"]]),
+        (table["truth"] == "morph").to_numpy(),
+    )
     mean, spread = features.mean(0), features.std(0)
     model = LogisticRegression().fit(
         (features - mean) / spread, is_morph, np.where(table["set"] == "LFW", 1, SMALL_SET_WEIGHT)
     )
     weights = np.round(model.coef_[0] / spread, 3)
-    rule = Rule(Features(*weights.tolist()), round(float(model.intercept_[0] - mean @ weights), 3), 0, 0, 0)
+    rule = Rule(
+        Features(*weights.tolist()), round(float(model.intercept_[0] - mean @ weights), 3), 0, 0, 0
+    )
 
     table["score"] = [rule.score(each.features) for each in table["evidence"]]
     clean = table[~is_morph & (table["condition"] == CLEAN)].groupby("set")["score"]
-    morph_threshold = np.ceil(1000 * max(scores.quantile(1 - FALSE_ALARMS[name]) for name, scores in clean)) / 1000
+    morph_threshold = (
+        np.ceil(1000 * max(scores.quantile(1 - FALSE_ALARMS[name]) for name, scores in clean))
+        / 1000
+    )
     genuine_threshold = table[is_morph].groupby("set")["score"].quantile(MISSED_MORPHS).min()
     stranger_threshold = max(cuts) if judge.is_similarity else min(cuts)
     values = np.round([genuine_threshold, morph_threshold, stranger_threshold], 3).tolist()
@@ -149,10 +182,14 @@ def fit(bench: Bench, matcher: str) -> None:
 
 def judged(table: pd.DataFrame, detector: Detector) -> pd.DataFrame:
     verdicts = list(map(detector.judge, table["evidence"]))
-    return table.assign(verdict=[each.verdict for each in verdicts], score=[each.morph_score for each in verdicts])
+    return table.assign(
+        verdict=[each.verdict for each in verdicts], score=[each.morph_score for each in verdicts]
+    )
 
 
-def verdict_rates(table: pd.DataFrame, by: tuple[str, ...] = ("condition", "set", "truth")) -> pd.DataFrame:
+def verdict_rates(
+    table: pd.DataFrame, by: tuple[str, ...] = ("condition", "set", "truth")
+) -> pd.DataFrame:
     groups = table.groupby(list(by), sort=False)["verdict"]
     rates = 100 * groups.value_counts(normalize=True).unstack().reindex(columns=VERDICTS).fillna(0)
     return rates.assign(attempts=groups.size())
@@ -187,12 +224,19 @@ def measure_detector(bench: Bench, matcher: str, detector: Detector) -> None:
     tables = []
     for people in bench.people:
         attempts = bench.attempts[people.name]
-        tables.append(bench.table(people, attempts + sets.stranger_attempts(people, STRANGERS), matcher))
+        tables.append(
+            bench.table(people, attempts + sets.stranger_attempts(people, STRANGERS), matcher)
+        )
         few = sample(of_kind(attempts, True), 250) + sample(of_kind(attempts, False), 250)
         tables.append(bench.table(people, few, matcher, "mirrored"))
         for condition in sets.HARDSHIPS if people.name != "LFW" else ():
             tables.append(
-                bench.table(people, of_kind(attempts, True) + sample(of_kind(attempts, False), 40), matcher, condition)
+                bench.table(
+                    people,
+                    of_kind(attempts, True) + sample(of_kind(attempts, False), 40),
+                    matcher,
+                    condition,
+                )
             )
     table = judged(pd.concat(tables), detector)
     is_hard = table["condition"].isin(sets.HARDSHIPS)
@@ -213,15 +257,22 @@ def measure_detector(bench: Bench, matcher: str, detector: Detector) -> None:
 def measure_restoration(bench: Bench, matcher: str, detector: Detector) -> None:
     """A restoration matches the accomplice's document and not the live capture. A failure counts against it."""
     run, rows = Demorphing("landmark", None, detector, force=False), {}
-    recognisers = {name: judge.recogniser for name, judge in bench.judges.items() if judge.recogniser}
+    recognisers = {
+        name: judge.recogniser for name, judge in bench.judges.items() if judge.recogniser
+    }
 
     def outcomes(condition: str, document: Face, live: Face, accomplice: Face) -> list[float]:
         result = run(*CONDITIONS[condition](document, live), None)
-        output, values = find_face(to_bytes(result.image), document.label), [result.factor or np.nan]
+        output, values = (
+            find_face(to_bytes(result.image), document.label),
+            [result.factor or np.nan],
+        )
         for recogniser in recognisers.values():
             references = [recogniser.embed(face) for face in (accomplice, live)]
             for embedding in map(recogniser.embed, (output, document)):
-                matches = [recogniser.compare(embedding, reference).match for reference in references]
+                matches = [
+                    recogniser.compare(embedding, reference).match for reference in references
+                ]
                 values.append(100 * (matches == [True, False]))
         return values
 
@@ -231,7 +282,9 @@ def measure_restoration(bench: Bench, matcher: str, detector: Detector) -> None:
             chosen = morphs if condition == CLEAN else sample(morphs, 60)
             groups = [(each.document, each.live, people.photos[each.other][0]) for each in chosen]
             name = ("restoration", run.recipe, detector.rule[1:], condition)
-            found = bench.gallery.measure(name, groups, functools.partial(outcomes, condition), "Demorphing")
+            found = bench.gallery.measure(
+                name, groups, functools.partial(outcomes, condition), "Demorphing"
+            )
             values = np.array([each or [np.nan, 0, 0, 0, 0] for each in found])
             rows[people.name, condition] = *np.nanmean(values, 0), len(values), found.count(None)
     columns = [
@@ -240,7 +293,10 @@ def measure_restoration(bench: Bench, matcher: str, detector: Detector) -> None:
         "attempts",
         "failed",
     ]
-    show(f"Restored when {matcher} steers, % by each judge", pd.DataFrame.from_dict(rows, "index", columns=columns))
+    show(
+        f"Restored when {matcher} steers, % by each judge",
+        pd.DataFrame.from_dict(rows, "index", columns=columns),
+    )
 
 
 def measure_trace(bench: Bench, matcher: str, detector: Detector) -> None:
@@ -252,7 +308,9 @@ def measure_trace(bench: Bench, matcher: str, detector: Detector) -> None:
         embeddings = bench.judges[matcher].embeddings(bench.gallery, paths).astype(np.float32)
         tracer = Tracer(Enrolled(names, paths, embeddings, detector.matcher), detector)
 
-        def search(document: Face, live: Face | None = None, tracer: Tracer = tracer) -> tuple[str, list[str]]:
+        def search(
+            document: Face, live: Face | None = None, tracer: Tracer = tracer
+        ) -> tuple[str, list[str]]:
             result = tracer(document, live, 6)
             return result.verdict, [each.subject for each in result.candidates]
 
@@ -261,12 +319,21 @@ def measure_trace(bench: Bench, matcher: str, detector: Detector) -> None:
         unenrolled = [each for each in genuine if each.live not in paths]
         for given, bona_fide in (("document and capture", unenrolled), ("document", genuine)):
             chosen = sample(morphs, MOST_TRACED) + sample(bona_fide, MOST_TRACED // 2)
-            groups = [(each.document, each.live) if "capture" in given else (each.document,) for each in chosen]
+            groups = [
+                (each.document, each.live) if "capture" in given else (each.document,)
+                for each in chosen
+            ]
             name = ("trace", detector.recipe, detector.rule[1:], tuple(tracer.scale), people.name)
-            for attempt, result in zip(chosen, bench.gallery.measure(name, groups, search, "Tracing"), strict=True):
+            for attempt, result in zip(
+                chosen, bench.gallery.measure(name, groups, search, "Tracing"), strict=True
+            ):
                 verdict, candidates = result or ("refused", [])
                 if given == "document":  # the criminal is a contributor too
-                    candidates = [each for each in candidates if each != attempt.presenter or attempt.kind == "genuine"]
+                    candidates = [
+                        each
+                        for each in candidates
+                        if each != attempt.presenter or attempt.kind == "genuine"
+                    ]
                 truth = "genuine" if attempt.kind == "genuine" else "morph"
                 ranks = [100 * (attempt.other in candidates[:rank]) for rank in (1, 5)]
                 rows.append((given, people.name, truth, verdict, *ranks))
@@ -276,12 +343,16 @@ def measure_trace(bench: Bench, matcher: str, detector: Detector) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("action", choices=["measure", "fit"])
     for name in ("london", "caltech", "lfw"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--cache", type=Path, required=True)
-    parser.add_argument("--matcher", choices=["sface", "dlib"], action="append", help="Default: both.")
+    parser.add_argument(
+        "--matcher", choices=["sface", "dlib"], action="append", help="Default: both."
+    )
     arguments = parser.parse_args()
 
     backend.tune_process()
@@ -293,7 +364,9 @@ def main() -> None:
         sets.listed_people("Caltech", arguments.caltech, split),
         sets.lfw_people(arguments.lfw, split, gallery),
     ]
-    bench = Bench(gallery, {judge.name: judge for judge in open_judges(["dlib", "sface"], "")}, people, folder)
+    bench = Bench(
+        gallery, {judge.name: judge for judge in open_judges(["dlib", "sface"], "")}, people, folder
+    )
     for each in people:
         probed = sum(len(own) > 1 for own in each.photos.values())
         print(f"{each.name}: {len(each.photos)} people, {probed} with two photos or more")

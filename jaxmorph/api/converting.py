@@ -10,10 +10,17 @@ from jaxmorph.weights.kinds import CONFIG, WEIGHTS
 
 
 def convert(
-    checkpoints: PathLike | Sequence[PathLike], out: PathLike, kind: str | None = None, overwrite: bool = False
+    checkpoints: PathLike | Sequence[PathLike],
+    out: PathLike,
+    kind: str | None = None,
+    overwrite: bool = False,
 ) -> Model:
     """Writes the model in published weight files to the model folder `out`."""
-    paths = [Path(checkpoints)] if isinstance(checkpoints, str | os.PathLike) else list(map(Path, checkpoints))
+    paths = (
+        [Path(checkpoints)]
+        if isinstance(checkpoints, str | os.PathLike)
+        else list(map(Path, checkpoints))
+    )
     files.protect_inputs(paths, [Path(out) / CONFIG, Path(out) / WEIGHTS])
     check_replaceable(Path(out), overwrite)
     model = convert_files(paths, kind)

@@ -38,7 +38,11 @@ def demorph(
     def one(first: Face, second: Face) -> Demorphed:
         result = run(first, second, factor)
         if out is not None:
-            notes = {"description": run.describe(result), "recipe": run.recipe, "results": result.summary()}
+            notes = {
+                "description": run.describe(result),
+                "recipe": run.recipe,
+                "results": result.summary(),
+            }
             write_photo(Path(out), to_bytes(result.image), notes)
         return result
 
@@ -66,12 +70,17 @@ def demorph_pairs(
     run = Demorphing(method, model, detector_for(matcher, threshold), force)
     recipe = run.recipe | {"use_factor": factor, "face": face}
     jobs = pair_jobs(read_pairs(Path(pairs), ("document", "live")), recipe, "use_factor")
-    batch, read_face = Batch(Path(out), jobs, [Path(pairs)], overwrite=overwrite), finder(choosing(find_face, face))
+    batch, read_face = (
+        Batch(Path(out), jobs, [Path(pairs)], overwrite=overwrite),
+        finder(choosing(find_face, face)),
+    )
 
     def one(job: Job, contents: list[bytes]) -> None:
         given = job.recipe["use_factor"]
         document, live = map(read_face, contents, job.inputs)
-        result = run(document, live, None if given is None else parse_share(str(given), "factor", job.label))
+        result = run(
+            document, live, None if given is None else parse_share(str(given), "factor", job.label)
+        )
         batch.finish(job, to_bytes(result.image), run.describe(result), **result.summary())
 
     return batch.run(one, "Demorphing")

@@ -57,7 +57,9 @@ def _alone(documents: Photos, threshold: GivenThreshold, model: PathLike, eye: s
 
     opened = open_single_detector(model, eye)
     value = threshold_of(threshold, model, opened, is_similarity=True)
-    return for_photos(lambda found: opened.tool(found, value), opened.tool.find, documents, "Detecting")
+    return for_photos(
+        lambda found: opened.tool(found, value), opened.tool.find, documents, "Detecting"
+    )
 
 
 def _draw(out: Path, document: Face, live: Face, verdict: Verdict, detector: Detector) -> None:
@@ -68,7 +70,11 @@ def _draw(out: Path, document: Face, live: Face, verdict: Verdict, detector: Det
         changed = dataclasses.replace(document, photo=to_bytes(result.image))
         changed.landmarks = document.landmarks  # so that the two are framed alike
         recovered = align(changed, PICTURE_SIDE).photo
-        caution = "a lead, not proof" if verdict.verdict == MORPH else "nobody, if the document is genuine"
+        caution = (
+            "a lead, not proof"
+            if verdict.verdict == MORPH
+            else "nobody, if the document is genuine"
+        )
         last = f"Recovered at factor {result.factor:.2f}\n{caution}"
     captions = [
         f"Document: {verdict.verdict.replace('_', ' ').upper()}\n"
@@ -78,4 +84,6 @@ def _draw(out: Path, document: Face, live: Face, verdict: Verdict, detector: Det
     ]
     strip = captioned_strip([aligned.photo, align(live, PICTURE_SIDE).photo, recovered], captions)
     description = f"Document, live capture and third picture: {run.describe(result)}"
-    write_photo(out, strip, {"description": description, "recipe": run.recipe, "results": result.summary()})
+    write_photo(
+        out, strip, {"description": description, "recipe": run.recipe, "results": result.summary()}
+    )

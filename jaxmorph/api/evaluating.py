@@ -30,7 +30,9 @@ from jaxmorph.weights.folder import Model, check_replaceable, save_model
 from jaxmorph.weights.kinds import TEXTURE_DETECTORS
 
 
-def evaluate(dataset: PathLike, out: PathLike, overwrite: bool = False, **settings: Any) -> dict[str, Any]:
+def evaluate(
+    dataset: PathLike, out: PathLike, overwrite: bool = False, **settings: Any
+) -> dict[str, Any]:
     """Runs the whole evaluation into the folder `out`, and returns its `results.json`. `settings` are `Plan`'s."""
     for name in ("methods", "demorphers", "matchers", "detectors", "by", "factors", "fmr"):
         if settings.get(name) is not None and not isinstance(settings[name], list | tuple):
@@ -59,10 +61,16 @@ def calibrate(
         inputs = [dataset, *(each for each in matchers if not callable(each))]
         claim = claim_file(Path(out), overwrite or _is_calibration(Path(out)), inputs)
     cohort = open_cohort(dataset, eye or "left")
-    cohort.photos = {person: cohort.photos[person] for person in cohort.people_in(split) if person in cohort.photos}
+    cohort.photos = {
+        person: cohort.photos[person]
+        for person in cohort.people_in(split)
+        if person in cohort.photos
+    }
     side = eye or "left" * cohort.is_ocular
     if not (matchers or detectors):
-        matchers, detectors = (["starter"], []) if side else ([default_matcher()], [threshold_files.DIFFERENTIAL])
+        matchers, detectors = (
+            (["starter"], []) if side else ([default_matcher()], [threshold_files.DIFFERENTIAL])
+        )
     rows = []
     with contextlib.closing(Gallery(None, side)) as gallery:
         panel = Panel(open_judges(matchers, side) if matchers else [], gallery)
@@ -100,7 +108,9 @@ def _is_calibration(path: Path) -> bool:
     return description.keys() == {"format_version", "thresholds"}
 
 
-def _detector_threshold(cohort: Cohort, gallery: Gallery, detector: PathLike, bpcer: float) -> dict[str, Any]:
+def _detector_threshold(
+    cohort: Cohort, gallery: Gallery, detector: PathLike, bpcer: float
+) -> dict[str, Any]:
     documents = {person: cohort.document(person) for person in cohort.photos}
     opened = detection.open_for(gallery, detector)
     known = set(opened.about.get("trained_with", {}).get("people", ()))
@@ -142,7 +152,10 @@ def fit_detector(
         )
         crops = np.stack([data.train.crops[path] for path in data.train.paths])
         model = single_image.fit(
-            detector, np.concatenate([crops, crops[:, :, ::-1]]), np.tile(data.train.is_morph, 2), seed
+            detector,
+            np.concatenate([crops, crops[:, :, ::-1]]),
+            np.tile(data.train.is_morph, 2),
+            seed,
         )
         score = single_image.SingleImageDetector(model, eye).score
         scores = np.array([score(data.validation.crops[path]) for path in data.validation.paths])

@@ -37,7 +37,9 @@ def invert(
         return run(photo, photo.read())[:2]
 
     results = [one(listed[0])] if is_single(photos) else each_or_failure(one, listed, "Inverting")
-    failures = {index: result for index, result in enumerate(results) if isinstance(result, Failure)}
+    failures = {
+        index: result for index, result in enumerate(results) if isinstance(result, Failure)
+    }
     if len(failures) == len(results):
         raise InputError(failures[0].reason)
     blank = [np.full_like(part, np.nan) for part in next(filter(None, results))]
@@ -67,7 +69,9 @@ def invert_files(
         with batch.claim.writing(batch.picture(job).with_suffix(".npy")) as draft:
             np.save(draft, latent)
         remarks = {"warning": warning} if warning else {}
-        batch.finish(job, to_bytes(image), DESCRIPTION, model_sha256=recipe["model_sha256"], **remarks)
+        batch.finish(
+            job, to_bytes(image), DESCRIPTION, model_sha256=recipe["model_sha256"], **remarks
+        )
 
     return batch.run(one, "Inverting")
 
@@ -84,7 +88,9 @@ def _choice(photo: Photo) -> dict[str, Any]:
     return {name: np.asarray(value).tolist() for name, value in given.items() if value is not None}
 
 
-def _open(model: PathLike | None, iterations: int | None, align: bool) -> tuple[Callable, dict[str, Any]]:
+def _open(
+    model: PathLike | None, iterations: int | None, align: bool
+) -> tuple[Callable, dict[str, Any]]:
     opened = open_with(Inverter, model, ENCODER_KINDS)
     reconstruct, size = opened.tool.reconstructing(iterations), opened.tool.photo_size
 
@@ -93,10 +99,18 @@ def _open(model: PathLike | None, iterations: int | None, align: bool) -> tuple[
         if align:
             return *reconstruct(alignment.align(found_in(photo, find_face, pixels), size).photo), ""
         if photo.face is not None or photo.landmarks is not None:
-            raise InputError(f"{photo.label}: --no-align takes the whole photo, so no face can be chosen or marked")
+            raise InputError(
+                f"{photo.label}: --no-align takes the whole photo, so no face can be chosen or marked"
+            )
         square = alignment.resize_square(pixels, size, photo.label)
         if warning := alignment.misalignment(pixels):
-            note(f"warning: {photo.label}: {warning}; --no-align is for FFHQ-aligned faces, so its latent means little")
+            note(
+                f"warning: {photo.label}: {warning}; --no-align is for FFHQ-aligned faces, so its latent means little"
+            )
         return *reconstruct(square), warning
 
-    return run, {"model_sha256": opened.sha256, "iterations": opened.tool.iterations(iterations), "aligned": align}
+    return run, {
+        "model_sha256": opened.sha256,
+        "iterations": opened.tool.iterations(iterations),
+        "aligned": align,
+    }

@@ -19,7 +19,10 @@ def find_eye(
     model: PathLike | None = None,
 ) -> Any:
     """An `Eye`, or a list for batches: its square `photo` in [-1, 1], and the `landmarks` of `groups` in its pixels."""
-    points, finder = chosen_points(groups), open_method(MORPHERS, "ocular-landmark", model, eye=eye, size=size).tool
+    points, finder = (
+        chosen_points(groups),
+        open_method(MORPHERS, "ocular-landmark", model, eye=eye, size=size).tool,
+    )
 
     def one(found: Eye) -> Eye:
         return Eye(to_signed(found.photo), np.asarray(found.landmarks[points]))

@@ -38,7 +38,9 @@ def morph(
     def one(first: Any, second: Any) -> np.ndarray:
         photo = morpher(first, second, alpha)
         if out is not None:
-            write_photo(Path(out), photo, {"description": morph_description(method), "recipe": recipe})
+            write_photo(
+                Path(out), photo, {"description": morph_description(method), "recipe": recipe}
+            )
         return to_signed(photo)
 
     return for_pairs(one, morpher.find, {"first photo": a, "second photo": b}, "Morphing")
@@ -66,7 +68,9 @@ def morph_pairs(
     jobs = pair_jobs(read_pairs(table, ("a", "b"), dataset), recipe, "alpha")
     for job in jobs:  # what makes `status.csv` a list of pairs, and of morphs to evaluate
         places = dict(zip("ab", job.inputs, strict=False), dataset=Path(dataset or table.parent))
-        job.columns |= {name: _seen_from(folder, path) for name, path in places.items()} | {"method": method}
+        job.columns |= {name: _seen_from(folder, path) for name, path in places.items()} | {
+            "method": method
+        }
     return make_morphs(Batch(folder, jobs, [table], overwrite=overwrite), morpher)
 
 
@@ -88,11 +92,15 @@ class _Choosing:
         return self.morpher(a, b, alpha)
 
 
-def _open(method: str, alpha: float, model: PathLike | None, given: dict[str, Any]) -> tuple[Morpher, dict[str, Any]]:
+def _open(
+    method: str, alpha: float, model: PathLike | None, given: dict[str, Any]
+) -> tuple[Morpher, dict[str, Any]]:
     if not 0 <= alpha <= 1:
         raise InputError(f"alpha {alpha}: must be from 0 to 1")
     options = {
-        name: value for name, value in given.items() if value is not None and (value or name not in OFF_BY_DEFAULT)
+        name: value
+        for name, value in given.items()
+        if value is not None and (value or name not in OFF_BY_DEFAULT)
     }
     opened = open_method(MORPHERS, method, model, **options)
     return opened.tool, morph_recipe(method, alpha, opened, options)

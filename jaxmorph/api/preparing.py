@@ -36,14 +36,21 @@ def prepare(
     if morphs:
         recipe.method_names(), recipe.shares()  # refused before any photo is aligned
         if is_morph_list(dataset) or not align:
-            raise InputError(f"{dataset}: DemorphDB is built from people's photos, which it has to align")
+            raise InputError(
+                f"{dataset}: DemorphDB is built from people's photos, which it has to align"
+            )
     elif recipe != demorphdb.Recipe("", model=str(model)):
-        raise InputError("factors, neighbours, blended and matcher are for DemorphDB; also give --morphs METHODS")
+        raise InputError(
+            "factors, neighbours, blended and matcher are for DemorphDB; also give --morphs METHODS"
+        )
     folder = Path(out)
     with tempfile.TemporaryDirectory() as scratch:
         if sources.SYNTHETIC.fullmatch(str(dataset)):
             dataset = sources.drawn_in(Path(scratch), str(dataset), None, str(model), photos_each=2)
-        with preparing(dataset, folder, size, align, white_balance, workers, overwrite) as (claim, result):
+        with preparing(dataset, folder, size, align, white_balance, workers, overwrite) as (
+            claim,
+            result,
+        ):
             if records or (folder / RECORDS).is_dir():
                 from jaxmorph.data.preparation.records import update_records
 

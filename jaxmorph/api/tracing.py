@@ -37,7 +37,9 @@ def trace(
     else:
         detector = detector_for(matcher, threshold)
         for photo in (document, live):
-            if photo is not None and is_single(photo):  # a bad one is refused before the long embedding
+            if photo is not None and is_single(
+                photo
+            ):  # a bad one is refused before the long embedding
                 for_photos(bool, find_face, photo, "")
         gallery = enrolled.enrol(gallery, detector.matcher)
     tracer = Tracer(gallery, detector)

@@ -24,7 +24,13 @@ def count_operations(jaxpr: Any) -> float:
             else:
                 summed = math.prod(other) // other[params["dimension_numbers"].rhs_spec[0]]
             total += 2 * summed * equation.outvars[0].aval.size
-        repeats = params["length"] if name == "scan" else params["mesh"].size if name == "shard_map" else 1
+        repeats = (
+            params["length"]
+            if name == "scan"
+            else params["mesh"].size
+            if name == "shard_map"
+            else 1
+        )
         total += repeats * sum(map(count_operations, jax.extend.core.jaxprs_in_params(params)))
     return total
 

@@ -15,7 +15,11 @@ DEFAULT_ON_CPU = ("synthesis", "matching")  # the others take minutes there, and
 
 
 def run(
-    names: Sequence[str] | None, batch: int | None, repeats: int, target: str | None = None, hlo: Path | None = None
+    names: Sequence[str] | None,
+    batch: int | None,
+    repeats: int,
+    target: str | None = None,
+    hlo: Path | None = None,
 ) -> list[Timing]:
     """`batch` is for each device."""
     if hlo is not None and target is None:

@@ -39,7 +39,12 @@ PARTS = {  # of each kind of model: the network in each role
     "iris_segmenter": {"segmenter": "iris_unet"},
     "mad_densenet": {"detector": "densenet"},
 }
-HUB_NAMES = {"sface": "sface", "resnet50": "ocular_matcher", "vit": "vit", "densenet121": "mad_densenet"}
+HUB_NAMES = {
+    "sface": "sface",
+    "resnet50": "ocular_matcher",
+    "vit": "vit",
+    "densenet121": "mad_densenet",
+}
 
 
 def random_values(network: Any) -> Any:
@@ -48,7 +53,10 @@ def random_values(network: Any) -> Any:
 
 def zeros(network: Any) -> Any:
     """Enough for a program that is only compiled, and much quicker to make."""
-    return bind(network, {name: np.zeros(value.shape, value.dtype) for name, value in arrays(network).items()})
+    return bind(
+        network,
+        {name: np.zeros(value.shape, value.dtype) for name, value in arrays(network).items()},
+    )
 
 
 def network(name: str, fill: Fill, **sizes: Any) -> Any:
@@ -66,7 +74,9 @@ def model(kind: str, fill: Fill) -> Model:
 
 def inputs_of(config: ConfigDict, fill: Fill, use_folders: bool = False) -> dict[str, Model]:
     """The models that a config names. Those that come with a package are real, as are folders if `use_folders`."""
-    references = weights_in_use(config) | ({"init_from": config.init_from} if config.init_from else {})
+    references = weights_in_use(config) | (
+        {"init_from": config.init_from} if config.init_from else {}
+    )
     inputs = {}
     for role, reference in references.items():
         kinds = TASKS[config.task].kinds[role]

@@ -41,10 +41,18 @@ class Cost(NamedTuple):
 
 def time_work(name: str, batch_per_device: int | None, repeats: int) -> Timing:
     work = WORKS[name]
-    mesh = jax.sharding.Mesh(jax.local_devices()[:1], (backend.BATCH_AXIS,)) if work.hosted else all_devices()
+    mesh = (
+        jax.sharding.Mesh(jax.local_devices()[:1], (backend.BATCH_AXIS,))
+        if work.hosted
+        else all_devices()
+    )
     batch = (batch_per_device or backend.inference_batch(work.batch)) * mesh.size
-    calls = work.calls(Setting(Parallel(mesh), batch, stand_ins.random_values)) if work.calls else []
-    operations = sum(call.share * count_operations(call.function.trace(*call.arguments).jaxpr) for call in calls)
+    calls = (
+        work.calls(Setting(Parallel(mesh), batch, stand_ins.random_values)) if work.calls else []
+    )
+    operations = sum(
+        call.share * count_operations(call.function.trace(*call.arguments).jaxpr) for call in calls
+    )
     cost = _time_hosted(work.hosted(batch), repeats) if work.hosted else _time_calls(calls, repeats)
     return Timing(
         work=name,
@@ -87,6 +95,8 @@ def _time_calls(calls: list[Call], repeats: int) -> Cost:
 def _time_hosted(call: Callable[[], Any], repeats: int) -> Cost:
     first, *rest = (_duration(call) for _ in range(1 + repeats))
     seconds = statistics.median(rest)
-    resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
     peak = (jax.local_devices()[0].memory_stats() or {}).get("peak_bytes_in_use", resident)
     return Cost(seconds, max(first - seconds, 0), peak)

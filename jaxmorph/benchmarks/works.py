@@ -58,7 +58,12 @@ class Setting:
         mesh, by_row = self.parallel.mesh, self.parallel.by_row.spec
         specs = (self.parallel.replicated.spec, *[by_row] * len(rows))
         each = jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=by_row, check_vma=False)
-        return [Call(jax.jit(each), (self.parallel.put_everywhere(networks), *self.parallel.put_rows(rows)))]
+        return [
+            Call(
+                jax.jit(each),
+                (self.parallel.put_everywhere(networks), *self.parallel.put_rows(rows)),
+            )
+        ]
 
     def network(self, name: str) -> Any:
         """As the methods hold it."""
@@ -80,10 +85,17 @@ def step_calls(program: Program, state: Any) -> list[Call]:
     rows = {}
     for name, blank in program.task.blank_example().items():
         highest = 256 if blank.dtype == np.uint8 else 1
-        rows[name] = random.uniform(0, highest, (program.task.config.batch_size, *blank.shape)).astype(blank.dtype)
+        rows[name] = random.uniform(
+            0, highest, (program.task.config.batch_size, *blank.shape)
+        ).astype(blank.dtype)
     arguments = state, program.frozen, program.parallel.put_rows(rows), np.uint32(1)
-    runs = collections.Counter(update for step in range(COUNTED_STEPS) for update in program.task.updates(step + 1))
-    return [Call(program.jitted(update), arguments, count / COUNTED_STEPS, True) for update, count in runs.items()]
+    runs = collections.Counter(
+        update for step in range(COUNTED_STEPS) for update in program.task.updates(step + 1)
+    )
+    return [
+        Call(program.jitted(update), arguments, count / COUNTED_STEPS, True)
+        for update, count in runs.items()
+    ]
 
 
 def paper_program(setting: Setting, task: str, **changes: Any) -> Program:
@@ -96,7 +108,9 @@ def paper_program(setting: Setting, task: str, **changes: Any) -> Program:
 def _step(task: str, **changes: Any) -> Callable[[Setting], list[Call]]:
     def make(setting: Setting) -> list[Call]:
         program = paper_program(setting, task, **changes)
-        return step_calls(program, program.abstract_state if setting.fill is stand_ins.zeros else program.start())
+        return step_calls(
+            program, program.abstract_state if setting.fill is stand_ins.zeros else program.start()
+        )
 
     return make
 
@@ -111,7 +125,11 @@ NO_PAIRS = {"loss": {"pairs": False, "identity_difference": False}}
 def synthesis(setting: Setting) -> list[Call]:
     """StyleGAN2 from W+ to 1024 px."""
     generator = setting.network("generator")
-    return setting.call(lambda network, w: network(w, dtype=backend.compute_dtype()), generator, setting.noise(18, 512))
+    return setting.call(
+        lambda network, w: network(w, dtype=backend.compute_dtype()),
+        generator,
+        setting.noise(18, 512),
+    )
 
 
 def inversion(setting: Setting, kind: str = "restyle") -> list[Call]:
@@ -124,8 +142,12 @@ def inversion(setting: Setting, kind: str = "restyle") -> list[Call]:
         return w, generator(w, dtype=dtype)
 
     parts = kernels_as(dtype, stand_ins.model(kind, setting.fill).parts)
-    start = restyle.Estimate(np.zeros((1, 18, 512), np.float32), np.zeros((1, 256, 256, 3), np.float32))  # type: ignore[arg-type]
-    return setting.call(invert, (parts["encoder"], parts["generator"], start), setting.noise(256, 256, 3))
+    start = restyle.Estimate(
+        np.zeros((1, 18, 512), np.float32), np.zeros((1, 256, 256, 3), np.float32)
+    )  # type: ignore[arg-type]
+    return setting.call(
+        invert, (parts["encoder"], parts["generator"], start), setting.noise(256, 256, 3)
+    )
 
 
 def demorphing(setting: Setting, method: Any, kind: str) -> list[Call]:
@@ -171,7 +193,11 @@ def wafusion_networks(setting: Setting) -> list[Call]:
 
 def doomgan_morph(setting: Setting) -> list[Call]:
     """Two encodings and a decoding."""
-    rows = setting.photos(2), 256 * setting.noise(2, 19, 2) ** 2, np.full(setting.batch, 0.5, np.float32)
+    rows = (
+        setting.photos(2),
+        256 * setting.noise(2, 19, 2) ** 2,
+        np.full(setting.batch, 0.5, np.float32),
+    )
     network = setting.network("doomgan")
     return setting.call(lambda network, *rows: morph_batch(network, 2.0, *rows), network, *rows)
 
@@ -193,7 +219,10 @@ def _judging(name: str) -> Callable[[Setting], list[Call]]:
 
 def wafusion(batch: int) -> Callable[[], Any]:
     """From two aligned 512 px photos to their morph, by the default solver."""
-    morpher, counter = WaFusionMorpher(stand_ins.model("diffae", stand_ins.random_values)), itertools.count()
+    morpher, counter = (
+        WaFusionMorpher(stand_ins.model("diffae", stand_ins.random_values)),
+        itertools.count(),
+    )
 
     def one(_: int) -> np.ndarray:  # every photo is new, so that nothing is remembered
         photos = np.random.default_rng(next(counter)).integers(0, 256, (2, 512, 512, 3), np.uint8)
@@ -206,7 +235,9 @@ def wafusion(batch: int) -> Callable[[], Any]:
 def alignment(batch: int) -> Callable[[], Any]:
     """Finding the face and its landmarks in a 1024 px photo, and aligning it at 256 px."""
     inverter = Inverter(open_model(STARTER, ENCODER_KINDS))
-    photo = resize(to_bytes(inverter.synthesise(inverter.generator.w_average[...][None])[0]), 1024, 1024)
+    photo = resize(
+        to_bytes(inverter.synthesise(inverter.generator.w_average[...][None])[0]), 1024, 1024
+    )
     return lambda: in_threads(lambda _: align(find_face(photo, ""), 256), range(batch), "Aligning")
 
 
@@ -221,13 +252,18 @@ WORKS = {
     "inversion": Work(inversion),
     "psp_inversion": Work(functools.partial(inversion, kind="psp")),
     "e2style_inversion": Work(functools.partial(inversion, kind="e2style")),
-    "styledemorpher": Work(functools.partial(demorphing, method=StyleDemorpher, kind="styledemorpher")),
+    "styledemorpher": Work(
+        functools.partial(demorphing, method=StyleDemorpher, kind="styledemorpher")
+    ),
     "dmfp": Work(functools.partial(demorphing, method=DmfpDemorpher, kind="dmfp")),
     "diffae_call": Work(diffae_call, 16),
     "wafusion": Work(wafusion_networks, 16, wafusion),
     "doomgan_morph": Work(doomgan_morph, 64),
     "matching": Work(_judging("arcface"), 64),
-    **{name: Work(_judging(name), 64) for name in ("sface", "dlib", "facenet", "mobilefacenet", "resnet", "vit")},
+    **{
+        name: Work(_judging(name), 64)
+        for name in ("sface", "dlib", "facenet", "mobilefacenet", "resnet", "vit")
+    },
     **{name: Work(_judging(name), 64) for name in ("densenet", "eye_landmarks")},
     "iris_unet": Work(_judging("iris_unet"), 16),
     "alignment": Work(None, 64, alignment),

@@ -13,33 +13,59 @@ from jaxmorph.progress import note
 def convert(
     files: Annotated[list[Path], Argument(help="The weight file. LPIPS takes two.")],
     out: OutFolder,
-    kind: Annotated[str | None, Option(help="Which model it is, where the file fits more than one.")] = None,
+    kind: Annotated[
+        str | None, Option(help="Which model it is, where the file fits more than one.")
+    ] = None,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Turn a PyTorch, StyleGAN2-ADA, dlib or SFace checkpoint into a model folder."""
     model = api().convert(files, out, kind, overwrite)
     if unused := model.about["origin"]["unused_tensors"]:
-        note(f"{len(unused)} tensors were not used: {summarise_names(unused)}. All are listed in {out / 'config.json'}")
-    result = {"kind": model.kind, "parts": list(model.parts), "out": str(out), "unused_tensors": unused}
+        note(
+            f"{len(unused)} tensors were not used: {summarise_names(unused)}. All are listed in {out / 'config.json'}"
+        )
+    result = {
+        "kind": model.kind,
+        "parts": list(model.parts),
+        "out": str(out),
+        "unused_tensors": unused,
+    }
     show(result, json, f"Wrote {model.kind} ({', '.join(model.parts)}) to {out}")
 
 
 def prepare(
-    dataset: Annotated[str, Argument(help="A folder, a CSV of photos or of morphs, tfds:NAME or synthetic:COUNT.")],
+    dataset: Annotated[
+        str, Argument(help="A folder, a CSV of photos or of morphs, tfds:NAME or synthetic:COUNT.")
+    ],
     out: OutFolder,
     size: Annotated[int, Option(help="The side of the aligned photos, in pixels.")] = 256,
     align: Align = True,
-    white_balance: Annotated[bool, Option("--white-balance", help="Remove each photo's colour cast.")] = False,
-    workers: Annotated[int, Option(min=0, help="Processes to use. 0: up to one for each core.")] = 0,
-    records: Annotated[bool, Option("--records", help="Also write ArrayRecord shards, for tfds:DIR/records.")] = False,
+    white_balance: Annotated[
+        bool, Option("--white-balance", help="Remove each photo's colour cast.")
+    ] = False,
+    workers: Annotated[
+        int, Option(min=0, help="Processes to use. 0: up to one for each core.")
+    ] = 0,
+    records: Annotated[
+        bool, Option("--records", help="Also write ArrayRecord shards, for tfds:DIR/records.")
+    ] = False,
     morphs: Annotated[
-        str | None, Option(metavar="METHODS", help="Build DemorphDB: landmark,splice,splice-swap,stylegan.")
+        str | None,
+        Option(metavar="METHODS", help="Build DemorphDB: landmark,splice,splice-swap,stylegan."),
     ] = None,
-    factors: Annotated[str, Option(help="The criminal's shares, such as 0.3,0.5. Each morph draws one.")] = "0.5",
-    neighbours: Annotated[int, Option(help="How many look-alikes each person is morphed with.")] = 10,
-    blended: Annotated[int, Option(min=0, help="New people to blend from the training people, and morph too.")] = 0,
-    matcher: Annotated[str, Option(metavar="NAME_OR_DIR", help="The matcher that finds look-alikes.")] = "dlib",
+    factors: Annotated[
+        str, Option(help="The criminal's shares, such as 0.3,0.5. Each morph draws one.")
+    ] = "0.5",
+    neighbours: Annotated[
+        int, Option(help="How many look-alikes each person is morphed with.")
+    ] = 10,
+    blended: Annotated[
+        int, Option(min=0, help="New people to blend from the training people, and morph too.")
+    ] = 0,
+    matcher: Annotated[
+        str, Option(metavar="NAME_OR_DIR", help="The matcher that finds look-alikes.")
+    ] = "dlib",
     model: Annotated[
         str, Option(metavar="DIR", help="The model for StyleGAN morphs and synthetic people.")
     ] = "starter",
@@ -48,5 +74,7 @@ def prepare(
 ) -> None:
     """Align a data set's photos once, and build DemorphDB from them on request."""
     recipe = morphs, factors, neighbours, blended, matcher, model
-    result = api().prepare(dataset, out, size, align, white_balance, workers, records, *recipe, overwrite)
+    result = api().prepare(
+        dataset, out, size, align, white_balance, workers, records, *recipe, overwrite
+    )
     finish_batch(result, "Prepared", json)

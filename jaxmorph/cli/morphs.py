@@ -26,29 +26,63 @@ from jaxmorph.cli.output import finish_batch, show
 def morph(
     out: Out,
     a: Annotated[Path | None, Argument(help="The first photo; for splice, the criminal's.")] = None,
-    b: Annotated[Path | None, Argument(help="The second; for splice, the accomplice's, which gives the frame.")] = None,
+    b: Annotated[
+        Path | None,
+        Argument(help="The second; for splice, the accomplice's, which gives the frame."),
+    ] = None,
     method: Annotated[
-        str, Option(help="landmark, splice, stylegan, diffae, wafusion, doomgan or ocular-landmark.")
+        str,
+        Option(help="landmark, splice, stylegan, diffae, wafusion, doomgan or ocular-landmark."),
     ] = "landmark",
     alpha: Annotated[float, Option(help="B's share.")] = 0.5,
-    shape_alpha: Annotated[float | None, Option(help="B's share of the shape, if not --alpha.")] = None,
-    swap_parts: Annotated[bool, Option("--swap-parts", help="splice: A's eyes and nose, and B's mouth.")] = False,
-    size: Annotated[int | None, Option(help="landmark (512), ocular-landmark (256): the side of the result.")] = None,
-    solver: Annotated[str | None, Option(help="diffae, wafusion: second-order (default), or the paper's ddim.")] = None,
-    encode_steps: Annotated[int | None, Option(help="diffae, wafusion: network calls from a photo to noise.")] = None,
-    decode_steps: Annotated[int | None, Option(help="diffae, wafusion: network calls from noise to the morph.")] = None,
-    depth: Annotated[int | None, Option(help="second-order: the timestep, below 1000, at which to mix.")] = None,
-    averaging: Annotated[bool | None, Option(help="diffae, wafusion: the averaging block. Default: on.")] = None,
-    levels: Annotated[int | None, Option(help="wafusion: Haar levels; each doubles the side. Default: 1.")] = None,
-    all_bands: Annotated[bool, Option("--all-bands", help="wafusion: morph the detail bands too.")] = False,
-    eye: Annotated[str | None, Option(help="Which eye to cut from face photos: left (default) or right.")] = None,
-    groups: Annotated[str | None, Option(help="ocular-landmark: of eye,iris,center,extension.")] = None,
-    cloning: Annotated[bool | None, Option(help="ocular-landmark: seamless cloning. Default: on.")] = None,
-    heatmap_sigma: Annotated[float | None, Option(help="doomgan: in pixels. Default: as in training.")] = None,
+    shape_alpha: Annotated[
+        float | None, Option(help="B's share of the shape, if not --alpha.")
+    ] = None,
+    swap_parts: Annotated[
+        bool, Option("--swap-parts", help="splice: A's eyes and nose, and B's mouth.")
+    ] = False,
+    size: Annotated[
+        int | None, Option(help="landmark (512), ocular-landmark (256): the side of the result.")
+    ] = None,
+    solver: Annotated[
+        str | None, Option(help="diffae, wafusion: second-order (default), or the paper's ddim.")
+    ] = None,
+    encode_steps: Annotated[
+        int | None, Option(help="diffae, wafusion: network calls from a photo to noise.")
+    ] = None,
+    decode_steps: Annotated[
+        int | None, Option(help="diffae, wafusion: network calls from noise to the morph.")
+    ] = None,
+    depth: Annotated[
+        int | None, Option(help="second-order: the timestep, below 1000, at which to mix.")
+    ] = None,
+    averaging: Annotated[
+        bool | None, Option(help="diffae, wafusion: the averaging block. Default: on.")
+    ] = None,
+    levels: Annotated[
+        int | None, Option(help="wafusion: Haar levels; each doubles the side. Default: 1.")
+    ] = None,
+    all_bands: Annotated[
+        bool, Option("--all-bands", help="wafusion: morph the detail bands too.")
+    ] = False,
+    eye: Annotated[
+        str | None, Option(help="Which eye to cut from face photos: left (default) or right.")
+    ] = None,
+    groups: Annotated[
+        str | None, Option(help="ocular-landmark: of eye,iris,center,extension.")
+    ] = None,
+    cloning: Annotated[
+        bool | None, Option(help="ocular-landmark: seamless cloning. Default: on.")
+    ] = None,
+    heatmap_sigma: Annotated[
+        float | None, Option(help="doomgan: in pixels. Default: as in training.")
+    ] = None,
     pairs: Annotated[
         Path | None, Option(metavar="FILE", help="A CSV with a and b, or subject_a and subject_b.")
     ] = None,
-    dataset: Annotated[Path | None, Option(help="Where the pairs are looked up. Default: beside their list.")] = None,
+    dataset: Annotated[
+        Path | None, Option(help="Where the pairs are looked up. Default: beside their list.")
+    ] = None,
     face: FaceChoice = None,
     landmarks: Landmarks = None,
     model: ModelFolder = None,
@@ -57,8 +91,19 @@ def morph(
 ) -> None:
     """Blend two people's photos into one."""
     check_two_or_pairs(a, b, pairs)
-    options = {"size": size, "shape_alpha": shape_alpha, "swap_parts": swap_parts, "solver": solver, "depth": depth}
-    options |= {"encode_steps": encode_steps, "decode_steps": decode_steps, "averaging": averaging, "levels": levels}
+    options = {
+        "size": size,
+        "shape_alpha": shape_alpha,
+        "swap_parts": swap_parts,
+        "solver": solver,
+        "depth": depth,
+    }
+    options |= {
+        "encode_steps": encode_steps,
+        "decode_steps": decode_steps,
+        "averaging": averaging,
+        "levels": levels,
+    }
     options |= {
         "all_bands": all_bands,
         "eye": eye,
@@ -69,7 +114,9 @@ def morph(
     verbs = jaxmorph if method in ("landmark", "splice") else api()  # those two need no JAX
     if pairs:
         rule = rule_for_lists(face, landmarks)
-        result = verbs.morph_pairs(pairs, out, method, alpha, model, dataset, rule, overwrite, **options)
+        result = verbs.morph_pairs(
+            pairs, out, method, alpha, model, dataset, rule, overwrite, **options
+        )
         return finish_batch(result, "Morphed", json, listed=True)
     first, second = chosen([a, b], face, landmarks)
     verbs.morph(first, second, method, alpha, model, out, overwrite, **options)
@@ -88,5 +135,7 @@ def invert(
     json: Json = False,
 ) -> None:
     """Write each photo's StyleGAN latent (<stem>.npy) and reconstruction (<stem>.png)."""
-    result = api().invert_files(chosen(photos, face, landmarks), out, model, iterations, align, overwrite)
+    result = api().invert_files(
+        chosen(photos, face, landmarks), out, model, iterations, align, overwrite
+    )
     finish_batch(result, "Inverted", json)

@@ -13,13 +13,24 @@ import jaxmorph
 from jaxmorph.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
-Out = Annotated[Path, Option("--out", help="The picture to write (.png or .jpg); with --pairs, a folder.")]
+Out = Annotated[
+    Path, Option("--out", help="The picture to write (.png or .jpg); with --pairs, a folder.")
+]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
-Align = Annotated[bool, Option(help="Find and align the face. --no-align takes photos that are FFHQ-aligned already.")]
-ModelFolder = Annotated[str | None, Option(metavar="DIR", help="A model folder. Default: the starter model.")]
-EyeSide = Annotated[str, Option(help="Which eye an ocular model cuts from face photos: left or right.")]
+Align = Annotated[
+    bool,
+    Option(help="Find and align the face. --no-align takes photos that are FFHQ-aligned already."),
+]
+ModelFolder = Annotated[
+    str | None, Option(metavar="DIR", help="A model folder. Default: the starter model.")
+]
+EyeSide = Annotated[
+    str, Option(help="Which eye an ocular model cuts from face photos: left or right.")
+]
 Threshold = Annotated[float | None, Option(help="Overrides the stored threshold.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that jaxmorph did not write.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace files that jaxmorph did not write.")
+]
 FaceChoice = Annotated[
     list[str] | None,
     Option(
@@ -38,7 +49,9 @@ Landmarks = Annotated[
 ]
 
 
-def chosen(paths: Sequence[Path | None], face: list[str] | None, landmarks: list[str] | None) -> list[Any]:
+def chosen(
+    paths: Sequence[Path | None], face: list[str] | None, landmarks: list[str] | None
+) -> list[Any]:
     """The photo arguments, each with what `--face` and `--landmarks` say of it."""
     if not (face or landmarks):
         return list(paths)

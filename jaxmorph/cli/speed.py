@@ -13,15 +13,20 @@ ROW = "{:<22}{:>6}{:>10}{:>10}{:>11}{:>11}{:>10}"
 
 
 def bench(
-    works: Annotated[list[str] | None, Argument(help="all, or works such as synthesis and train_step.")] = None,
+    works: Annotated[
+        list[str] | None, Argument(help="all, or works such as synthesis and train_step.")
+    ] = None,
     batch: Annotated[
         int | None, Option(min=1, help="Images per device. Default: the work's own, or 1 on a CPU.")
     ] = None,
     repeats: Annotated[int, Option(min=1, help="Timed runs; the median counts.")] = 5,
     target: Annotated[
-        str | None, Option(metavar="h100[:N]", help="Compile for GPUs that are not here, and estimate.")
+        str | None,
+        Option(metavar="h100[:N]", help="Compile for GPUs that are not here, and estimate."),
     ] = None,
-    hlo: Annotated[Path | None, Option(metavar="DIR", help="With --target: write each optimised program here.")] = None,
+    hlo: Annotated[
+        Path | None, Option(metavar="DIR", help="With --target: write each optimised program here.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Time paper-size networks on the devices that are present, or estimate them for H100s."""
@@ -32,7 +37,9 @@ def bench(
     title = f"{results[0].device}, {results[0].precision}"
     if target:
         title += ": estimated from the compiled kernels, not measured"
-    header = ROW.format("work", "batch", "images/s", "s a call", "compile s", "memory GB", "of limit")
+    header = ROW.format(
+        "work", "batch", "images/s", "s a call", "compile s", "memory GB", "of limit"
+    )
     table = "\n".join([title, header, *map(_row, results)])
     show({"results": list(map(dataclasses.asdict, results))}, json, table)
 

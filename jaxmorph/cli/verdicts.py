@@ -25,10 +25,18 @@ from jaxmorph.progress import note
 
 DOCUMENT = "The photo in the identity document."
 Live = Annotated[Path | None, Argument(help="A trusted photo of the person who presents it.")]
-Matcher = Annotated[str | None, Option(metavar="NAME_OR_DIR", help="sface, or dlib. Default: sface if it can be had.")]
+Matcher = Annotated[
+    str | None,
+    Option(metavar="NAME_OR_DIR", help="sface, or dlib. Default: sface if it can be had."),
+]
 Threshold = Annotated[
     str | None,
-    Option("--threshold", "--thresholds", metavar="NUMBER_OR_FILE", help="Your own, or a file from calibrate."),
+    Option(
+        "--threshold",
+        "--thresholds",
+        metavar="NUMBER_OR_FILE",
+        help="Your own, or a file from calibrate.",
+    ),
 ]
 
 
@@ -36,7 +44,10 @@ def compare(
     a: Path,
     b: Path,
     matcher: Annotated[
-        str | None, Option(metavar="NAME_OR_DIR", help="sface (the default), dlib, a model folder or an ONNX file.")
+        str | None,
+        Option(
+            metavar="NAME_OR_DIR", help="sface (the default), dlib, a model folder or an ONNX file."
+        ),
     ] = None,
     eye: EyeSide = "left",
     threshold: Threshold = None,
@@ -45,12 +56,20 @@ def compare(
     json: Json = False,
 ) -> None:
     """Say whether two photos show the same person."""
-    result = api().compare(*chosen([a, b], face, landmarks), matcher, _number_or_file(threshold), eye)
+    result = api().compare(
+        *chosen([a, b], face, landmarks), matcher, _number_or_file(threshold), eye
+    )
     verdict = {True: "match", False: "no match", None: "no decision"}[result.match]
     side = "below" if result.metric == "distance" else "above"
-    rule = "give --threshold for one" if result.match is None else f"matches are {side} {result.threshold:g}"
+    rule = (
+        "give --threshold for one"
+        if result.match is None
+        else f"matches are {side} {result.threshold:g}"
+    )
     show(
-        dataclasses.asdict(result), json, f"{verdict}: {result.metric} {result.score:.3f} by {result.matcher} ({rule})"
+        dataclasses.asdict(result),
+        json,
+        f"{verdict}: {result.metric} {result.score:.3f} by {result.matcher} ({rule})",
     )
 
 
@@ -59,9 +78,13 @@ def demorph(
     document: Annotated[Path | None, Argument(help=DOCUMENT)] = None,
     live: Live = None,
     method: Annotated[str, Option(help="landmark, ferrara, styledemorpher or dmfp.")] = "landmark",
-    factor: Annotated[float | None, Option(help="The live person's share. Default: as much as is needed.")] = None,
+    factor: Annotated[
+        float | None, Option(help="The live person's share. Default: as much as is needed.")
+    ] = None,
     force: Annotated[bool, Option("--force", help="Demorph whatever the verdict is.")] = False,
-    pairs: Annotated[Path | None, Option(metavar="FILE", help="A CSV with the columns document and live.")] = None,
+    pairs: Annotated[
+        Path | None, Option(metavar="FILE", help="A CSV with the columns document and live.")
+    ] = None,
     model: ModelFolder = None,
     matcher: Matcher = None,
     threshold: Threshold = None,
@@ -74,21 +97,37 @@ def demorph(
     check_two_or_pairs(document, live, pairs)
     settings = method, factor, force, model, _number_or_file(threshold)
     if pairs:
-        batch = api().demorph_pairs(pairs, out, *settings, matcher, rule_for_lists(face, landmarks), overwrite)
+        batch = api().demorph_pairs(
+            pairs, out, *settings, matcher, rule_for_lists(face, landmarks), overwrite
+        )
         return finish_batch(batch, "Demorphed", json, listed=True)
-    result = api().demorph(*chosen([document, live], face, landmarks), *settings, out, matcher, overwrite)
+    result = api().demorph(
+        *chosen([document, live], face, landmarks), *settings, out, matcher, overwrite
+    )
     action = "copied it unchanged"
     if result.demorphed:
-        picture = "the recovered face" if result.is_morph else "the face that it would hide if it were a morph"
+        picture = (
+            "the recovered face"
+            if result.is_morph
+            else "the face that it would hide if it were a morph"
+        )
         action = f"wrote {picture}, at factor {result.factor:.2f},"
-    show({"out": str(out), "method": method} | result.summary(), json, f"{_verdict(result)}; {action} to {out}")
+    show(
+        {"out": str(out), "method": method} | result.summary(),
+        json,
+        f"{_verdict(result)}; {action} to {out}",
+    )
 
 
 def detect(
     document: Annotated[Path, Argument(help=DOCUMENT)],
     live: Live = None,
-    out: Annotated[Path | None, Option("--out", help="Also draw both photos and the recovered face here.")] = None,
-    model: Annotated[str | None, Option(metavar="DIR", help="A detector that needs no live capture.")] = None,
+    out: Annotated[
+        Path | None, Option("--out", help="Also draw both photos and the recovered face here.")
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="DIR", help="A detector that needs no live capture.")
+    ] = None,
     eye: EyeSide = "left",
     matcher: Matcher = None,
     threshold: Threshold = None,
@@ -105,7 +144,9 @@ def detect(
 
 def trace(
     document: Annotated[Path, Argument(help=DOCUMENT)],
-    gallery: Annotated[str, Option(metavar="DATASET", help="Your enrolled photos: a folder, or a CSV.")],
+    gallery: Annotated[
+        str, Option(metavar="DATASET", help="Your enrolled photos: a folder, or a CSV.")
+    ],
     live: Live = None,
     top: Annotated[int, Option(help="How many people to list.")] = 5,
     matcher: Matcher = None,
@@ -115,13 +156,23 @@ def trace(
     json: Json = False,
 ) -> None:
     """Search enrolled photos for the people in a document. A candidate is a lead, not proof of identity."""
-    result = api().trace(*chosen([document, live], face, landmarks), gallery, top, matcher, _number_or_file(threshold))
+    result = api().trace(
+        *chosen([document, live], face, landmarks),
+        gallery,
+        top,
+        matcher,
+        _number_or_file(threshold),
+    )
     for cause in list(result.failed.values())[:MOST_LISTED]:
         note(f"not searched: {cause}")
     lines = [f"{result.verdict}: {result.reason}"]
     if result.presenter:
         lines.append(f"The live capture matches {result.presenter.subject}.")
-    searched = f"{result.searched} of {result.searched + len(result.failed)}" if result.failed else result.searched
+    searched = (
+        f"{result.searched} of {result.searched + len(result.failed)}"
+        if result.failed
+        else result.searched
+    )
     lines.append(f"Leads among {searched} photos, by {result.matcher} {result.metric}:")
     for rank, each in enumerate(result.candidates, 1):
         lines.append(
@@ -137,7 +188,9 @@ def _number_or_file(text: str | None) -> float | Path | None:
         return float(text)
     except ValueError:
         if not Path(text).is_file():
-            raise InputError(f"--threshold {text}: is neither a number with a decimal point nor a file") from None
+            raise InputError(
+                f"--threshold {text}: is neither a number with a decimal point nor a file"
+            ) from None
         return Path(text)
 
 

@@ -14,7 +14,9 @@ app = typer.Typer(help="The weights on this machine.", no_args_is_help=True)
 
 @app.command()
 def add(
-    file: Annotated[Path, typer.Argument(help="Such as face_recognition_sface_2021dec_int8bq.onnx.")],
+    file: Annotated[
+        Path, typer.Argument(help="Such as face_recognition_sface_2021dec_int8bq.onnx.")
+    ],
     json: Json = False,
 ) -> None:
     """Take a hub file that was fetched elsewhere, so that its name works offline."""

@@ -89,12 +89,18 @@ def batches(
         for number, examples in enumerate(sources)
     ]
     stream = grain.MapDataset.mix(streams, shares) if len(streams) > 1 else streams[0]
-    dataset = grain.MapDataset.range(steps.start, steps.stop).map(_Batches(stream, batch_size, rows))
+    dataset = grain.MapDataset.range(steps.start, steps.stop).map(
+        _Batches(stream, batch_size, rows)
+    )
     if not workers or not _fits_shared_memory(stream[0], len(rows), workers, sharers):
         threads = grain.ReadOptions(max(workers, 1), max(workers, BUFFERED_BATCHES))
         return dataset.to_iter_dataset(threads).__iter__()
     options = grain.MultiprocessingOptions(workers, BUFFERED_BATCHES)
-    return dataset.to_iter_dataset(grain.ReadOptions(0, 0)).mp_prefetch(options, _start_worker).__iter__()
+    return (
+        dataset.to_iter_dataset(grain.ReadOptions(0, 0))
+        .mp_prefetch(options, _start_worker)
+        .__iter__()
+    )
 
 
 def _fits_shared_memory(example: Example, rows: int, workers: int, sharers: int) -> bool:

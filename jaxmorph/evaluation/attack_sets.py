@@ -25,7 +25,9 @@ ATTEMPT_COLUMNS = ["method", "factor", "document", "live", "reference", "person"
 def look_alike_pairs(study: Study, people: Sequence[str]) -> list[Morph]:
     """The most alike by the first matcher, of one gender where that is given, among people who can be probed."""
     cohort, plan = study.cohort, study.plan
-    people = [person for person in people if len(cohort.photos.get(person, ())) > (not plan.probe_sources)]
+    people = [
+        person for person in people if len(cohort.photos.get(person, ())) > (not plan.probe_sources)
+    ]
     if len(people) < 2:
         raise InputError(
             f"{cohort.label}: needs two people with two different photos each, in a folder for each person; "
@@ -39,23 +41,34 @@ def look_alike_pairs(study: Study, people: Sequence[str]) -> list[Morph]:
     genders = np.array([cohort.column(people[index], "gender").lower() for index in usable])
     count = plan.pair_count or min(int(PAIRS_PER_PERSON * len(people)), MOST_PAIRS)
     if len(usable) < 2 or not len(
-        pairs := most_alike(embeddings[usable].astype(np.float32), genders, count, judges[0].is_similarity)
+        pairs := most_alike(
+            embeddings[usable].astype(np.float32), genders, count, judges[0].is_similarity
+        )
     ):
-        cause = next(iter(study.gallery.failures.values()), "no two are of one gender; give --pairs FILE")
+        cause = next(
+            iter(study.gallery.failures.values()), "no two are of one gender; give --pairs FILE"
+        )
         raise InputError(f"{cohort.label}: no pair can be morphed ({cause})")
     return [pair_of(cohort, people[a], people[b]) for a, b in usable[pairs]]
 
 
 def listed_pairs(cohort: Cohort, table: Path) -> list[Morph]:
     """A list that names a stranger to the data set is refused. Someone who was left out of it goes unmeasured."""
-    pairs = _pairs_of_people(cohort, table) if _names_people(table) else _pairs_of_photos(cohort, table)
+    pairs = (
+        _pairs_of_people(cohort, table) if _names_people(table) else _pairs_of_photos(cohort, table)
+    )
     if not pairs or all(pair.error for pair in pairs):
         raise InputError(
-            f"{table}: lists no pair of the data set's people" + "".join(f" ({pair.error})" for pair in pairs[:1])
+            f"{table}: lists no pair of the data set's people"
+            + "".join(f" ({pair.error})" for pair in pairs[:1])
         )
     if same := next((pair.people[0] for pair in pairs if pair.people[0] == pair.people[1]), None):
         raise InputError(f"{table}: pairs {same} with themselves")
-    return list({frozenset(pair.sources if all(pair.sources) else pair.people): pair for pair in pairs}.values())
+    return list(
+        {
+            frozenset(pair.sources if all(pair.sources) else pair.people): pair for pair in pairs
+        }.values()
+    )
 
 
 def _names_people(table: Path) -> bool:
@@ -74,9 +87,13 @@ def _pairs_of_people(cohort: Cohort, table: Path) -> list[Morph]:
 def _pairs_of_photos(cohort: Cohort, table: Path) -> list[Morph]:
     """Photos are looked up in the data set or, for a `status.csv`, from its own folder."""
     known, pairs = {os.path.realpath(path): path for path in cohort.owners}, []
-    for pair in read_pairs(table, ("a", "b"), None if has_columns(table, MORPH_STATUS) else cohort.root):
+    for pair in read_pairs(
+        table, ("a", "b"), None if has_columns(table, MORPH_STATUS) else cohort.root
+    ):
         if pair.error:
-            pairs.append(Morph("", "", (pair.names[0], pair.names[1]), ("", ""), 0.5, error=pair.error))
+            pairs.append(
+                Morph("", "", (pair.names[0], pair.names[1]), ("", ""), 0.5, error=pair.error)
+            )
             continue
         for name, path in zip(pair.names, pair.paths, strict=True):
             if os.path.realpath(path) not in known:
@@ -111,7 +128,9 @@ def probe_table(study: Study, morphs: Sequence[Morph]) -> pd.DataFrame:
         for role in range(2)
         for probe in probes_of(study, morph, role) or [""]
     ]
-    return pd.DataFrame(rows, columns=["method", "factor", "morph", "a", "b", "subject", "person", "other"])
+    return pd.DataFrame(
+        rows, columns=["method", "factor", "morph", "a", "b", "subject", "person", "other"]
+    )
 
 
 def attempt_table(study: Study, morphs: Sequence[Morph]) -> pd.DataFrame:
@@ -122,10 +141,22 @@ def attempt_table(study: Study, morphs: Sequence[Morph]) -> pd.DataFrame:
     rows, cohort = [], study.cohort
     for index, morph in enumerate(morphs):
         for role in morph.criminals:
-            person, factor = morph.people[role], morph.factor and round(abs(role - morph.factor), 12)
+            person, factor = (
+                morph.people[role],
+                morph.factor and round(abs(role - morph.factor), 12),
+            )
             lives = morph.lives.get(person) or cohort.probes(person, morph.sources[role])[:1]
             rows += [
-                (morph.method, factor, morph.path, live, morph.sources[1 - role], person, morph.people[1 - role], index)
+                (
+                    morph.method,
+                    factor,
+                    morph.path,
+                    live,
+                    morph.sources[1 - role],
+                    person,
+                    morph.people[1 - role],
+                    index,
+                )
                 for live in lives
             ]
     for person in dict.fromkeys(person for morph in morphs for person in morph.people):
@@ -139,7 +170,9 @@ def attempt_table(study: Study, morphs: Sequence[Morph]) -> pd.DataFrame:
 
 def by_method(table: pd.DataFrame) -> list[tuple[dict, pd.DataFrame]]:
     """The rows of each kind of morph, with its labels."""
-    groups = table[table["method"] != GENUINE].groupby(["method", "factor"], sort=False, dropna=False)
+    groups = table[table["method"] != GENUINE].groupby(
+        ["method", "factor"], sort=False, dropna=False
+    )
     return [
         ({"method": method, "factor": None if pd.isna(factor) else float(factor)}, rows)
         for (method, factor), rows in groups
@@ -147,7 +180,9 @@ def by_method(table: pd.DataFrame) -> list[tuple[dict, pd.DataFrame]]:
 
 
 def title(labels: dict) -> str:
-    return labels["method"] + ("" if labels["factor"] in (None, 0.5) else f" at {labels['factor']:g}")
+    return labels["method"] + (
+        "" if labels["factor"] in (None, 0.5) else f" at {labels['factor']:g}"
+    )
 
 
 def people_of_rows(table: pd.DataFrame) -> np.ndarray:

@@ -31,22 +31,38 @@ def bona_fide_scores(cohort: Cohort, panel: Panel, rate: float, seed: int) -> pd
         for index, person in enumerate(people)
         for path in cohort.probes(person, documents[index]) or [documents[index]]
     ]
-    owners, probes = np.array([index for index, _ in photos], int), np.array([path for _, path in photos], object)
+    owners, probes = (
+        np.array([index for index, _ in photos], int),
+        np.array([path for _, path in photos], object),
+    )
     total = len(people) * len(probes) * cohort.names_people
     most = max(FEWEST_NON_MATED, math.ceil(ERRORS_TO_SEE / rate))
     drawn = (
-        np.arange(total) if total <= most else np.sort(np.random.default_rng(seed).choice(total, most, replace=False))
+        np.arange(total)
+        if total <= most
+        else np.sort(np.random.default_rng(seed).choice(total, most, replace=False))
     )
     first, second = np.divmod(drawn, max(len(probes), 1))
     own, strangers = np.flatnonzero(probes != documents[owners]), first != owners[second]
-    first, second = np.concatenate([owners[own], first[strangers]]), np.concatenate([own, second[strangers]])
+    first, second = (
+        np.concatenate([owners[own], first[strangers]]),
+        np.concatenate([own, second[strangers]]),
+    )
     names = np.array(people, object)
     table = pd.DataFrame(
-        {"a": documents[first], "b": probes[second], "person": names[first], "other": names[owners[second]]}
+        {
+            "a": documents[first],
+            "b": probes[second],
+            "person": names[first],
+            "other": names[owners[second]],
+        }
     )
     table["mated"] = table["person"] == table["other"]
     return pd.concat(
-        [panel.compare(kind, table[table["mated"] == mated]) for kind, mated in (("mated", True), ("non-mated", False))]
+        [
+            panel.compare(kind, table[table["mated"] == mated])
+            for kind, mated in (("mated", True), ("non-mated", False))
+        ]
     )
 
 
@@ -56,7 +72,9 @@ def unseen_by(judge: Judge, scores: pd.DataFrame) -> pd.DataFrame:
     return scores[~(scores["person"].isin(known) | scores["other"].isin(known))]
 
 
-def thresholds_at(judge: Judge, scores: pd.DataFrame, rates: Sequence[float]) -> list[tuple[Threshold, dict[str, Any]]]:
+def thresholds_at(
+    judge: Judge, scores: pd.DataFrame, rates: Sequence[float]
+) -> list[tuple[Threshold, dict[str, Any]]]:
     """A threshold for each rate that these people can show, and one for all that they cannot. Each has its row."""
     unseen = unseen_by(judge, scores)
     strangers = unseen[~unseen["mated"]].dropna(subset=judge.column)
@@ -69,10 +87,18 @@ def thresholds_at(judge: Judge, scores: pd.DataFrame, rates: Sequence[float]) ->
     found = []
     for rate in dict.fromkeys(rates):
         if rate not in too_rare:
-            threshold, more = Threshold.at_rate(non_mated, rate, judge.is_similarity), dict[str, Any](source=CALIBRATED)
+            threshold, more = (
+                Threshold.at_rate(non_mated, rate, judge.is_similarity),
+                dict[str, Any](source=CALIBRATED),
+            )
         elif rate == too_rare[0]:
             threshold, source = _without_enough_people(judge, non_mated, min(too_rare))
-            more = {"source": source, "too_few_scores": True, "too_few_for": min(too_rare), "pairs_of_people": pairs}
+            more = {
+                "source": source,
+                "too_few_scores": True,
+                "too_few_for": min(too_rare),
+                "pairs_of_people": pairs,
+            }
         else:
             continue
         found.append((threshold, threshold_row(judge, threshold, scores) | more))
@@ -89,7 +115,9 @@ def _count_pairs(strangers: pd.DataFrame) -> int:
     return len(np.unique(np.sort(codes, 1), axis=0))
 
 
-def _without_enough_people(judge: Judge, non_mated: np.ndarray, rate: float) -> tuple[Threshold, str]:
+def _without_enough_people(
+    judge: Judge, non_mated: np.ndarray, rate: float
+) -> tuple[Threshold, str]:
     if stored := judge.about.get("threshold"):
         return Threshold(stored["value"], judge.is_similarity), STORED
     if not len(non_mated):
@@ -97,19 +125,28 @@ def _without_enough_people(judge: Judge, non_mated: np.ndarray, rate: float) -> 
             f"{judge.name}: there is no score between two named people that it was not trained on, "
             "to set a threshold from; give --thresholds FILE"
         )
-    return Threshold(Threshold.at_rate(non_mated, rate, judge.is_similarity).value, judge.is_similarity), ESTIMATED
+    return Threshold(
+        Threshold.at_rate(non_mated, rate, judge.is_similarity).value, judge.is_similarity
+    ), ESTIMATED
 
 
 def threshold_row(judge: Judge, threshold: Threshold, scores: pd.DataFrame) -> dict[str, Any]:
     """The threshold, with the two error rates that it has on these people."""
     unseen = unseen_by(judge, scores)
     unseen = unseen.dropna(subset=judge.column)
-    mated, non_mated = unseen[unseen["mated"]], unseen.loc[~unseen["mated"], judge.column].to_numpy()
+    mated, non_mated = (
+        unseen[unseen["mated"]],
+        unseen.loc[~unseen["mated"], judge.column].to_numpy(),
+    )
     if len(non_mated):
         threshold = dataclasses.replace(
-            threshold, achieved_rate=float(threshold.matches(non_mated).mean()), comparisons=len(non_mated)
+            threshold,
+            achieved_rate=float(threshold.matches(non_mated).mean()),
+            comparisons=len(non_mated),
         )
-    fnmr = rate_of(~threshold.matches(mated[judge.column].to_numpy()), mated[["person", "other"]].to_numpy(str))
+    fnmr = rate_of(
+        ~threshold.matches(mated[judge.column].to_numpy()), mated[["person", "other"]].to_numpy(str)
+    )
     return {"name": judge.name} | threshold.describe() | {"fnmr": fnmr}
 
 

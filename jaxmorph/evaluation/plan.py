@@ -27,7 +27,9 @@ class Plan:
     demorphers: Sequence[str] | None = None
     matchers: Sequence[MatcherReference] = ()
     detectors: Sequence[PathLike] = ()
-    models: Mapping[str, PathLike] = dataclasses.field(default_factory=dict)  # by method, `lpips` or `iris_segmenter`
+    models: Mapping[str, PathLike] = dataclasses.field(
+        default_factory=dict
+    )  # by method, `lpips` or `iris_segmenter`
     pairs: PathLike | None = None
     pair_count: int | None = None
     split: str | None = None
@@ -51,7 +53,9 @@ class Study:
     claim: Claim
     panel: Panel
     thresholds: dict[str, list[Threshold]] = dataclasses.field(default_factory=dict)  # by judge
-    models: dict[str, Opened] = dataclasses.field(default_factory=dict)  # all that were used, by their job
+    models: dict[str, Opened] = dataclasses.field(
+        default_factory=dict
+    )  # all that were used, by their job
     tables: dict[str, list[dict[str, Any]]] = dataclasses.field(default_factory=dict)
     curves: list[dict[str, Any]] = dataclasses.field(default_factory=list)
 
@@ -66,7 +70,9 @@ class Study:
     def add(self, table: str, row: dict[str, Any]) -> None:
         self.tables.setdefault(table, []).append(row)
 
-    def add_curve(self, plot: str, subject: str, label: str, x: Iterable[float], y: Iterable[float]) -> None:
+    def add_curve(
+        self, plot: str, subject: str, label: str, x: Iterable[float], y: Iterable[float]
+    ) -> None:
         self.curves.append(
             {
                 "plot": plot,
@@ -79,13 +85,24 @@ class Study:
 
     def add_error_curve(self, plot: str, subject: str, label: str, curve: ErrorCurve) -> None:
         """Thinned evenly along the curve's length, on log scales."""
-        length = np.abs(np.diff(np.log([curve.false_accept + 1e-6, curve.false_reject + 1e-6]))).sum(0).cumsum()
-        kept = np.unique([0, *np.searchsorted(length, np.linspace(0, length[-1], CURVE_POINTS)) + 1])
+        length = (
+            np.abs(np.diff(np.log([curve.false_accept + 1e-6, curve.false_reject + 1e-6])))
+            .sum(0)
+            .cumsum()
+        )
+        kept = np.unique(
+            [0, *np.searchsorted(length, np.linspace(0, length[-1], CURVE_POINTS)) + 1]
+        )
         self.add_curve(plot, subject, label, curve.false_accept[kept], curve.false_reject[kept])
 
     def marks(self, judge: Judge | None, people: Iterable[str], *jobs: str) -> dict[str, Any]:
         """What flatters a row: the models of `jobs`, or the judge, know its people; or the judge was in their loss."""
         abouts = [self.models[job].about for job in jobs if job in self.models]
-        known = (about.get("trained_with", {}).get("people", ()) for about in (*abouts, judge.about if judge else {}))
+        known = (
+            about.get("trained_with", {}).get("people", ())
+            for about in (*abouts, judge.about if judge else {})
+        )
         marks = {"trained_people": len(set(people) & set().union(*known))}
-        return marks | {"matcher_in_loss": any(map(judge.was_in_loss_of, abouts))} if judge else marks
+        return (
+            marks | {"matcher_in_loss": any(map(judge.was_in_loss_of, abouts))} if judge else marks
+        )

@@ -40,7 +40,10 @@ from jaxmorph.weights.kinds import STARTER
 DEMO, DEMO_PEOPLE, DEMO_PAIRS = "demo", 80, 8  # enough people to set a false match rate of 0.1%
 DEMO_MORPHED = 33  # among more, the small generator draws look-alikes that are all but one person
 DEMO_SITTING_CHANGE = 0.06
-USUAL_METHODS = {False: ("landmark", "splice", "stylegan", "wafusion"), True: ("doomgan", "ocular-landmark")}
+USUAL_METHODS = {
+    False: ("landmark", "splice", "stylegan", "wafusion"),
+    True: ("doomgan", "ocular-landmark"),
+}
 USUAL_DEMORPHERS = ("landmark", "styledemorpher", "dmfp")
 MODEL_JOBS = (
     *(name for table in (MORPHERS, DEMORPHERS) for name, method in table.items() if method.kinds),
@@ -49,7 +52,9 @@ MODEL_JOBS = (
 )
 
 
-def evaluate(dataset: files.PathLike, folder: Path, plan: Plan, overwrite: bool = False) -> dict[str, Any]:
+def evaluate(
+    dataset: files.PathLike, folder: Path, plan: Plan, overwrite: bool = False
+) -> dict[str, Any]:
     _check(plan)
     folder = folder.expanduser().resolve()
     cohort = None if dataset == DEMO else open_cohort(dataset, plan.eye)
@@ -57,7 +62,11 @@ def evaluate(dataset: files.PathLike, folder: Path, plan: Plan, overwrite: bool 
         if cohort is None:
             cohort = _demo_people(folder)
             plan = dataclasses.replace(plan, pair_count=plan.pair_count or DEMO_PAIRS)
-        usual = () if cohort.morphs and not (plan.pairs or plan.pair_count) else USUAL_METHODS[cohort.is_ocular]
+        usual = (
+            ()
+            if cohort.morphs and not (plan.pairs or plan.pair_count)
+            else USUAL_METHODS[cohort.is_ocular]
+        )
         morphers = parse_morphers(usual if plan.methods is None else plan.methods, cohort, plan.eye)
         eye = plan.eye * (cohort.is_ocular or any("eye" in choice.options for choice in morphers))
         with contextlib.closing(Gallery(folder / "cache.sqlite", eye)) as gallery:
@@ -72,7 +81,10 @@ def _demo_people(folder: Path) -> Cohort:
     drawn = folder / f"people-{DEMO_PEOPLE}-{generator.sha256[:8]}"
     draw_people(generator, DEMO_PEOPLE, 128, drawn, 2, DEMO_SITTING_CHANGE)
     cohort = open_cohort(drawn)
-    splits = {person: "test" if index < DEMO_MORPHED else "train" for index, person in enumerate(cohort.photos)}
+    splits = {
+        person: "test" if index < DEMO_MORPHED else "train"
+        for index, person in enumerate(cohort.photos)
+    }
     return dataclasses.replace(cohort, label=DEMO, splits=splits)
 
 
@@ -85,7 +97,9 @@ def _check(plan: Plan) -> None:
         or (plan.pair_count or 1) < 1
         or plan.seed < 0
     ):
-        raise InputError("factors must lie between 0 and 1, pair-count must be 1 or more, and the seed 0 or more")
+        raise InputError(
+            "factors must lie between 0 and 1, pair-count must be 1 or more, and the seed 0 or more"
+        )
     if unknown := plan.models.keys() - set(MODEL_JOBS):
         raise InputError(f"--model {min(unknown)}=...: choose from {', '.join(MODEL_JOBS)}")
 
@@ -95,7 +109,10 @@ def claimed(folder: Path, overwrite: bool = False) -> Iterator[Claim]:
     with claim_folder(folder, overwrite, EVALUATION) as claim:
         if not (folder / EVALUATION).is_file():
             files.write_json(folder / EVALUATION, {"format_version": outputs.FORMAT_VERSION})
-        elif files.read_versioned_json(folder / EVALUATION, outputs.FORMAT_VERSION) and not claim.has_ledger:
+        elif (
+            files.read_versioned_json(folder / EVALUATION, outputs.FORMAT_VERSION)
+            and not claim.has_ledger
+        ):
             outputs.adopt_released(claim)
         yield claim
 
@@ -124,13 +141,21 @@ class Evaluation:
         for name, path in zip(self.detectors, plan.detectors, strict=True):
             study.models[f"detector {name}"] = detection.open_for(study.gallery, path)
         if plan.thresholds:
-            matchers = [name for judge in study.panel.judges for name in (judge.name, judge.about.get("kind", ""))]
-            check_names(Path(plan.thresholds), [*matchers, *self.detectors, "" if eye else DIFFERENTIAL])
+            matchers = [
+                name
+                for judge in study.panel.judges
+                for name in (judge.name, judge.about.get("kind", ""))
+            ]
+            check_names(
+                Path(plan.thresholds), [*matchers, *self.detectors, "" if eye else DIFFERENTIAL]
+            )
         columns = {name for rows in study.cohort.photos.values() for name in rows[0]}.union(
             *(morph.columns for morph in study.cohort.morphs)
         )
         if unknown := set(plan.by) - columns:
-            raise InputError(f"--by {min(unknown)}: the data set's columns are {', '.join(sorted(columns))}")
+            raise InputError(
+                f"--by {min(unknown)}: the data set's columns are {', '.join(sorted(columns))}"
+            )
 
     def _open_demorphers(self, detector: Detector) -> list[tuple[Choice, Demorphing]]:
         plan, demorphers = self.study.plan, []
@@ -147,7 +172,9 @@ class Evaluation:
         study.cohort = audited(study.cohort, study.panel.auditor(), 1 + MOST_PROBES)
         tell(study.cohort.left_out)
         morphs, people = self._morphs()
-        bona_fide = calibration.bona_fide_scores(study.cohort, study.panel, min(study.plan.fmr), study.plan.seed)
+        bona_fide = calibration.bona_fide_scores(
+            study.cohort, study.panel, min(study.plan.fmr), study.plan.seed
+        )
         self._set_thresholds(bona_fide)
         attacks = measure_attacks(study, [*morphs, *attack_sets.unmorphed(morphs)], bona_fide)
         documents = detection.document_table(study, morphs, people)
@@ -156,39 +183,63 @@ class Evaluation:
         detected = {name: self._detect_alone(name, documents, controls) for name in self.detectors}
         attempts, recovered = attack_sets.attempt_table(study, morphs), {}
         if self.differential and (attempts["method"] != attack_sets.GENUINE).any():
-            detected[DIFFERENTIAL] = attempts = measure_differential(study, self.differential, attempts)
+            detected[DIFFERENTIAL] = attempts = measure_differential(
+                study, self.differential, attempts
+            )
             recovered = self._demorph(attempts, morphs)
-        return outputs.write_all(study, morphs, people, outputs.Scores(bona_fide, attacks, detected, recovered))
+        return outputs.write_all(
+            study, morphs, people, outputs.Scores(bona_fide, attacks, detected, recovered)
+        )
 
     def _morphs(self) -> tuple[list[Morph], list[str]]:
         study, plan = self.study, self.study.plan
         people = study.cohort.people_in(plan.split)
-        taken = {attack_sets.GENUINE, attack_sets.NO_MORPH, *(choice.label for choice in self.morphers)}
+        taken = {
+            attack_sets.GENUINE,
+            attack_sets.NO_MORPH,
+            *(choice.label for choice in self.morphers),
+        }
         morphs = [
-            dataclasses.replace(morph, method=f"{morph.method} (given)") if morph.method in taken else morph
+            dataclasses.replace(morph, method=f"{morph.method} (given)")
+            if morph.method in taken
+            else morph
             for morph in study.cohort.morphs_of(people)
         ]
         if outside := len(study.cohort.morphs) - len(morphs):
-            note(f"{outside} of the data set's morphs have someone from outside the split; --split all takes them too")
+            note(
+                f"{outside} of the data set's morphs have someone from outside the split; --split all takes them too"
+            )
         if self.morphers:
             if plan.pairs:
                 pairs = attack_sets.listed_pairs(study.cohort, Path(plan.pairs))
-                people = list(dict.fromkeys(person for morph in (*morphs, *pairs) for person in morph.people))
+                people = list(
+                    dict.fromkeys(person for morph in (*morphs, *pairs) for person in morph.people)
+                )
             else:
                 pairs = attack_sets.look_alike_pairs(study, people)
             for choice in self.morphers:
                 planned = plan_morphs(choice, pairs, list(dict.fromkeys(plan.factors)))
-                morphs += draw_morphs(planned, choice, study.models[f"morph {choice.label}"], study.folder / "morphs")
+                morphs += draw_morphs(
+                    planned, choice, study.models[f"morph {choice.label}"], study.folder / "morphs"
+                )
         if not morphs:
-            raise InputError(f"{study.cohort.label}: has no morphs of the chosen people, and no --method was given")
+            raise InputError(
+                f"{study.cohort.label}: has no morphs of the chosen people, and no --method was given"
+            )
         return morphs, people
 
     def _set_thresholds(self, scores: pd.DataFrame) -> None:
         study = self.study
         for judge in study.panel.judges:
-            given = calibration.given_for(judge, Path(study.plan.thresholds)) if study.plan.thresholds else None
+            given = (
+                calibration.given_for(judge, Path(study.plan.thresholds))
+                if study.plan.thresholds
+                else None
+            )
             if given:
-                found = [(given, calibration.threshold_row(judge, given, scores) | {"source": "given"})]
+                found = [
+                    (given, calibration.threshold_row(judge, given, scores) | {"source": "given"})
+                ]
             else:
                 found = calibration.thresholds_at(judge, scores, study.plan.fmr)
             study.thresholds[judge.name] = [threshold for threshold, _ in found]
@@ -199,27 +250,40 @@ class Evaluation:
         """Each method's self-morphs, where they are wanted as detectors' controls or as reconstructions."""
         study = self.study
         wanted = self.morphers if self.detectors or study.plan.inversion else ()
-        controls = {choice.label: reconstructions.self_morphs(study, choice, people) for choice in wanted}
+        controls = {
+            choice.label: reconstructions.self_morphs(study, choice, people) for choice in wanted
+        }
         if study.plan.inversion:
             inverted = {} if study.gallery.eye else reconstructions.inversions(study, people)
             tables = {name: ("inversion", table) for name, table in inverted.items()}
-            tables |= {f"self-morph by {label}": (f"morph {label}", table) for label, table in controls.items()}
+            tables |= {
+                f"self-morph by {label}": (f"morph {label}", table)
+                for label, table in controls.items()
+            }
             quality.measure_reconstructions(study, tables)
         return controls
 
     def _cut(self, detector: str, usual: float) -> float:
         return self.given[detector.lower()].value if detector.lower() in self.given else usual
 
-    def _detect_alone(self, name: str, documents: pd.DataFrame, controls: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    def _detect_alone(
+        self, name: str, documents: pd.DataFrame, controls: dict[str, pd.DataFrame]
+    ) -> pd.DataFrame:
         def scored(table: pd.DataFrame) -> pd.DataFrame:
             opened = self.study.models[f"detector {name}"]
             return table.assign(
-                morph_score=detection.single_image_scores(self.study.gallery, opened, list(table["document"]))
+                morph_score=detection.single_image_scores(
+                    self.study.gallery, opened, list(table["document"])
+                )
             )
 
         table, threshold = scored(documents), self._cut(name, single_image.THRESHOLD)
         detection.measure_detector(
-            self.study, name, table, threshold, {label: scored(rows) for label, rows in controls.items()}
+            self.study,
+            name,
+            table,
+            threshold,
+            {label: scored(rows) for label, rows in controls.items()},
         )
         return table
 
@@ -227,7 +291,9 @@ class Evaluation:
         """The clean outputs of each demorpher."""
         study, clean = self.study, dict[str, pd.DataFrame]()
         untouched = attempts.assign(output=attempts["document"], taken=0.0)
-        restoration.measure_restoration(study, untouched, morphs, restoration.NOTHING, restoration.CLEAN)
+        restoration.measure_restoration(
+            study, untouched, morphs, restoration.NOTHING, restoration.CLEAN
+        )
         for choice, run in self.demorphers:
             for corruption in (restoration.CLEAN, *(CORRUPTIONS if study.plan.corruptions else ())):
                 table = restoration.demorphed(study, attempts, choice, run, corruption)

@@ -3,7 +3,12 @@
 from jaxmorph.evaluation.plan import Study
 from jaxmorph.io.jobs import STATUS, forget_results
 
-PICTURE_FOLDERS = ("morphs", "self-morphs", "inversions", "demorphs")  # demorphs are made from morphs, so come last
+PICTURE_FOLDERS = (
+    "morphs",
+    "self-morphs",
+    "inversions",
+    "demorphs",
+)  # demorphs are made from morphs, so come last
 
 
 def tidy(study: Study) -> None:

@@ -8,7 +8,14 @@ import numpy as np
 from jaxmorph.errors import InputError
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.faces.finding.search import LIKELY, OWN_SIZE, Sweep, search
-from jaxmorph.imaging.warp import fit_similarity, resize, scaling, similarity_sources, transform_points, warp_similarity
+from jaxmorph.imaging.warp import (
+    fit_similarity,
+    resize,
+    scaling,
+    similarity_sources,
+    transform_points,
+    warp_similarity,
+)
 
 # How far a photo's own alignment may be from ours: in sides, as a ratio of sizes, and in degrees.
 MOST_SHIFT, MOST_ZOOM, MOST_LEAN = 0.05, 1.18, 10
@@ -27,7 +34,9 @@ def ffhq_transform(landmarks: np.ndarray, size: int) -> np.ndarray:
     axis = across + np.array([down[1], -down[0]])
     axis *= max(2.0 * np.hypot(*across), 1.8 * np.hypot(*down)) / np.hypot(*axis)
     centre, middle = eyes + 0.1 * down, (size - 1) / 2
-    return fit_similarity(np.array([centre, centre + axis]), np.array([[middle, middle], [size - 0.5, middle]]))
+    return fit_similarity(
+        np.array([centre, centre + axis]), np.array([[middle, middle], [size - 0.5, middle]])
+    )
 
 
 def align(face: Face, size: int) -> Aligned:
@@ -44,11 +53,15 @@ def original_transform(face: Face, transform: np.ndarray) -> np.ndarray:
     return transform @ np.vstack([face.from_original, [0, 0, 1]])
 
 
-def _fade_borders(aligned: np.ndarray, original_shape: tuple[int, ...], transform: np.ndarray) -> np.ndarray:
+def _fade_borders(
+    aligned: np.ndarray, original_shape: tuple[int, ...], transform: np.ndarray
+) -> np.ndarray:
     """Blurs what was mirrored in from beyond the photo's edge, and fades it to the median colour."""
     size = len(aligned)
     sources = similarity_sources(transform, size)
-    beyond = np.maximum(-sources, sources - (np.array(original_shape[1::-1]) - 1)).max(-1, keepdims=True)
+    beyond = np.maximum(-sources, sources - (np.array(original_shape[1::-1]) - 1)).max(
+        -1, keepdims=True
+    )
     if beyond.max() <= 0:
         return aligned
     depth = beyond * np.hypot(*transform[0, :2]) / (0.3 * size)
@@ -61,7 +74,9 @@ def _fade_borders(aligned: np.ndarray, original_shape: tuple[int, ...], transfor
 def resize_square(photo: np.ndarray, size: int, label: str) -> np.ndarray:
     """For photos that are said to be aligned already."""
     if photo.shape[0] != photo.shape[1]:
-        raise InputError(f"{label}: is {photo.shape[1]}x{photo.shape[0]} px, but an aligned photo is square")
+        raise InputError(
+            f"{label}: is {photo.shape[1]}x{photo.shape[0]} px, but an aligned photo is square"
+        )
     return resize(photo, size, size)
 
 
@@ -77,7 +92,10 @@ def misalignment(square: np.ndarray) -> str:
     transform = ffhq_transform(Face(square, nearest.box, tilt=nearest.tilt).landmarks, side)
     middle = np.full(2, (side - 1) / 2)
     shift = np.hypot(*(transform_points(transform, middle) - middle)) / side
-    zoom, lean = np.hypot(*transform[:, 0]), np.degrees(np.arctan2(transform[1, 0], transform[0, 0]))
+    zoom, lean = (
+        np.hypot(*transform[:, 0]),
+        np.degrees(np.arctan2(transform[1, 0], transform[0, 0])),
+    )
     faults = {
         f"is {1 / zoom:.0%} of the right size": not 1 / MOST_ZOOM <= zoom <= MOST_ZOOM,
         f"leans by {abs(lean):.0f} degrees": abs(lean) > MOST_LEAN,

@@ -38,7 +38,9 @@ class EyeFinder:
         """The network answers any picture with some points. Only on an eye do they move with the picture."""
         shift = round(PROBE_SHIFT * len(square))
         padded = np.pad(square, ((shift, shift), (shift, shift), (0, 0)), "reflect")
-        lower, upper = (self.landmarks(padded[at:, at:][: len(square), : len(square)]) for at in (0, 2 * shift))
+        lower, upper = (
+            self.landmarks(padded[at:, at:][: len(square), : len(square)]) for at in (0, 2 * shift)
+        )
         if not (lower - upper)[: eyes.LABELLED].mean(0).min() > LEAST_FOLLOWED * 2 * shift:
             raise InputError(f"{label}: no face or eye found")
         return Eye(square, self.landmarks(square))

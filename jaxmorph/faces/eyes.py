@@ -12,7 +12,12 @@ from jaxmorph.faces.finding.search import LIKELY, Sweep, search, sweeps_for
 from jaxmorph.imaging.warp import fit_similarity, scaling, warp_similarity
 
 SIDES = ("left", "right")  # as seen in the photo
-GROUPS = {"eye": np.r_[0:14], "iris": np.r_[14:18], "center": np.r_[18:19], "extension": np.r_[19:33]}
+GROUPS = {
+    "eye": np.r_[0:14],
+    "iris": np.r_[14:18],
+    "center": np.r_[18:19],
+    "extension": np.r_[19:33],
+}
 LABELLED = 19
 FACE_CORNERS = np.array([[36, 39], [42, 45]])  # among a face's 68 landmarks
 SQUARE = 0.9  # the side of an eye's square, over the distance between the eyes
@@ -32,7 +37,9 @@ def checked_side(side: str) -> str:
 
 
 def chosen_points(groups: str | Iterable[str]) -> np.ndarray:
-    names = [name.strip().lower() for name in (groups.split(",") if isinstance(groups, str) else groups)]
+    names = [
+        name.strip().lower() for name in (groups.split(",") if isinstance(groups, str) else groups)
+    ]
     if not names or not set(names) <= GROUPS.keys():
         raise InputError(f"groups {','.join(names)!r}: choose from {', '.join(GROUPS)}")
     return np.concatenate([points for name, points in GROUPS.items() if name in names])
@@ -44,7 +51,10 @@ def extended(labelled: np.ndarray) -> np.ndarray:
     outward = lids - lids.mean(0)
     width = np.linalg.norm(lids[:, None] - lids, axis=-1).max()
     return np.vstack(
-        [labelled[:LABELLED], lids + EXTENSION * width * outward / np.hypot(*outward.T)[:, None].clip(1e-6)]
+        [
+            labelled[:LABELLED],
+            lids + EXTENSION * width * outward / np.hypot(*outward.T)[:, None].clip(1e-6),
+        ]
     )
 
 
@@ -65,10 +75,14 @@ def centre_square(shape: tuple[int, ...], size: int, zoom: float = 1.0) -> np.nd
 def cut_eye(photo: np.ndarray | Face, label: str, side: str, size: int) -> np.ndarray:
     """The eye on that side of a face. A photo without a face is taken for an eye image, and gives its middle."""
     if isinstance(photo, Face):
-        return warp_similarity(photo.photo, square_in_face(photo.landmarks[FACE_CORNERS], side, size), size)
+        return warp_similarity(
+            photo.photo, square_in_face(photo.landmarks[FACE_CORNERS], side, size), size
+        )
     # Eye images have no face to find, so the search that they must wait for is short.
     brief = [Sweep(512, (0,)), Sweep(256, (1, 3, 2), LIKELY)]
-    sighting = search(photo, brief if max(photo.shape[:2]) <= LARGEST_EYE_IMAGE else sweeps_for(photo))
+    sighting = search(
+        photo, brief if max(photo.shape[:2]) <= LARGEST_EYE_IMAGE else sweeps_for(photo)
+    )
     if sighting is None:
         return warp_similarity(photo, centre_square(photo.shape, size), size)
     return cut_eye(chosen_face(sighting, label), label, side, size)
@@ -86,7 +100,9 @@ def iris_mask(landmarks: np.ndarray, size: int) -> np.ndarray:
     """uint8, with soft edges: the ellipse through the rim points, as far as it lies between the lids."""
     _, rim = iris(landmarks)
     turns = np.linspace(0, 2 * np.pi, 48)[:, None]
-    ellipse = rim.mean(0) + np.cos(turns) * (rim[0] - rim[2]) / 2 + np.sin(turns) * (rim[1] - rim[3]) / 2
+    ellipse = (
+        rim.mean(0) + np.cos(turns) * (rim[0] - rim[2]) / 2 + np.sin(turns) * (rim[1] - rim[3]) / 2
+    )
     masks = np.zeros((2, 4 * size, 4 * size), np.uint8)
     for mask, outline in zip(masks, (ellipse, landmarks[GROUPS["eye"]]), strict=True):
         cv2.fillConvexPoly(mask, cv2.convexHull(np.round(4 * outline + 1.5).astype(np.int32)), 255)

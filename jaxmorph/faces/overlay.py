@@ -60,6 +60,8 @@ class Overlay:
     def pasted(self, square: np.ndarray) -> np.ndarray:
         """The host's photo with its square replaced."""
         photo, (left, top) = self.whole.copy(), np.maximum(self.corner, 0)
-        inside = square[top - self.corner[1] :, left - self.corner[0] :][: len(photo) - top, : photo.shape[1] - left]
+        inside = square[top - self.corner[1] :, left - self.corner[0] :][
+            : len(photo) - top, : photo.shape[1] - left
+        ]
         photo[top : top + inside.shape[0], left : left + inside.shape[1]] = inside
         return photo

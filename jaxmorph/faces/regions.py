@@ -7,11 +7,26 @@ BROWS = np.r_[17:27]
 NOSE = np.r_[27:36]
 EYES = np.r_[36:48]
 MOUTH = np.r_[48:68]
-CHEEKS = np.r_[28:31, 2, 3, 13, 14]  # the nose's ridge and the jaw's sides: their hull is mostly skin
+CHEEKS = np.r_[
+    28:31, 2, 3, 13, 14
+]  # the nose's ridge and the jaw's sides: their hull is mostly skin
 STEADY = np.r_[0:4, 13:48]  # hardly moved by a smile
 # Each landmark's counterpart on the other side of the face.
 MIRRORED = np.r_[
-    16:-1:-1, 26:16:-1, 27:31, 35:30:-1, 45:41:-1, 47, 46, 39:35:-1, 41, 40, 54:47:-1, 59:54:-1, 64:59:-1, 67:64:-1
+    16:-1:-1,
+    26:16:-1,
+    27:31,
+    35:30:-1,
+    45:41:-1,
+    47,
+    46,
+    39:35:-1,
+    41,
+    40,
+    54:47:-1,
+    59:54:-1,
+    64:59:-1,
+    67:64:-1,
 ]
 
 

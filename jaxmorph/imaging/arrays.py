@@ -10,7 +10,9 @@ import numpy as np
 from jaxmorph.errors import InputError
 from jaxmorph.io.photos import read_photo, to_bytes
 
-Photos = Any  # a path, an `[H, W, 3]` array or a `Photo`; a sequence of those; or a `[B, H, W, 3]` array
+Photos = (
+    Any  # a path, an `[H, W, 3]` array or a `Photo`; a sequence of those; or a `[B, H, W, 3]` array
+)
 
 SMALLEST_SIDE = 16
 
@@ -49,17 +51,27 @@ class Photo:
         if isinstance(self.source, Failure):
             raise InputError(self.source.reason)
         if not hasattr(self.source, "dtype"):
-            raise InputError(f"{self.label}: is a {type(self.source).__name__}; give a path or an array")
+            raise InputError(
+                f"{self.label}: is a {type(self.source).__name__}; give a path or an array"
+            )
         array = np.asarray(self.source)
         if array.ndim != 3 or array.shape[2] != 3 or min(array.shape[:2]) < SMALLEST_SIDE:
-            raise InputError(f"{self.label}: has shape {array.shape}; a photo is [height, width, 3] RGB")
+            raise InputError(
+                f"{self.label}: has shape {array.shape}; a photo is [height, width, 3] RGB"
+            )
         if array.dtype == np.uint8:
             return np.ascontiguousarray(array)  # dlib and OpenCV take no other order
         if array.dtype.kind != "f":
-            raise InputError(f"{self.label}: has type {array.dtype}; give uint8, or floats in [-1, 1]")
+            raise InputError(
+                f"{self.label}: has type {array.dtype}; give uint8, or floats in [-1, 1]"
+            )
         low, high = array.min(), array.max()
-        if not -1.001 <= low < 0 or not high <= 1.001:  # a face with no dark pixel is in some other range
-            raise InputError(f"{self.label}: runs from {low:.3g} to {high:.3g}; give floats in [-1, 1], or uint8")
+        if (
+            not -1.001 <= low < 0 or not high <= 1.001
+        ):  # a face with no dark pixel is in some other range
+            raise InputError(
+                f"{self.label}: runs from {low:.3g} to {high:.3g}; give floats in [-1, 1], or uint8"
+            )
         return np.ascontiguousarray(to_bytes(array))
 
 

@@ -11,7 +11,9 @@ SIDE = 256
 
 
 def through_jpeg(photo: np.ndarray, quality: int) -> np.ndarray:
-    encoded = cv2.imencode(".jpg", cv2.cvtColor(photo, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    encoded = cv2.imencode(
+        ".jpg", cv2.cvtColor(photo, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality]
+    )[1]
     return cv2.cvtColor(cv2.imdecode(encoded, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)  # type: ignore[arg-type]
 
 
@@ -23,7 +25,9 @@ def _brighter(photo: np.ndarray, _: np.random.Generator) -> np.ndarray:
 
 CORRUPTIONS: dict[str, Callable[[np.ndarray, np.random.Generator], np.ndarray]] = {
     "brightness": _brighter,
-    "noise": lambda photo, random: np.clip(random.normal(photo, 0.18 * 255), 0, 255).round().astype(np.uint8),
+    "noise": lambda photo, random: (
+        np.clip(random.normal(photo, 0.18 * 255), 0, 255).round().astype(np.uint8)
+    ),
     "jpeg": lambda photo, _: through_jpeg(photo, 15),
     "resizing": lambda photo, _: resize(resize(photo, SIDE // 2, SIDE // 2), SIDE, SIDE),
 }

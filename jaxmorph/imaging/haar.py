@@ -8,7 +8,9 @@ BASIS = np.array([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]],
 
 def haar(image: np.ndarray) -> np.ndarray:
     """`[4, H / 2, W / 2, C]`"""
-    return np.tensordot(BASIS, np.stack([image[row::2, column::2] for row in (0, 1) for column in (0, 1)]), 1)
+    return np.tensordot(
+        BASIS, np.stack([image[row::2, column::2] for row in (0, 1) for column in (0, 1)]), 1
+    )
 
 
 def inverse_haar(bands: np.ndarray) -> np.ndarray:

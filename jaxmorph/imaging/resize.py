@@ -20,7 +20,10 @@ def area_filter(start: ArrayLike, stop: ArrayLike, side: int, size: int) -> Arra
 
 def linear_filter(start: ArrayLike, stop: ArrayLike, side: int, size: int) -> Array:
     """`[..., size, side]` weights that interpolate the span `start:stop`, widened against aliasing when shrinking."""
-    first, step = jnp.asarray(start)[..., None, None], (jnp.subtract(stop, start) / size)[..., None, None]
+    first, step = (
+        jnp.asarray(start)[..., None, None],
+        (jnp.subtract(stop, start) / size)[..., None, None],
+    )
     centres = jnp.clip(first + (jnp.arange(size)[:, None] + 0.5) * step - 0.5, 0, side - 1)
     weights = jnp.maximum(1 - jnp.abs(jnp.arange(side) - centres) / jnp.maximum(step, 1), 0)
     return weights / weights.sum(-1, keepdims=True)
@@ -30,7 +33,9 @@ def resample(images: Array, rows: Array, columns: Array, precision: str | None =
     """Applies one filter per axis, shared (`[size, side]`) or per image (`[B, size, side]`)."""
     planes = jnp.moveaxis(images, -1, -3)
     rows, columns = (weights.astype(images.dtype)[..., None, :, :] for weights in (rows, columns))
-    planes = jnp.matmul(jnp.matmul(rows, planes, precision=precision), columns.mT, precision=precision)
+    planes = jnp.matmul(
+        jnp.matmul(rows, planes, precision=precision), columns.mT, precision=precision
+    )
     return jnp.moveaxis(planes, -3, -1)
 
 
@@ -38,7 +43,9 @@ def crop(images: Array, boxes: Array, size: int, make_filter: Filter = area_filt
     """Cuts `[B, 4]` boxes (left, top, right, bottom, in pixels) from B images, or from one, and resizes them."""
     left, top, right, bottom = boxes.T
     height, width = images.shape[1:3]
-    return resample(images, make_filter(top, bottom, height, size), make_filter(left, right, width, size))
+    return resample(
+        images, make_filter(top, bottom, height, size), make_filter(left, right, width, size)
+    )
 
 
 def resize_area(images: Array, size: int | Sequence[int]) -> Array:
@@ -47,8 +54,12 @@ def resize_area(images: Array, size: int | Sequence[int]) -> Array:
     if (height, width) == (rows, columns):
         return images
     if height % rows == width % columns == 0:
-        return images.reshape(batch, rows, height // rows, columns, width // columns, channels).mean((2, 4))
-    return resample(images, area_filter(0, height, height, rows), area_filter(0, width, width, columns))
+        return images.reshape(
+            batch, rows, height // rows, columns, width // columns, channels
+        ).mean((2, 4))
+    return resample(
+        images, area_filter(0, height, height, rows), area_filter(0, width, width, columns)
+    )
 
 
 def resize_corners_aligned(images: Array, size: Sequence[int]) -> Array:

@@ -10,7 +10,9 @@ def resize(photo: np.ndarray, width: int, height: int) -> np.ndarray:
     if photo.shape[:2] == (height, width):
         return photo
     return cv2.resize(
-        photo, (width, height), interpolation=cv2.INTER_AREA if width < photo.shape[1] else cv2.INTER_CUBIC
+        photo,
+        (width, height),
+        interpolation=cv2.INTER_AREA if width < photo.shape[1] else cv2.INTER_CUBIC,
     )
 
 
@@ -29,7 +31,9 @@ def fit_similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     a, b = source @ [1, 1j], target @ [1, 1j]
     factor = np.vdot(a - a.mean(), b - b.mean()) / np.vdot(a - a.mean(), a - a.mean())
     shift = b.mean() - factor * a.mean()
-    return np.array([[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]])
+    return np.array(
+        [[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]]
+    )
 
 
 def transform_points(transform: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -46,7 +50,11 @@ def pixel_grid(size: int) -> np.ndarray:
 def warp(photo: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """Each output pixel takes the photo's colour at its entry of `sources`, `[H, W, 2]`. Borders are mirrored."""
     return cv2.remap(
-        photo, np.ascontiguousarray(sources, np.float32), None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT_101
+        photo,
+        np.ascontiguousarray(sources, np.float32),
+        None,
+        cv2.INTER_CUBIC,
+        borderMode=cv2.BORDER_REFLECT_101,
     )  # type: ignore[call-overload]
 
 
@@ -69,20 +77,33 @@ def thin_plate_sources(target: np.ndarray, shapes: np.ndarray, size: int) -> lis
 
     def basis(points: np.ndarray) -> np.ndarray:
         squares = np.square(np.abs((points @ [1, 1j])[:, None] - target @ [1, 1j]) / size)
-        return np.hstack([squares * np.log(squares + 1e-12), np.ones((len(points), 1)), points / size])
+        return np.hstack(
+            [squares * np.log(squares + 1e-12), np.ones((len(points), 1)), points / size]
+        )
 
     system = np.vstack([basis(target), np.hstack([basis(target)[:, -3:].T, np.zeros((3, 3))])])
-    system[np.diag_indices(len(target))] += 1e-4  # the lips' inner points coincide when the mouth is closed
+    system[np.diag_indices(len(target))] += (
+        1e-4  # the lips' inner points coincide when the mouth is closed
+    )
     shifts = np.pad(np.hstack(list(shapes - target)), ((0, 3), (0, 0)))
     coarse = min(size, 32)  # the spline is smooth, so it is evaluated sparsely
     nodes = rescale_points(pixel_grid(coarse), size / coarse).reshape(-1, 2)
-    fields = (basis(nodes) @ np.linalg.solve(system, shifts)).reshape(coarse, coarse, -1, 2).astype(np.float32)
-    return [pixel_grid(size) + cv2.resize(fields[:, :, index], (size, size)) for index in range(len(shapes))]
+    fields = (
+        (basis(nodes) @ np.linalg.solve(system, shifts))
+        .reshape(coarse, coarse, -1, 2)
+        .astype(np.float32)
+    )
+    return [
+        pixel_grid(size) + cv2.resize(fields[:, :, index], (size, size))
+        for index in range(len(shapes))
+    ]
 
 
 def frame_points(size: int) -> np.ndarray:
     """The corners and edge midpoints of a square photo, which hold its border still in a warp."""
-    return (size - 1) * np.array([(x, y) for x in (0, 0.5, 1) for y in (0, 0.5, 1) if (x, y) != (0.5, 0.5)])
+    return (size - 1) * np.array(
+        [(x, y) for x in (0, 0.5, 1) for y in (0, 0.5, 1) if (x, y) != (0.5, 0.5)]
+    )
 
 
 def triangulate(points: np.ndarray) -> np.ndarray:
@@ -96,10 +117,14 @@ def signed_areas(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     return ((b - a).conj() * (c - a)).imag / 2
 
 
-def interpolate_shifts(points: np.ndarray, shifts: np.ndarray, triangles: np.ndarray, size: int) -> np.ndarray:
+def interpolate_shifts(
+    points: np.ndarray, shifts: np.ndarray, triangles: np.ndarray, size: int
+) -> np.ndarray:
     """`[size, size, 2]`: the `shifts` of `points`, spread linearly over each triangle."""
     triangles = triangles[np.abs(signed_areas(points, triangles)) > 1e-2]
-    planes = np.linalg.solve(np.pad(points[triangles], ((0, 0), (0, 0), (0, 1)), constant_values=1), shifts[triangles])
+    planes = np.linalg.solve(
+        np.pad(points[triangles], ((0, 0), (0, 0), (0, 1)), constant_values=1), shifts[triangles]
+    )
     owners = np.zeros((size, size), np.uint8)
     for number, corners in enumerate(np.round(16 * points[triangles]).astype(np.int32), 1):
         cv2.fillConvexPoly(owners, corners, number, shift=4)
@@ -108,7 +133,9 @@ def interpolate_shifts(points: np.ndarray, shifts: np.ndarray, triangles: np.nda
     by_x, by_y, constant = (cv2.LUT(cv2.merge([owners, owners]), part) for part in table)
     steps = np.arange(size, dtype=np.float32)
     field = (
-        by_x.reshape(size, -1) * steps.repeat(2) + by_y.reshape(size, -1) * steps[:, None] + constant.reshape(size, -1)
+        by_x.reshape(size, -1) * steps.repeat(2)
+        + by_y.reshape(size, -1) * steps[:, None]
+        + constant.reshape(size, -1)
     )
     # A sliver's plane is steep, and the pixels along its edge lie just outside it.
     return np.clip(field, shifts.min(), shifts.max(), out=field).reshape(size, size, 2)
@@ -122,6 +149,8 @@ def warp_between(
     shape = a_points + share * moves
     mesh = np.vstack([shape, frame_points(size)])
     # Both warps follow one field, in opposite directions.
-    shifts = interpolate_shifts(mesh, np.pad(moves, ((0, len(mesh) - len(shape)), (0, 0))), triangulate(mesh), size)
+    shifts = interpolate_shifts(
+        mesh, np.pad(moves, ((0, len(mesh) - len(shape)), (0, 0))), triangulate(mesh), size
+    )
     a_sources = cv2.scaleAdd(shifts, -share, pixel_grid(size))
     return warp(a, a_sources), warp(b, a_sources + shifts), shape

@@ -36,7 +36,11 @@ def _is_whole(path: Path) -> bool:
 
 
 def cached(
-    path: Path, photos: Sequence[str], compute: Callable[[Sequence[str]], Any], batch: int, dtype: type
+    path: Path,
+    photos: Sequence[str],
+    compute: Callable[[Sequence[str]], Any],
+    batch: int,
+    dtype: type,
 ) -> Cache:
     """`compute` of each photo, in batches of one size. The name of `path` must tell the model and the data apart."""
     photos = list(photos)
@@ -45,12 +49,16 @@ def cached(
             with files.staged(path) as draft:
                 store = None
                 for first in track(
-                    range(0, len(photos), batch), f"Caching {path.stem.split('-')[0]}", -(-len(photos) // batch)
+                    range(0, len(photos), batch),
+                    f"Caching {path.stem.split('-')[0]}",
+                    -(-len(photos) // batch),
                 ):
                     part = photos[first : first + batch]
                     values = np.asarray(compute(part + part[:1] * (batch - len(part))))
                     if store is None:
-                        store = np.lib.format.open_memmap(draft, "w+", dtype, (len(photos), *values.shape[1:]))
+                        store = np.lib.format.open_memmap(
+                            draft, "w+", dtype, (len(photos), *values.shape[1:])
+                        )
                     store[first : first + batch] = values[: len(part)]
                 del store
     return Cache(path, {photo: row for row, photo in enumerate(photos)})

@@ -18,7 +18,12 @@ from jaxmorph.io import files
 FORMAT_VERSION = 1
 LOCK, LEDGER = ".lock", ".written.jsonl"
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
-LITTER = ("thumbs.db", "desktop.ini", "__macosx", "lost+found")  # what file managers and fresh disks leave
+LITTER = (
+    "thumbs.db",
+    "desktop.ini",
+    "__macosx",
+    "lost+found",
+)  # what file managers and fresh disks leave
 
 
 class Claim:
@@ -38,7 +43,9 @@ class Claim:
             return files.sha256(path) in hashes
         if path.suffix.lower() not in PICTURE_SUFFIXES:
             return False
-        from jaxmorph.io.photos import read_notes  # commands that write no picture start without Pillow
+        from jaxmorph.io.photos import (
+            read_notes,  # commands that write no picture start without Pillow
+        )
 
         return self._mark in read_notes(path)
 
@@ -47,12 +54,21 @@ class Claim:
         for path in paths:
             if path.is_dir():
                 raise InputError(f"{path}: is a folder, where a file is to be written")
-            if self.overwrite or not path.is_file() or not path.stat().st_size or self.is_ours(path):
+            if (
+                self.overwrite
+                or not path.is_file()
+                or not path.stat().st_size
+                or self.is_ours(path)
+            ):
                 continue
             cause = (
-                "was changed after jaxmorph wrote it" if self._name(path) in self._hashes else "is no earlier result"
+                "was changed after jaxmorph wrote it"
+                if self._name(path) in self._hashes
+                else "is no earlier result"
             )
-            raise InputError(f"{path}: exists, and {cause}; give another --out, or --overwrite to replace it")
+            raise InputError(
+                f"{path}: exists, and {cause}; give another --out, or --overwrite to replace it"
+            )
 
     @contextlib.contextmanager
     def writing(self, path: Path) -> Iterator[Path]:
@@ -61,7 +77,9 @@ class Claim:
         with files.staged(path) as draft:
             yield draft
             self.check(path)
-            self._enter(path, files.sha256(draft))  # before the rename, so that a kill leaves no unknown file
+            self._enter(
+                path, files.sha256(draft)
+            )  # before the rename, so that a kill leaves no unknown file
 
     def adopt(self, paths: Iterable[Path]) -> None:
         """Enters files that the caller knows for those of a release without ledgers."""
@@ -104,10 +122,16 @@ def _line(name: str, sha256: str) -> str:
 def _read_ledger(path: Path) -> dict[str, set[str]]:
     hashes: dict[str, set[str]] = {}
     for line in path.read_bytes().splitlines() if path.is_file() else ():
-        with contextlib.suppress(ValueError, KeyError, TypeError):  # a line that a kill cut short vouches for nothing
+        with contextlib.suppress(
+            ValueError, KeyError, TypeError
+        ):  # a line that a kill cut short vouches for nothing
             entry = json.loads(line)
             name = Path(entry["name"])
-            if entry["format_version"] == FORMAT_VERSION and not name.is_absolute() and ".." not in name.parts:
+            if (
+                entry["format_version"] == FORMAT_VERSION
+                and not name.is_absolute()
+                and ".." not in name.parts
+            ):
                 hashes.setdefault(entry["name"], set()).add(entry["sha256"])
     return hashes
 
@@ -122,7 +146,9 @@ def claim_file(path: Path, overwrite: bool = False, inputs: Iterable[files.PathL
 
 
 @contextlib.contextmanager
-def claim_folder(folder: Path, overwrite: bool = False, marker: str | None = None) -> Iterator[Claim]:
+def claim_folder(
+    folder: Path, overwrite: bool = False, marker: str | None = None
+) -> Iterator[Claim]:
     """Keeps other commands out of `folder`.
 
     With a `marker`, the folder is a stored format: it must be new or empty, or hold a file of that name.

@@ -65,7 +65,9 @@ def read_versioned_json(path: Path, version: int) -> dict[str, Any]:
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path}: damaged, or not written by jaxmorph") from error
     if stored > version:
-        raise InputError(f"{path}: format version {stored} is newer than this jaxmorph reads ({version}); upgrade")
+        raise InputError(
+            f"{path}: format version {stored} is newer than this jaxmorph reads ({version}); upgrade"
+        )
     return description
 
 
@@ -110,11 +112,15 @@ def fingerprint_files(paths: Sequence[Path]) -> str:
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     with ThreadPoolExecutor() as pool:
-        states = pool.map(lambda path: (str(path.absolute()), path.is_file() and state(path)), paths)
+        states = pool.map(
+            lambda path: (str(path.absolute()), path.is_file() and state(path)), paths
+        )
         known = cache_folder() / "fingerprints" / fingerprint(list(states))
         if known.is_file() and known.stat().st_size:
             return known.read_text()
-        contents = fingerprint(list(pool.map(lambda path: sha256(path) if path.is_file() else "", paths)))
+        contents = fingerprint(
+            list(pool.map(lambda path: sha256(path) if path.is_file() else "", paths))
+        )
     with contextlib.suppress(OSError):  # a cache that cannot be written costs only time
         write_text(known, contents)
     return contents
@@ -133,7 +139,9 @@ def distinct_names(names: Sequence[str], labels: Sequence[str]) -> list[str]:
     names = list(map(safe_name, names))
     counts = collections.Counter(name.casefold() for name in names)
     return [
-        name if counts[name.casefold()] == 1 else f"{name}-{hashlib.sha256(os.fsencode(label)).hexdigest()[:8]}"
+        name
+        if counts[name.casefold()] == 1
+        else f"{name}-{hashlib.sha256(os.fsencode(label)).hexdigest()[:8]}"
         for name, label in zip(names, labels, strict=True)
     ]
 

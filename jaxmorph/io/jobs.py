@@ -34,9 +34,14 @@ class BatchResult:
         return self.folder / STATUS
 
 
-def write_status(claim: Claim, rows: Sequence[dict[str, Any]], earlier: Sequence[dict[str, Any]] = ()) -> BatchResult:
+def write_status(
+    claim: Claim, rows: Sequence[dict[str, Any]], earlier: Sequence[dict[str, Any]] = ()
+) -> BatchResult:
     """Each row names its input as `path`, and has a `reason` if it failed. `earlier` rows are other batches'."""
-    rows = [{"path": "", "status": "failed" if row.get("reason") else "ok", "reason": ""} | row for row in rows]
+    rows = [
+        {"path": "", "status": "failed" if row.get("reason") else "ok", "reason": ""} | row
+        for row in rows
+    ]
     with claim.writing(claim.folder / STATUS) as draft:
         write_table(draft, [*earlier, *rows])
     failures = {row["path"]: row["reason"] for row in rows if row["status"] == "failed"}
@@ -96,10 +101,14 @@ class Batch:
 
         with claim_folder(self.folder, self.overwrite) as self.claim:
             earlier = self._make_room()
-            write_status(self.claim, [self._row(job) | {"status": "pending"} for job in self.jobs], earlier)
+            write_status(
+                self.claim, [self._row(job) | {"status": "pending"} for job in self.jobs], earlier
+            )
             in_threads(attempt, self.jobs, description)
             failed = [job for job in self.jobs if job.error]
-            if len(failed) < len(self.jobs):  # where all fail, a disk is more likely away than every photo withdrawn
+            if len(failed) < len(
+                self.jobs
+            ):  # where all fail, a disk is more likely away than every photo withdrawn
                 for job in failed:
                     self._remove(self.picture(job))
             return write_status(self.claim, list(map(self._row, self.jobs)), earlier)
@@ -107,11 +116,15 @@ class Batch:
     def finish(self, job: Job, photo: np.ndarray, description: str, **results: Any) -> None:
         job.results = results
         notes = {"description": description, "recipe": job.recipe, "results": results}
-        write_photo(self.picture(job), photo, notes | {"inputs": _place(job.inputs), "list": self._list})
+        write_photo(
+            self.picture(job), photo, notes | {"inputs": _place(job.inputs), "list": self._list}
+        )
 
     def _row(self, job: Job) -> dict[str, Any]:
         output = "" if job.error else self.picture(job).name
-        return {"path": job.label, "reason": job.error, "output": output} | job.columns | job.results
+        return (
+            {"path": job.label, "reason": job.error, "output": output} | job.columns | job.results
+        )
 
     def _files(self, picture: Path) -> list[Path]:
         return list(dict.fromkeys([picture, picture.with_suffix(self.companion)]))
@@ -132,8 +145,12 @@ class Batch:
                 job.name = own_name
         self._protect_inputs()
         pictures = list(map(self.picture, self.jobs))
-        self.claim.check(self.folder / STATUS, *(path for picture in pictures for path in self._files(picture)))
-        for job, picture in zip(self.jobs, pictures, strict=True):  # so that a stopped run leaves no mixture
+        self.claim.check(
+            self.folder / STATUS, *(path for picture in pictures for path in self._files(picture))
+        )
+        for job, picture in zip(
+            self.jobs, pictures, strict=True
+        ):  # so that a stopped run leaves no mixture
             if not _has_settings(read_notes(picture), job):
                 self._remove(picture)
         names = {picture.name for picture in pictures}
@@ -153,7 +170,9 @@ class Batch:
         for picture in unlisted:
             self._remove(picture)
         if unlisted:
-            note(f"Removed {len(unlisted)} results from {self.folder}, whose rows have left the list")
+            note(
+                f"Removed {len(unlisted)} results from {self.folder}, whose rows have left the list"
+            )
 
     def _is_taken(self, job: Job) -> bool:
         """Whether the job's picture is another batch's: of other photos with the same names, or of other settings."""
@@ -164,13 +183,17 @@ class Batch:
             return True
         if notes.get("inputs") in (None, _place(job.inputs)):
             return False
-        return notes["recipe"][SOURCES] != [files.sha256(path) for path in job.inputs if path.is_file()]
+        return notes["recipe"][SOURCES] != [
+            files.sha256(path) for path in job.inputs if path.is_file()
+        ]
 
     def _unless_done(self, job: Job) -> list[bytes]:
         contents, picture = list(map(files.read_bytes, job.inputs)), self.picture(job)
         job.recipe = job.recipe | {SOURCES: [hashlib.sha256(data).hexdigest() for data in contents]}
         earlier = read_notes(picture)
-        if earlier.get("recipe") == _as_stored(job.recipe) and all(map(self.claim.is_ours, self._files(picture))):
+        if earlier.get("recipe") == _as_stored(job.recipe) and all(
+            map(self.claim.is_ours, self._files(picture))
+        ):
             job.results = earlier["results"]
             return []
         self._remove(picture)
@@ -197,13 +220,25 @@ def forget_results(folder: Path, pictures: set[str]) -> None:
 
 def _earlier_rows(claim: Claim) -> list[dict[str, str]]:
     status = claim.folder / STATUS
-    if not claim.has_ledger and status.is_file() and status.read_bytes().startswith(RELEASED_HEADER):
+    if (
+        not claim.has_ledger
+        and status.is_file()
+        and status.read_bytes().startswith(RELEASED_HEADER)
+    ):
         results = [path for path in claim.folder.glob("*.png") if "recipe" in read_notes(path)]
-        latents = [path.with_suffix(".npy") for path in results if "iterations" in read_notes(path)["recipe"]]
+        latents = [
+            path.with_suffix(".npy")
+            for path in results
+            if "iterations" in read_notes(path)["recipe"]
+        ]
         claim.adopt([status, *latents])
     if not claim.is_ours(status) or not has_columns(status, ["path", "output"]):
         return []
-    return [row for row in read_table(status, ["path"], gaps=True) if row["output"] == Path(row["output"]).name]
+    return [
+        row
+        for row in read_table(status, ["path"], gaps=True)
+        if row["output"] == Path(row["output"]).name
+    ]
 
 
 def _place(paths: Sequence[Path]) -> str:
@@ -219,6 +254,10 @@ def _as_stored(recipe: dict[str, Any]) -> dict[str, Any]:
     return json.loads(json.dumps(recipe))
 
 
-def finder(find: Callable[[np.ndarray, str], Any], remembered: int = 8) -> Callable[[bytes, Path], Any]:
+def finder(
+    find: Callable[[np.ndarray, str], Any], remembered: int = 8
+) -> Callable[[bytes, Path], Any]:
     """Finds the face or eye in a file's contents. Lists tend to name one photo in row after row."""
-    return functools.lru_cache(remembered)(lambda data, path: find(decode_photo(data, str(path))[0], str(path)))
+    return functools.lru_cache(remembered)(
+        lambda data, path: find(decode_photo(data, str(path))[0], str(path))
+    )

@@ -14,7 +14,21 @@ from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, PngImagePlug
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
 
-SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".jp2", ".j2k", ".ppm", ".pgm", ".gif"}
+SUFFIXES = {
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".webp",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".jp2",
+    ".j2k",
+    ".ppm",
+    ".pgm",
+    ".gif",
+}
 SUFFIXES |= {".avif", ".heic", ".heif"}
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "JPEG2000", "PPM", "AVIF", "GIF", "HEIF")
 MOST_PIXELS = 120_000_000
@@ -22,7 +36,9 @@ NOTES_KEY = "jaxmorph"
 PREVIEW_OR_MASK = 0b101  # in a TIFF page's NewSubfileType
 
 pi_heif.register_heif_opener()
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MOST_PIXELS is the limit here
+warnings.filterwarnings(
+    "ignore", category=Image.DecompressionBombWarning
+)  # MOST_PIXELS is the limit here
 
 
 def read_photo(path: files.PathLike) -> np.ndarray:
@@ -45,9 +61,13 @@ def decode_photo(data: bytes, label: str) -> tuple[np.ndarray, dict[str, Any]]:
     except InputError:
         raise
     except Image.DecompressionBombError as error:
-        raise InputError(f"{label}: larger than the limit of {MOST_PIXELS // 10**6} megapixels") from error
+        raise InputError(
+            f"{label}: larger than the limit of {MOST_PIXELS // 10**6} megapixels"
+        ) from error
     except Image.UnidentifiedImageError as error:
-        raise InputError(f"{label}: not a photo in a format that can be read ({', '.join(FORMATS)})") from error
+        raise InputError(
+            f"{label}: not a photo in a format that can be read ({', '.join(FORMATS)})"
+        ) from error
     except (OSError, ValueError, SyntaxError, TypeError, EOFError, RuntimeError) as error:
         raise InputError(f"{label}: the photo is damaged ({error})") from error
 
@@ -61,7 +81,9 @@ def _seek_only_picture(image: Image.Image, label: str) -> None:
         if not getattr(frame, "tag_v2", {}).get(ExifTags.Base.NewSubfileType, 0) & PREVIEW_OR_MASK:
             pages.append(index)
         if len(pages) > 1:
-            raise InputError(f"{label}: has more than one page or frame; save the one with the face by itself")
+            raise InputError(
+                f"{label}: has more than one page or frame; save the one with the face by itself"
+            )
     image.seek(pages[0] if pages else 0)
 
 
@@ -72,25 +94,38 @@ def _to_eight_bits(image: Image.Image, tags: dict[int, Any], label: str) -> Imag
         return image
     bits = tags.get(ExifTags.Base.BitsPerSample, (16,))[0]
     if image.mode == "F" or bits > 16 or is_signed:  # nothing says which of their values is white
-        raise InputError(f"{label}: has floating-point, signed or 32-bit samples; save it with 8 or 16 bits")
+        raise InputError(
+            f"{label}: has floating-point, signed or 32-bit samples; save it with 8 or 16 bits"
+        )
     grey = (np.asarray(image) >> (bits - 8)).astype(np.uint8)
     if 0 < grey.max() < 16:
-        raise InputError(f"{label}: uses only the low bits of its {bits}, so it is all but black; save it with 8 bits")
-    shallow = Image.fromarray(255 - grey if tags.get(ExifTags.Base.PhotometricInterpretation) == 0 else grey)
+        raise InputError(
+            f"{label}: uses only the low bits of its {bits}, so it is all but black; save it with 8 bits"
+        )
+    shallow = Image.fromarray(
+        255 - grey if tags.get(ExifTags.Base.PhotometricInterpretation) == 0 else grey
+    )
     shallow.info["icc_profile"] = image.info.get("icc_profile")
     return shallow
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:
     profile = image.info.get("icc_profile")
-    profiled_mode = {"L": "L", "LA": "L", "1": "L", "CMYK": "CMYK", "LAB": "LAB"}.get(image.mode, "RGB")
+    profiled_mode = {"L": "L", "LA": "L", "1": "L", "CMYK": "CMYK", "LAB": "LAB"}.get(
+        image.mode, "RGB"
+    )
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     if profile:
         source = image if image.mode == profiled_mode else image.convert(profiled_mode)
-        with contextlib.suppress(ImageCms.PyCMSError):  # viewers, too, pass over a profile that does not fit
+        with contextlib.suppress(
+            ImageCms.PyCMSError
+        ):  # viewers, too, pass over a profile that does not fit
             srgb = ImageCms.createProfile("sRGB")
-            image = ImageCms.profileToProfile(source, io.BytesIO(profile), srgb, outputMode="RGB") or image
+            image = (
+                ImageCms.profileToProfile(source, io.BytesIO(profile), srgb, outputMode="RGB")
+                or image
+            )
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
@@ -119,7 +154,9 @@ def write_photo(path: Path, photo: np.ndarray, notes: dict[str, Any]) -> None:
         if path.suffix.lower() == ".png":
             Image.fromarray(photo).save(draft, pnginfo=text, compress_level=3)
         else:
-            Image.fromarray(photo).save(draft, quality=95, subsampling=0, exif=exif, comment=json.dumps(notes))
+            Image.fromarray(photo).save(
+                draft, quality=95, subsampling=0, exif=exif, comment=json.dumps(notes)
+            )
 
 
 def read_notes(path: Path) -> dict[str, Any]:

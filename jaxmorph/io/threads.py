@@ -19,7 +19,9 @@ def use_at_least(count: int) -> None:
     _most["threads"] = max(_most["threads"], count)
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item], description: str) -> list[Result]:
+def in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], description: str
+) -> list[Result]:
     """The results in order, with a progress bar. An error or Ctrl-C waits only for the items under way."""
     if len(items) < 2:
         return list(map(work, items))

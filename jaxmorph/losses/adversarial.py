@@ -20,5 +20,7 @@ def gradient_penalty(scores: Callable[[Array], Array], images: Array) -> Array:
 def path_lengths(synthesise: Callable[[Array], Array], w: Array, keys: Array) -> Array:
     """How far the image moves for a step in W+, along a random direction (Karras et al. 2020, Eq. 4)."""
     images, pull_back = jax.vjp(synthesise, w)
-    directions = jax.vmap(lambda key: jax.random.normal(key, images.shape[1:]))(keys) / images.shape[1]
+    directions = (
+        jax.vmap(lambda key: jax.random.normal(key, images.shape[1:]))(keys) / images.shape[1]
+    )
     return jnp.sqrt(jnp.square(pull_back(directions)[0]).sum(2).mean(1))

@@ -21,7 +21,9 @@ def _geometry(image: Array, key: Array, p: Array) -> Array:
     u = jax.random.uniform(uniform_key, (6,))
     n = jax.random.normal(normal_key, (4,))
     on = chances < p
-    turned = chances[4:6] < 1 - jnp.sqrt(1 - p)  # before and after the stretch: either happens with probability p
+    turned = chances[4:6] < 1 - jnp.sqrt(
+        1 - p
+    )  # before and after the stretch: either happens with probability p
     stretch = jnp.exp2(0.2 * n[1] * on[6])
     matrix = (
         jnp.diag(jnp.array([1, 1 - 2 * (on[0] & (u[0] < 0.5))]))
@@ -31,8 +33,13 @@ def _geometry(image: Array, key: Array, p: Array) -> Array:
     )
     shift = jnp.round(size * 0.125 * (2 * u[4:] - 1)) * on[2] + size * 0.125 * n[2:] * on[7]
     centred = jnp.indices((size, size)) - (size - 1) / 2
-    sources = jnp.einsum("ab,bhw->ahw", matrix, centred, precision="highest") + (shift + (size - 1) / 2)[:, None, None]
-    return jax.vmap(lambda plane: map_coordinates(plane, list(sources), order=1, mode="mirror"), 2, 2)(image)
+    sources = (
+        jnp.einsum("ab,bhw->ahw", matrix, centred, precision="highest")
+        + (shift + (size - 1) / 2)[:, None, None]
+    )
+    return jax.vmap(
+        lambda plane: map_coordinates(plane, list(sources), order=1, mode="mirror"), 2, 2
+    )(image)
 
 
 def _colour(image: Array, key: Array, p: Array) -> Array:

@@ -8,12 +8,18 @@ from jax import Array
 from jaxmorph.nn.layers import unit_length
 
 
-def arcface_loss(embeddings: Array, centres: Array, labels: Array, margin: float, scale: float) -> dict[str, Array]:
+def arcface_loss(
+    embeddings: Array, centres: Array, labels: Array, margin: float, scale: float
+) -> dict[str, Array]:
     """Deng et al. 2019, Eq. 3, with `[embedding, classes]` centres. Past a half turn, the margin no longer helps."""
     cosines = embeddings @ unit_length(centres.T).T
     angles = jnp.arccos(jnp.clip(cosines, -1 + 1e-6, 1 - 1e-6))
-    penalised = jnp.where(angles + margin < jnp.pi, jnp.cos(angles + margin), cosines + jnp.cos(margin) - 1)
-    logits = scale * jnp.where(jax.nn.one_hot(labels, cosines.shape[1], dtype=bool), penalised, cosines)
+    penalised = jnp.where(
+        angles + margin < jnp.pi, jnp.cos(angles + margin), cosines + jnp.cos(margin) - 1
+    )
+    logits = scale * jnp.where(
+        jax.nn.one_hot(labels, cosines.shape[1], dtype=bool), penalised, cosines
+    )
     loss = optax.softmax_cross_entropy_with_integer_labels(logits, labels)
     return {"loss": loss, "accuracy": 1.0 * (cosines.argmax(-1) == labels)}
 

@@ -25,9 +25,14 @@ def _filtered(planes: Array, taps: list[float], axis: int) -> Array:
     side = planes.shape[axis]
     count = side - WINDOW + 1
     if not backend.on_cpu():  # where exact products run at a fifteenth of the usual rate
-        terms = [tap * jax.lax.slice_in_dim(planes, at, at + count, axis=axis) for at, tap in enumerate(taps)]
+        terms = [
+            tap * jax.lax.slice_in_dim(planes, at, at + count, axis=axis)
+            for at, tap in enumerate(taps)
+        ]
         return functools.reduce(jnp.add, terms)
-    band = np.asarray(sum(tap * np.eye(side, count, -at) for at, tap in enumerate(taps)), np.float32)
+    band = np.asarray(
+        sum(tap * np.eye(side, count, -at) for at, tap in enumerate(taps)), np.float32
+    )
     return planes @ band if axis == 3 else (planes.mT @ band).mT
 
 
@@ -53,14 +58,20 @@ def smallest_side(scales: int) -> int:
 def ms_ssim(x: Array, y: Array, data_range: float = 1.0, scales: int = 5) -> Array:
     """One value per image of `[B, H, W, C]`. Fewer scales take the first exponents, rescaled; one scale is SSIM."""
     if min(x.shape[1:3]) < smallest_side(scales):
-        raise ValueError(f"{scales} scales of MS-SSIM need sides of {smallest_side(scales)} px, not {x.shape[1:3]}")
+        raise ValueError(
+            f"{scales} scales of MS-SSIM need sides of {smallest_side(scales)} px, not {x.shape[1:3]}"
+        )
     x, y = (jnp.moveaxis(images.astype(jnp.float32), -1, 1) for images in (x, y))
     factors = []
     for scale in range(scales):
         whole, structure = _similarities(x, y, data_range)
         factors.append(whole if scale == scales - 1 else structure)
         x, y = _halve(x), _halve(y)
-    exponents = np.array(EXPONENTS[:scales]) / (1 if scales == len(EXPONENTS) else sum(EXPONENTS[:scales]))
+    exponents = np.array(EXPONENTS[:scales]) / (
+        1 if scales == len(EXPONENTS) else sum(EXPONENTS[:scales])
+    )
     stacked = jnp.stack(factors, -1)
-    powers = jnp.where(stacked > 0, jnp.where(stacked > 0, stacked, 1) ** exponents, 0)  # a finite gradient at 0
+    powers = jnp.where(
+        stacked > 0, jnp.where(stacked > 0, stacked, 1) ** exponents, 0
+    )  # a finite gradient at 0
     return powers.prod(-1).mean(-1)

@@ -8,7 +8,9 @@ from jax import Array
 from jaxmorph.nn.layers import unit_length
 
 
-def layer_distances(a: Sequence[Array], b: Sequence[Array], channel_weights: Sequence[Array | float]) -> Array:
+def layer_distances(
+    a: Sequence[Array], b: Sequence[Array], channel_weights: Sequence[Array | float]
+) -> Array:
     """`[layers, B]`. LPIPS (Zhang et al. 2018, Eq. 1) is the sum over the layers."""
     return jnp.stack(
         [
@@ -20,5 +22,8 @@ def layer_distances(a: Sequence[Array], b: Sequence[Array], channel_weights: Seq
 
 def feature_error(a: Sequence[Array], b: Sequence[Array]) -> Array:
     """For each image, the layers' mean squared errors, summed (DOOMGAN, Eq. 8)."""
-    errors = [jnp.square((x - y).astype(jnp.float32)).reshape(len(x), -1).mean(1) for x, y in zip(a, b, strict=True)]
+    errors = [
+        jnp.square((x - y).astype(jnp.float32)).reshape(len(x), -1).mean(1)
+        for x, y in zip(a, b, strict=True)
+    ]
     return jnp.stack(errors).sum(0)

@@ -73,16 +73,26 @@ class ReconstructionLoss(nnx.Module):
         self.settings = settings
         self.matcher, self.lpips, self.parser, self.detector = matcher, lpips, parser, detector
 
-    def describe_target(self, images: Array, dtype: DTypeLike, keys: Array | None = None) -> Description:
+    def describe_target(
+        self, images: Array, dtype: DTypeLike, keys: Array | None = None
+    ) -> Description:
         size = images.shape[1]
         box = jnp.tile(jnp.array((self.matcher or Matcher).face_box), (len(images), 1))
-        if keys is not None and self.settings.crop_jitter:  # a moving crop keeps the encoder from merely fooling it
-            box += self.settings.crop_jitter * jax.vmap(lambda key: jax.random.uniform(key, (4,), minval=-1))(keys)
+        if (
+            keys is not None and self.settings.crop_jitter
+        ):  # a moving crop keeps the encoder from merely fooling it
+            box += self.settings.crop_jitter * jax.vmap(
+                lambda key: jax.random.uniform(key, (4,), minval=-1)
+            )(keys)
         mask = oval_mask(size) if self.settings.mask == "oval" else jnp.ones((size, size, 1))
         return self._describe(images, mask, box * size, dtype)
 
     def __call__(
-        self, images: Array, target: Description, dtype: DTypeLike, unwanted: Description | None = None
+        self,
+        images: Array,
+        target: Description,
+        dtype: DTypeLike,
+        unwanted: Description | None = None,
     ) -> dict[str, Array]:
         """For each image: `loss`, its unweighted terms and, with a detector, whether it took the fixed crop.
 
@@ -103,20 +113,28 @@ class ReconstructionLoss(nnx.Module):
             x, y = ((description.image + 1) / 2 for description in (output, target))
             terms["ms_ssim"] = 1 - ms_ssim(x, y, scales=self.settings.ms_ssim_scales)
         terms["loss"] = sum(
-            (getattr(self.settings, name) * term for name, term in terms.items()), jnp.zeros(len(images))
+            (getattr(self.settings, name) * term for name, term in terms.items()),
+            jnp.zeros(len(images)),
         )
         if unwanted is not None and self.matcher is not None:
             terms["inverse_identity"] = jnp.maximum(
                 1 - self.matcher.dissimilarity(output.embedding, unwanted.embedding), 0
             )
         if self.detector is not None:
-            terms["crop_fallback"], terms["target_crop_fallback"] = 1.0 - output.found, 1.0 - target.found
+            terms["crop_fallback"], terms["target_crop_fallback"] = (
+                1.0 - output.found,
+                1.0 - target.found,
+            )
         return terms
 
-    def _describe(self, images: Array, mask: Array, fixed_box: Array, dtype: DTypeLike) -> Description:
+    def _describe(
+        self, images: Array, mask: Array, fixed_box: Array, dtype: DTypeLike
+    ) -> Description:
         if self.parser is not None:  # where it sees no face, the given mask stands
             classes = self.parser(jax.lax.stop_gradient(images).astype(dtype))[..., None]
-            has_face = (classes == bisenet.SKIN).mean((1, 2, 3), keepdims=True) > SMALLEST_SKIN_SHARE
+            has_face = (classes == bisenet.SKIN).mean(
+                (1, 2, 3), keepdims=True
+            ) > SMALLEST_SKIN_SHARE
             mask = jnp.where(has_face, classes != bisenet.BACKGROUND, mask)
         masked = images * mask
         box, found = fixed_box, jnp.zeros(len(images), bool)

@@ -25,7 +25,9 @@ def gathered(function: Callable[..., Any], size: int | None = None) -> Callable[
     waiting = collections.deque[tuple[tuple, Future]]()
 
     def run(rows: list[tuple]) -> list[Any]:
-        results = jax.device_get(function(*map(np.stack, zip(*rows, *rows[:1] * (size - len(rows)), strict=True))))
+        results = jax.device_get(
+            function(*map(np.stack, zip(*rows, *rows[:1] * (size - len(rows)), strict=True)))
+        )
         return [jax.tree.map(lambda part, row=row: part[row], results) for row in range(len(rows))]
 
     def call(*row: np.ndarray) -> Any:
@@ -38,7 +40,9 @@ def gathered(function: Callable[..., Any], size: int | None = None) -> Callable[
                 if own.done():
                     return own.result()
                 _busy.set()
-                rows, futures = zip(*(waiting.popleft() for _ in range(min(size, len(waiting)))), strict=True)
+                rows, futures = zip(
+                    *(waiting.popleft() for _ in range(min(size, len(waiting)))), strict=True
+                )
             try:
                 for future, result in zip(futures, run(list(rows)), strict=True):
                     future.set_result(result)

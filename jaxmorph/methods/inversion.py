@@ -32,9 +32,13 @@ class Inverter:
         self.dtype = dtype or backend.compute_dtype()
         self.encoder: Encoder = jax.device_put(model.part("encoder"))
         self.generator: Generator = jax.device_put(model.part("generator"))
-        self.photo_size = max(self.encoder.sizes.resolution, min(self.generator.sizes.resolution, PAPER_PHOTO_SIZE))
+        self.photo_size = max(
+            self.encoder.sizes.resolution, min(self.generator.sizes.resolution, PAPER_PHOTO_SIZE)
+        )
         self._most_iterations = (
-            MOST_ITERATIONS if getattr(self.encoder.sizes, "inputs", 3) == 6 else self.encoder.sizes.iterations
+            MOST_ITERATIONS
+            if getattr(self.encoder.sizes, "inputs", 3) == 6
+            else self.encoder.sizes.iterations
         )
 
     @functools.cached_property
@@ -44,12 +48,19 @@ class Inverter:
 
     def iterations(self, asked: int | None) -> int:
         if asked is not None and not 1 <= asked <= self._most_iterations:
-            raise InputError(f"iterations {asked}: this model takes from 1 to {self._most_iterations}")
+            raise InputError(
+                f"iterations {asked}: this model takes from 1 to {self._most_iterations}"
+            )
         return asked or self.encoder.sizes.iterations
 
     def latents(self, photos: np.ndarray, iterations: int | None = None) -> jax.Array:
         return _find_latents(
-            self.encoder, self.generator, self._start, to_signed(photos), self.iterations(iterations), self.dtype
+            self.encoder,
+            self.generator,
+            self._start,
+            to_signed(photos),
+            self.iterations(iterations),
+            self.dtype,
         )
 
     def features(self, photos: np.ndarray) -> jax.Array:
@@ -58,7 +69,9 @@ class Inverter:
     def synthesise(self, w: np.ndarray | jax.Array) -> jax.Array:
         return _synthesise(self.generator, w, self.dtype)
 
-    def reconstructing(self, iterations: int | None = None) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    def reconstructing(
+        self, iterations: int | None = None
+    ) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
         """A function from one photo to its latent and image, for any number of threads."""
 
         def run(photos: np.ndarray) -> tuple[jax.Array, np.ndarray]:

@@ -106,11 +106,19 @@ def from_model(model: Model, eye: str = "left") -> Recogniser:
         sha256=model.sha256,
     )
     if model.kind == "dlib":
-        return dataclasses.replace(plain, crop=crops.dlib_chip, crop_name="dlib chip", metric="distance")
+        return dataclasses.replace(
+            plain, crop=crops.dlib_chip, crop_name="dlib chip", metric="distance"
+        )
     if model.kind == "facenet":
-        crop = crops.mtcnn_cropper(open_model("mtcnn", ("mtcnn",)).part("detector"), network.crop_size)
+        crop = crops.mtcnn_cropper(
+            open_model("mtcnn", ("mtcnn",)).part("detector"), network.crop_size
+        )
         return dataclasses.replace(plain, crop=crop, crop_name="MTCNN box", metric="distance")
-    return dataclasses.replace(plain, side=network.crop_size).for_eyes(eye) if model.is_ocular else plain
+    return (
+        dataclasses.replace(plain, side=network.crop_size).for_eyes(eye)
+        if model.is_ocular
+        else plain
+    )
 
 
 def default_matcher() -> str:
@@ -135,9 +143,15 @@ def open_matcher(reference: MatcherReference | None, eye: str = "left") -> Opene
         reference = default_matcher()
     if callable(reference):
         name = getattr(reference, "__name__", "function")
-        return Opened(Recogniser(lambda crop: _checked(reference(crop[None]), "the matcher function"), name=name))
+        return Opened(
+            Recogniser(
+                lambda crop: _checked(reference(crop[None]), "the matcher function"), name=name
+            )
+        )
     if (cut := str(reference).lower().find(".onnx")) >= 0 and not Path(reference).is_dir():
-        return _from_onnx(Path(str(reference)[: cut + 5]), str(reference)[cut + 5 :].lower().split(":")[1:])
+        return _from_onnx(
+            Path(str(reference)[: cut + 5]), str(reference)[cut + 5 :].lower().split(":")[1:]
+        )
     return open_with(from_model, reference, ("ocular_matcher", *MATCHER_KINDS), eye=eye)
 
 
@@ -145,10 +159,14 @@ def _from_onnx(path: Path, options: list[str]) -> Opened[Recogniser]:
     import onnxruntime
 
     if not set(options) <= set(ONNX_OPTIONS):
-        raise InputError(f"{path}: its options are :bgr, for that order of colours, and :bytes, for 0 to 255")
+        raise InputError(
+            f"{path}: its options are :bgr, for that order of colours, and :bytes, for 0 to 255"
+        )
     data, sha256 = files.read_bytes(path), files.sha256(path)
     if sha256 == SFACE_SHA256:  # ONNX Runtime refuses this file as it is published
-        return Opened(from_model(model := convert_files([path])), sha256, model.about | {"kind": model.kind})
+        return Opened(
+            from_model(model := convert_files([path])), sha256, model.about | {"kind": model.kind}
+        )
     try:
         session = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
         (port,) = session.get_inputs()
@@ -160,7 +178,10 @@ def _from_onnx(path: Path, options: list[str]) -> Opened[Recogniser]:
                 None, ..., :: -1 if "bgr" in options else 1
             ]
             return _checked(
-                session.run(None, {port.name: batch.transpose(0, 3, 1, 2) if channels_first else batch})[0], path
+                session.run(
+                    None, {port.name: batch.transpose(0, 3, 1, 2) if channels_first else batch}
+                )[0],
+                path,
             )
 
         embed(np.random.default_rng(0).integers(0, 256, (side, side, 3), np.uint8))
@@ -169,12 +190,16 @@ def _from_onnx(path: Path, options: list[str]) -> Opened[Recogniser]:
             f"{path}: not a network from one square float image to an embedding ({' '.join(str(error).split())[:200]})"
         ) from error
     crop = functools.partial(crops.template_crop, size=side)
-    recogniser = Recogniser(embed, crop, f"112 px template at {side} px", side, name=path.stem, sha256=sha256)
+    recogniser = Recogniser(
+        embed, crop, f"112 px template at {side} px", side, name=path.stem, sha256=sha256
+    )
     return Opened(recogniser, ":".join([sha256, *sorted(options)]))
 
 
 def _checked(embeddings: Any, source: object) -> np.ndarray:
     values = np.asarray(embeddings, np.float32)
     if values.ndim < 2 or len(values) != 1 or values.size < 2 or not np.isfinite(values).all():
-        raise InputError(f"{source}: gave shape {values.shape} for one crop, where [1, size] finite numbers are needed")
+        raise InputError(
+            f"{source}: gave shape {values.shape} for one crop, where [1, size] finite numbers are needed"
+        )
     return values.ravel()

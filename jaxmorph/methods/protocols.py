@@ -28,9 +28,13 @@ class Recovered(NamedTuple):
     photo: np.ndarray
     factor: float
     probabilities: dict[str, float] | None = None  # of each factor, where the method classifies
-    keeps_the_frame: bool = False  # the photo is the document with its face changed, not an aligned square
+    keeps_the_frame: bool = (
+        False  # the photo is the document with its face changed, not an aligned square
+    )
 
 
 class Demorpher(Protocol):
-    def __call__(self, document: Face, live: Face, factor: float | None, estimate: float) -> Recovered:
+    def __call__(
+        self, document: Face, live: Face, factor: float | None, estimate: float
+    ) -> Recovered:
         """`factor` is the live person's share if the user knows it, and `estimate` the detector's guess at it."""

@@ -15,7 +15,13 @@ from jaxmorph.weights.kinds import CONFIG, ENCODER_KINDS, STARTER, is_name
 
 Tool = TypeVar("Tool")
 SIZES = range(32, 4097)
-DIFFUSION = {"solver": str, "encode_steps": int, "decode_steps": int, "depth": int, "averaging": bool}
+DIFFUSION = {
+    "solver": str,
+    "encode_steps": int,
+    "decode_steps": int,
+    "depth": int,
+    "averaging": bool,
+}
 
 
 @dataclasses.dataclass
@@ -32,11 +38,22 @@ class Method(Generic[Tool]):
 
 MORPHERS: dict[str, Method[Morpher]] = {
     "landmark": Method("morph.landmark:LandmarkMorpher", (), {"size": int, "shape_alpha": float}),
-    "splice": Method("morph.splice:SpliceMorpher", (), {"shape_alpha": float, "swap_parts": bool}, keeps_a_frame=True),
+    "splice": Method(
+        "morph.splice:SpliceMorpher",
+        (),
+        {"shape_alpha": float, "swap_parts": bool},
+        keeps_a_frame=True,
+    ),
     "stylegan": Method("morph.stylegan:StyleGanMorpher", ENCODER_KINDS),
     "diffae": Method("morph.diffusion:DiffAeMorpher", ("diffae",), DIFFUSION),
-    "wafusion": Method("morph.diffusion:WaFusionMorpher", ("diffae",), DIFFUSION | {"levels": int, "all_bands": bool}),
-    "doomgan": Method("morph.ocular:DoomGanMorpher", ("doomgan",), {"eye": str, "heatmap_sigma": float}),
+    "wafusion": Method(
+        "morph.diffusion:WaFusionMorpher",
+        ("diffae",),
+        DIFFUSION | {"levels": int, "all_bands": bool},
+    ),
+    "doomgan": Method(
+        "morph.ocular:DoomGanMorpher", ("doomgan",), {"eye": str, "heatmap_sigma": float}
+    ),
     "ocular-landmark": Method(
         "morph.ocular:OcularLandmarkMorpher",
         ("ocular_landmarks", "doomgan"),
@@ -73,33 +90,49 @@ def look_up(table: Mapping[str, Method[Tool]], name: str) -> Method[Tool]:
     return table[name]
 
 
-def parse_choice(text: str, table: Mapping[str, Method], extra: Mapping[str, type] | None = None) -> Choice:
+def parse_choice(
+    text: str, table: Mapping[str, Method], extra: Mapping[str, type] | None = None
+) -> Choice:
     name, *settings = (part.strip() for part in text.lower().split(":"))
     types, options = {**look_up(table, name).options, **(extra or {})}, dict[str, Any]()
     for setting in settings:
         key, _, value = setting.partition("=")
         option = key.replace("-", "_").removeprefix("no_")
         if option not in types or (types[option] is bool) == bool(value):
-            forms = [each.replace("_", "-") + "=VALUE" * (kind is not bool) for each, kind in types.items()]
+            forms = [
+                each.replace("_", "-") + "=VALUE" * (kind is not bool)
+                for each, kind in types.items()
+            ]
             raise InputError(f"{text}: {name} takes {', '.join(forms) or 'no options'}")
         try:
-            options[option] = types[option](value.replace("+", ",")) if value else option == key.replace("-", "_")
+            options[option] = (
+                types[option](value.replace("+", ",")) if value else option == key.replace("-", "_")
+            )
         except ValueError as error:
-            raise InputError(f"{text}: {value!r} is not a number of the kind that {key} takes") from error
+            raise InputError(
+                f"{text}: {value!r} is not a number of the kind that {key} takes"
+            ) from error
     return Choice(":".join([name, *settings]), name, options)
 
 
-def open_method(table: Mapping[str, Method[Tool]], name: str, model: PathLike | None, **options: Any) -> Opened[Tool]:
+def open_method(
+    table: Mapping[str, Method[Tool]], name: str, model: PathLike | None, **options: Any
+) -> Opened[Tool]:
     """`options` are those that the caller set."""
     method = look_up(table, name)
-    if unwanted := [*(options.keys() - method.options), *["model"] * bool(model and not method.kinds)]:
+    if unwanted := [
+        *(options.keys() - method.options),
+        *["model"] * bool(model and not method.kinds),
+    ]:
         raise InputError(f"the {name} method takes no {min(unwanted).replace('_', '-')}")
     if not 0 <= options.get("shape_alpha", 0) <= 1:
         raise InputError(f"shape-alpha {options['shape_alpha']}: must be from 0 to 1")
     if options.get("size", SIZES[0]) not in SIZES:
         raise InputError(f"size {options['size']}: must be from {SIZES[0]} to {SIZES[-1]} px")
     make = pkgutil.resolve_name(f"{__package__}.{method.home}")
-    return open_with(make, model, method.kinds, **options) if method.kinds else Opened(make(**options))
+    return (
+        open_with(make, model, method.kinds, **options) if method.kinds else Opened(make(**options))
+    )
 
 
 def open_with(
@@ -109,12 +142,22 @@ def open_with(
     if reference is None or is_name(reference):
         return _opened(make, None if reference is None else str(reference), kinds, None, **options)
     description = Path(reference) / CONFIG
-    return _opened(make, Path(reference), kinds, description.read_bytes() if description.is_file() else None, **options)
+    return _opened(
+        make,
+        Path(reference),
+        kinds,
+        description.read_bytes() if description.is_file() else None,
+        **options,
+    )
 
 
 @functools.lru_cache(12)
 def _opened(
-    make: Callable, reference: PathLike | None, kinds: tuple[str, ...], _: bytes | None, **options: Any
+    make: Callable,
+    reference: PathLike | None,
+    kinds: tuple[str, ...],
+    _: bytes | None,
+    **options: Any,
 ) -> Opened:
     from jaxmorph.weights.catalogue import open_model
 

@@ -12,9 +12,13 @@ def per_morph(attempts: pd.DataFrame, matches: np.ndarray) -> pd.DataFrame:
     `mmpmr`: every contributor matches at least once (MinMax). `mmpmr_prodavg`: the product of their shares of
     matching attempts. `fmmpmr`: every attempt of every contributor matches.
     """
-    groups = pd.Series(matches, attempts.index).groupby([attempts["morph"], attempts["subject"]], observed=True)
+    groups = pd.Series(matches, attempts.index).groupby(
+        [attempts["morph"], attempts["subject"]], observed=True
+    )
     people = pd.DataFrame({"matched": groups.sum(), "attempts": groups.size()})
-    morphs = people.assign(share=people["matched"] / people["attempts"]).groupby(level=0, observed=True)
+    morphs = people.assign(share=people["matched"] / people["attempts"]).groupby(
+        level=0, observed=True
+    )
     fewest = morphs.min()
     return pd.DataFrame(
         {
@@ -30,6 +34,11 @@ def per_morph(attempts: pd.DataFrame, matches: np.ndarray) -> pd.DataFrame:
 
 def attack_potential(systems: Sequence[pd.DataFrame]) -> np.ndarray:
     """From `per_morph` of each system: how many morphs have, in c or more systems, r or more matches of everyone."""
-    fewest = np.column_stack([system["fewest_matches"].reindex(systems[0].index) for system in systems])
-    by_rank, rows = np.sort(fewest, 1)[:, ::-1], min(system["fewest_attempts"].min() for system in systems)
+    fewest = np.column_stack(
+        [system["fewest_matches"].reindex(systems[0].index) for system in systems]
+    )
+    by_rank, rows = (
+        np.sort(fewest, 1)[:, ::-1],
+        min(system["fewest_attempts"].min() for system in systems),
+    )
     return np.array([(by_rank >= attempts).sum(0) for attempts in range(1, rows + 1)])

@@ -19,9 +19,16 @@ def is_flagged(scores: np.ndarray, threshold: float) -> np.ndarray:
     return ~(scores <= threshold)
 
 
-def operating_points(curve: ErrorCurve, morphs: int, genuine: int, rates: Sequence[float] = OPERATING_POINTS) -> dict:
+def operating_points(
+    curve: ErrorCurve, morphs: int, genuine: int, rates: Sequence[float] = OPERATING_POINTS
+) -> dict:
     """By the fixed rate. None where there are too few scores to show that rate."""
     return {
-        "bpcer_at_apcer": {f"{rate:g}": curve.reject_at(rate) if can_show(rate, morphs) else None for rate in rates},
-        "apcer_at_bpcer": {f"{rate:g}": curve.accept_at(rate) if can_show(rate, genuine) else None for rate in rates},
+        "bpcer_at_apcer": {
+            f"{rate:g}": curve.reject_at(rate) if can_show(rate, morphs) else None for rate in rates
+        },
+        "apcer_at_bpcer": {
+            f"{rate:g}": curve.accept_at(rate) if can_show(rate, genuine) else None
+            for rate in rates
+        },
     }

@@ -16,7 +16,9 @@ class Estimate(TypedDict):
     count: int
 
 
-def resampled(statistic: Callable[[np.ndarray], float], people: np.ndarray, seed: int = 0) -> Estimate:
+def resampled(
+    statistic: Callable[[np.ndarray], float], people: np.ndarray, seed: int = 0
+) -> Estimate:
     """`statistic` of a weight for each row of `people`, `[N, 2]`. A row counts as often as both are drawn."""
     if not len(people):
         return Estimate(value=None, low=None, high=None, count=0)
@@ -29,7 +31,9 @@ def resampled(statistic: Callable[[np.ndarray], float], people: np.ndarray, seed
             values.append(statistic(drawn[first] * np.where(first == second, 1, drawn[second])))
     value = float(statistic(np.ones(len(people))))
     low, high = np.nanquantile([value, *values], [TAIL, 1 - TAIL])
-    return Estimate(value=value, low=min(float(low), value), high=max(float(high), value), count=len(people))
+    return Estimate(
+        value=value, low=min(float(low), value), high=max(float(high), value), count=len(people)
+    )
 
 
 def mean_of(values: np.ndarray, people: np.ndarray) -> Estimate:
@@ -47,7 +51,9 @@ def widened(rate: Estimate, people: np.ndarray) -> Estimate:
     """Resampling cannot move a rate of 0 or 1. Those get the exact binomial bound, over rows with nobody in common."""
     if rate["value"] in (0, 1) and rate["low"] == rate["high"]:
         pairs = np.asarray(people, str)
-        independent = min(len(pairs), len(np.unique(pairs)) // (1 if (pairs[:, 0] == pairs[:, 1]).all() else 2))
+        independent = min(
+            len(pairs), len(np.unique(pairs)) // (1 if (pairs[:, 0] == pairs[:, 1]).all() else 2)
+        )
         bound = TAIL ** (1 / max(independent, 1))
         rate["low"], rate["high"] = (bound, 1.0) if rate["value"] else (0.0, 1 - bound)
     return rate

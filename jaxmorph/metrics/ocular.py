@@ -24,7 +24,8 @@ def iris_regularity(mask: np.ndarray) -> float:
     ellipse = np.hypot(turned.real / (axes[0] + 1), turned.imag / (axes[1] + 1)) <= 0.5
     filled = cv2.drawContours(np.zeros(mask.shape, np.uint8), [outline], 0, 1, cv2.FILLED) > 0
     first, second = (
-        shape & (ndimage.distance_transform_edt(np.pad(shape, 1))[1:-1, 1:-1] <= BAND) for shape in (filled, ellipse)
+        shape & (ndimage.distance_transform_edt(np.pad(shape, 1))[1:-1, 1:-1] <= BAND)
+        for shape in (filled, ellipse)
     )
     return float((first & second).sum() / (first | second).sum())
 

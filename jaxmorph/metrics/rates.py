@@ -22,7 +22,11 @@ class Threshold:
         place = max(len(scores) - 1 - allowed(rate, len(scores)), 0)
         value = np.partition(scores, place)[place]
         return cls(
-            float(oriented(value, is_similarity)), is_similarity, rate, float(np.mean(scores > value)), len(scores)
+            float(oriented(value, is_similarity)),
+            is_similarity,
+            rate,
+            float(np.mean(scores > value)),
+            len(scores),
         )
 
     def matches(self, scores: np.ndarray) -> np.ndarray:
@@ -58,7 +62,12 @@ class ErrorCurve:
     false_reject: np.ndarray
 
     @classmethod
-    def of(cls, negatives: np.ndarray, positives: np.ndarray, weights: tuple[np.ndarray, ...] | None = None) -> Self:
+    def of(
+        cls,
+        negatives: np.ndarray,
+        positives: np.ndarray,
+        weights: tuple[np.ndarray, ...] | None = None,
+    ) -> Self:
         """`weights` say how often each negative and each positive counts. Failures rank lowest."""
         sides = [np.where(np.isnan(scores), -np.inf, scores) for scores in (negatives, positives)]
         cuts = np.unique(np.concatenate(sides))
@@ -68,7 +77,9 @@ class ErrorCurve:
                 scores.sort()
                 counts = np.searchsorted(scores, cuts, "right")
             else:
-                counts = np.bincount(np.searchsorted(cuts, scores), weights[index], len(cuts)).cumsum()
+                counts = np.bincount(
+                    np.searchsorted(cuts, scores), weights[index], len(cuts)
+                ).cumsum()
             rejected.append(np.concatenate([[0], counts]) / counts[-1])
         return cls(np.subtract(1, rejected[0], out=rejected[0]), rejected[1])
 
@@ -77,12 +88,17 @@ class ErrorCurve:
         return float(self.false_reject[np.argmax(self.false_accept <= false_accept + 1e-12)])
 
     def accept_at(self, false_reject: float) -> float:
-        return float(self.false_accept[np.searchsorted(self.false_reject, false_reject + 1e-12, "right") - 1])
+        return float(
+            self.false_accept[np.searchsorted(self.false_reject, false_reject + 1e-12, "right") - 1]
+        )
 
     def equal_error_rate(self) -> float:
         """Where the straight line between the two nearest thresholds crosses equality."""
         after = int(np.argmax(self.false_reject >= self.false_accept))
-        accept, reject = self.false_accept[after - 1 : after + 1], self.false_reject[after - 1 : after + 1]
+        accept, reject = (
+            self.false_accept[after - 1 : after + 1],
+            self.false_reject[after - 1 : after + 1],
+        )
         return float(np.interp(0, reject - accept, reject))
 
     def area(self) -> float:

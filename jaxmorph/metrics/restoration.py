@@ -19,7 +19,10 @@ def margins(scores: np.ndarray, threshold: Threshold) -> np.ndarray:
 def accuracy_curve(
     to_accomplice: np.ndarray, to_live: np.ndarray, values: np.ndarray, is_similarity: bool
 ) -> list[float]:
-    return [float(is_restored(to_accomplice, to_live, Threshold(value, is_similarity)).mean()) for value in values]
+    return [
+        float(is_restored(to_accomplice, to_live, Threshold(value, is_similarity)).mean())
+        for value in values
+    ]
 
 
 def rank_of(likeness: np.ndarray, sought: int, left_out: int | None = None) -> float:

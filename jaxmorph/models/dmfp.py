@@ -16,7 +16,9 @@ FACTORS = tuple(tenths / 10 for tenths in range(1, 10))
 @dataclasses.dataclass(frozen=True)
 class DmfpSizes:
     channels: int = 512
-    hidden: int = 5180  # fitted to the paper's 9.12 M parameters; 0 leaves the feed-forward network out
+    hidden: int = (
+        5180  # fitted to the paper's 9.12 M parameters; 0 leaves the feed-forward network out
+    )
 
 
 def projection(inputs: int, outputs: int) -> nnx.Sequential:
@@ -35,7 +37,10 @@ class ChannelCrossAttention(nnx.Module):
         self.output = Linear(channels, channels, bias=False)
 
     def __call__(self, morph: Array, live: Array) -> Array:
-        maps = self.query(self.live_norm(live)), *jnp.split(self.key_value(self.morph_norm(morph)), 2, -1)
+        maps = (
+            self.query(self.live_norm(live)),
+            *jnp.split(self.key_value(self.morph_norm(morph)), 2, -1),
+        )
         q, k, v = (x.reshape(len(x), -1, x.shape[-1]).mT for x in maps)
         attention = jax.nn.softmax(unit_length(q) @ unit_length(k).mT * self.temperature[...])
         return self.output((attention.astype(v.dtype) @ v).mT).reshape(morph.shape)

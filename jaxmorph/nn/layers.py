@@ -48,7 +48,9 @@ class Conv(Affine):
         self.padding = size // 2 if padding is None else padding
 
     def __call__(self, x: Array) -> Array:
-        if x.shape[1:3] == self.kernel.shape[:2] == (1, 1):  # gates on pooled features: far cheaper as a product
+        if (
+            x.shape[1:3] == self.kernel.shape[:2] == (1, 1)
+        ):  # gates on pooled features: far cheaper as a product
             return self.biased(small_product(x, self.kernel[0, 0].astype(x.dtype)))
         return self.biased(conv2d(x, self.kernel[...], self.stride, self.padding))
 
@@ -62,7 +64,9 @@ class DepthwiseConv(nnx.Module):
 
     def __call__(self, x: Array) -> Array:
         taps = self.kernel[...].reshape(9, -1).astype(x.dtype)
-        return functools.reduce(jnp.add, map(jnp.multiply, windows(pad(x, 1, 1), (3, 3), self.stride), taps))
+        return functools.reduce(
+            jnp.add, map(jnp.multiply, windows(pad(x, 1, 1), (3, 3), self.stride), taps)
+        )
 
 
 class Linear(Affine):
@@ -108,7 +112,9 @@ class BatchNorm(nnx.Module):
         variance = jnp.maximum(square - jnp.square(mean), 0)
         count = len(rows) * devices
         self.running_mean.set_value(0.9 * self.running_mean[...] + 0.1 * mean)
-        self.running_var.set_value(0.9 * self.running_var[...] + 0.1 * variance * (count / max(count - 1, 1)))
+        self.running_var.set_value(
+            0.9 * self.running_var[...] + 0.1 * variance * (count / max(count - 1, 1))
+        )
         return mean, variance
 
 
@@ -131,12 +137,16 @@ class GroupNorm(nnx.Module):
         self.scale = parameter(channels, mean=1.0)
         self.bias = parameter(channels)
 
-    def __call__(self, *parts: Array, gain: Array | float = 1.0, offset: Array | float = 0.0) -> Array:
+    def __call__(
+        self, *parts: Array, gain: Array | float = 1.0, offset: Array | float = 0.0
+    ) -> Array:
         """Normalises `[B, H, W, C]` parts, joined along their channels. A `[B, C]` gain and offset follow.
 
         Each part's moments are taken by themselves, so those of a skip connection are computed only once.
         """
-        moments = Moments(*(jnp.concatenate(each, -1) for each in zip(*map(moments_of, parts), strict=True)))
+        moments = Moments(
+            *(jnp.concatenate(each, -1) for each in zip(*map(moments_of, parts), strict=True))
+        )
         channels = self.scale.shape[0]
         scale, shift = standardising(moments, math.gcd(channels, 32) if channels > 32 else channels)
         scale, shift = scale * self.scale[...], shift * self.scale[...] + self.bias[...]
@@ -164,7 +174,9 @@ relu.defjvps(lambda tangent, result, _: jnp.where(result > 0, tangent, 0))
 
 
 class ConvNorm(nnx.Module):
-    def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1, relu: bool = True) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, size: int, stride: int = 1, relu: bool = True
+    ) -> None:
         self.conv = Conv(inputs, outputs, size, stride)
         self.norm = BatchNorm(outputs)
         self.relu = relu
@@ -179,7 +191,9 @@ class ConvNorm(nnx.Module):
     def _folded(self, x: Array) -> Array:
         """Fixed statistics scale the kernel and add a bias, which spares a pass over the result."""
         scale, shift = self.norm.scale_and_shift(x)
-        return conv2d(x, self.conv.kernel[...] * scale, self.conv.stride, self.conv.padding) + shift.astype(x.dtype)
+        return conv2d(
+            x, self.conv.kernel[...] * scale, self.conv.stride, self.conv.padding
+        ) + shift.astype(x.dtype)
 
 
 @dataclasses.dataclass
@@ -194,7 +208,10 @@ class Dropout:
         self.calls += 1
         shape = (len(x) // len(self.keys), *x.shape[1:])
         draw = jax.vmap(
-            lambda key: jax.random.bernoulli(jax.random.fold_in(key, self.calls), 1 - self.rate, shape), out_axes=1
+            lambda key: jax.random.bernoulli(
+                jax.random.fold_in(key, self.calls), 1 - self.rate, shape
+            ),
+            out_axes=1,
         )
         return x * draw(self.keys).reshape(x.shape) / (1 - self.rate)
 
@@ -223,7 +240,9 @@ def max_pool(x: Array, size: int, stride: int, before: int = 0, after: int = 0) 
     if size == stride and not x.shape[1] % size and not x.shape[2] % size:
         return _block_maximum(x.reshape(len(x), x.shape[1] // size, size, -1, size, x.shape[3]))
     for window, step in (((size, 1), (stride, 1)), ((1, size), (1, stride))):
-        x = functools.reduce(jnp.maximum, (tap[:, :: step[0], :: step[1]] for tap in windows(x, window, 1)))
+        x = functools.reduce(
+            jnp.maximum, (tap[:, :: step[0], :: step[1]] for tap in windows(x, window, 1))
+        )
     return x
 
 
@@ -240,7 +259,9 @@ def _first_maximum(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array
     size, result = blocks.shape[2], _block_maximum(blocks)
     first = jnp.zeros(result.shape, jnp.uint8)
     for place in reversed(range(size * size)):
-        first = jnp.where(blocks[:, :, place // size, :, place % size] == result, jnp.uint8(place), first)
+        first = jnp.where(
+            blocks[:, :, place // size, :, place % size] == result, jnp.uint8(place), first
+        )
     places = jnp.arange(size * size, dtype=jnp.uint8).reshape(size, 1, size, 1)
     return result, jnp.where(first[:, :, None, :, None] == places, tangent, 0).sum((2, 4))
 
@@ -270,12 +291,16 @@ def _attention_weights(q: Array, k: Array, scale: float) -> Array:
     return jax.nn.softmax(scale * logits).astype(q.dtype)
 
 
-def _attention_forward(q: Array, k: Array, scale: float) -> tuple[Array, tuple[Array, Array, Array]]:
+def _attention_forward(
+    q: Array, k: Array, scale: float
+) -> tuple[Array, tuple[Array, Array, Array]]:
     weights = _attention_weights(q, k, scale)
     return weights, (q, k, weights)
 
 
-def _attention_backward(scale: float, saved: tuple[Array, Array, Array], gradient: Array) -> tuple[Array, Array]:
+def _attention_backward(
+    scale: float, saved: tuple[Array, Array, Array], gradient: Array
+) -> tuple[Array, Array]:
     """From the rounded weights, so that no float32 map of tokens by tokens is kept or multiplied."""
     q, k, weights = saved
     exact = weights.astype(jnp.float32)
@@ -288,4 +313,6 @@ _attention_weights.defvjp(_attention_forward, _attention_backward)
 
 
 def imagenet_normalised(images: Array) -> Array:
-    return (((images + 1) / 2 - jnp.array(IMAGENET_MEAN)) / jnp.array(IMAGENET_STD)).astype(images.dtype)
+    return (((images + 1) / 2 - jnp.array(IMAGENET_MEAN)) / jnp.array(IMAGENET_STD)).astype(
+        images.dtype
+    )

@@ -26,7 +26,9 @@ def _sums(arrays: list[Array], axes: tuple[int, ...], shape: tuple[int, ...]) ->
     return list(jax.lax.reduce(arrays, zeros, lambda a, b: list(map(jax.lax.add, a, b)), axes))
 
 
-def _sums_backward(axes: tuple[int, ...], shape: tuple[int, ...], _: None, gradients: list[Array]) -> tuple:
+def _sums_backward(
+    axes: tuple[int, ...], shape: tuple[int, ...], _: None, gradients: list[Array]
+) -> tuple:
     return ([jnp.broadcast_to(jnp.expand_dims(each, axes), shape) for each in gradients],)
 
 

@@ -29,11 +29,19 @@ def buffer(*shape: int, mean: float = 0.0, std: float = 0.0) -> Buffer:
 
 
 def variables(network: nnx.Module) -> dict[str, nnx.Variable]:
-    return {".".join(map(str, path)): node for path, node in nnx.iter_graph(network) if isinstance(node, nnx.Variable)}
+    return {
+        ".".join(map(str, path)): node
+        for path, node in nnx.iter_graph(network)
+        if isinstance(node, nnx.Variable)
+    }
 
 
 def arrays(network: nnx.Module, kind: type = nnx.Variable) -> Arrays:
-    return {name: node.get_value() for name, node in variables(network).items() if isinstance(node, kind)}
+    return {
+        name: node.get_value()
+        for name, node in variables(network).items()
+        if isinstance(node, kind)
+    }
 
 
 def bind(network: Network, values: Mapping[str, Any]) -> Network:
@@ -49,7 +57,11 @@ def kernels_as(dtype: DTypeLike, networks: Any) -> Any:
     """Convolution kernels in the type that they are used in, so that they are not cast on every call."""
 
     def cast(path: Any, leaf: Any) -> Any:
-        return leaf.astype(dtype) if leaf.ndim >= 4 and "kernel" in jax.tree_util.keystr(path) else leaf
+        return (
+            leaf.astype(dtype)
+            if leaf.ndim >= 4 and "kernel" in jax.tree_util.keystr(path)
+            else leaf
+        )
 
     return jax.tree.map_with_path(cast, networks)
 
@@ -60,5 +72,7 @@ def initialize(network: Network, seed: int) -> Network:
     values = {}
     for name, variable in variables(network).items():
         mean, std = variable.get_metadata("initial")
-        values[name] = np.asarray(mean + std * random.standard_normal(variable.get_value().shape, np.float32))
+        values[name] = np.asarray(
+            mean + std * random.standard_normal(variable.get_value().shape, np.float32)
+        )
     return bind(network, values)

@@ -22,8 +22,14 @@ TILES_AT_ONCE = 256  # so that the transformed patches stay in the cache
 
 
 def pays(x: Array, kernel: Array) -> bool:
-    fits = kernel.shape[:2] == (3, 3) and x.shape[1] % 4 == x.shape[2] % 4 == 0 and x.dtype == jnp.float32
-    return fits and min(kernel.shape[2:]) >= FEWEST_CHANNELS and x.size // x.shape[3] >= FEWEST_PIXELS
+    fits = (
+        kernel.shape[:2] == (3, 3)
+        and x.shape[1] % 4 == x.shape[2] % 4 == 0
+        and x.dtype == jnp.float32
+    )
+    return (
+        fits and min(kernel.shape[2:]) >= FEWEST_CHANNELS and x.size // x.shape[3] >= FEWEST_PIXELS
+    )
 
 
 @jax.jit
@@ -38,7 +44,9 @@ def convolve(x: Array, kernel: Array) -> Array:
     def strips(tops: Array) -> Array:
         bands = rows.at[np.arange(6)[:, None] + tops].get(mode="promise_in_bounds")
         patches = jnp.stack([bands[:, :, column : column + width : 4] for column in range(6)], 1)
-        products = (np.kron(PATCH, PATCH) @ patches.reshape(36, -1)).reshape(36, -1, channels) @ spread
+        products = (np.kron(PATCH, PATCH) @ patches.reshape(36, -1)).reshape(
+            36, -1, channels
+        ) @ spread
         tiles = np.kron(RESULT, RESULT) @ products.reshape(36, -1)
         return tiles.reshape(4, 4, count, width // 4, -1).transpose(2, 0, 3, 1, 4)
 

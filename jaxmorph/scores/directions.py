@@ -16,7 +16,12 @@ from jaxmorph.scores.threshold_files import read_thresholds
 
 FORMAT_VERSION = 1
 # Whether a high score is the one that passes: as a match, or as a genuine document.
-DIRECTIONS = {"similarity": True, "distance": False, "low_means_morph": True, "high_means_morph": False}
+DIRECTIONS = {
+    "similarity": True,
+    "distance": False,
+    "low_means_morph": True,
+    "high_means_morph": False,
+}
 OF_MATCHERS = ("similarity", "distance")
 MOST_RANKED = 100_000
 
@@ -32,7 +37,10 @@ def statement_path(scores: Path) -> Path:
 
 
 def statement_text(form: str, direction: str | None) -> str:
-    return json.dumps({"format_version": FORMAT_VERSION, "score_format": form, "direction": direction}) + "\n"
+    return (
+        json.dumps({"format_version": FORMAT_VERSION, "score_format": form, "direction": direction})
+        + "\n"
+    )
 
 
 def read_statement(scores: Path) -> Statement:
@@ -40,11 +48,18 @@ def read_statement(scores: Path) -> Statement:
     beside = statement_path(scores)
     if beside.is_file() and b'"score_format"' in files.read_bytes(beside):
         content = files.read_versioned_json(beside, FORMAT_VERSION)
-        if content.get("score_format") not in FORMATS or content.get("direction") not in (None, *DIRECTIONS):
+        if content.get("score_format") not in FORMATS or content.get("direction") not in (
+            None,
+            *DIRECTIONS,
+        ):
             raise InputError(f"{beside}: damaged, or not written by jaxmorph")
         return Statement(content["score_format"], content.get("direction"))
     for inner, outer in itertools.pairwise(scores.resolve().parents[:3]):
-        if outer.name == "scores" and inner.name in ("attacks", "bona-fide") and (outer / "thresholds.json").is_file():
+        if (
+            outer.name == "scores"
+            and inner.name in ("attacks", "bona-fide")
+            and (outer / "thresholds.json").is_file()
+        ):
             threshold = read_thresholds(outer / "thresholds.json").get(scores.stem.lower())
             if threshold is not None:
                 return Statement(None, "similarity" if threshold.is_similarity else "distance")
@@ -54,7 +69,9 @@ def read_statement(scores: Path) -> Statement:
 def agreed(sayings: Mapping[str, str | None]) -> bool | None:
     """Whether high scores pass, by all who say: the direction of each file or flag, under its name."""
     said = {who: direction for who, direction in sayings.items() if direction}
-    by_answer = {DIRECTIONS[direction]: f"{who} says {direction}" for who, direction in said.items()}
+    by_answer = {
+        DIRECTIONS[direction]: f"{who} says {direction}" for who, direction in said.items()
+    }
     if len(by_answer) > 1:
         raise InputError(f"{' but '.join(by_answer.values())}; the scores can point only one way")
     return next(iter(by_answer), None)
@@ -70,11 +87,15 @@ def ranking(passing: np.ndarray, failing: np.ndarray, high_passes: bool) -> tupl
         return 0.5, False
     low, high = (oriented(each[:: 1 + len(each) // MOST_RANKED], high_passes) for each in sides)
     share = ErrorCurve.of(low, high).area()
-    error = np.sqrt((len(low) + len(high) + 1) / (12 * len(low) * len(high)))  # of the Mann-Whitney statistic
+    error = np.sqrt(
+        (len(low) + len(high) + 1) / (12 * len(low) * len(high))
+    )  # of the Mann-Whitney statistic
     return share, bool(share < 0.5 - 2 * error or share == 0)
 
 
-def check_direction(mated: np.ndarray, non_mated: np.ndarray, is_similarity: bool, label: object, remedy: str) -> None:
+def check_direction(
+    mated: np.ndarray, non_mated: np.ndarray, is_similarity: bool, label: object, remedy: str
+) -> None:
     """No matcher ranks strangers above a person's own photos."""
     share, _ = ranking(mated, non_mated, is_similarity)
     if share < 0.5:

@@ -8,13 +8,28 @@ from typing import NoReturn
 
 from jaxmorph.errors import InputError
 from jaxmorph.io.tables.cells import is_number, is_score, parse_number
-from jaxmorph.io.tables.delimited import SEPARATORS, SPACES, Cells, Sheet, column_name, open_sheet, split
+from jaxmorph.io.tables.delimited import (
+    SEPARATORS,
+    SPACES,
+    Cells,
+    Sheet,
+    column_name,
+    open_sheet,
+    split,
+)
 
 FORMATS = ("map", "mvr", "bob", "nist", "plain")
 SCORE_COLUMNS = ("score", "morph_score", "similarity", "distance")
 LABEL_COLUMNS = ("label", "class", "truth", "ground_truth", "target", "y_true")
-BOB_COLUMNS = {"subject": "bio_ref_subject_id", "other": "probe_subject_id", "attack": "probe_attack_type"}
-MORPH_COLUMN, SUBJECT_COLUMN = re.compile(r"morph(_?(id|name))?"), re.compile(r"(subject|contributor)(_?id)?")
+BOB_COLUMNS = {
+    "subject": "bio_ref_subject_id",
+    "other": "probe_subject_id",
+    "attack": "probe_attack_type",
+}
+MORPH_COLUMN, SUBJECT_COLUMN = (
+    re.compile(r"morph(_?(id|name))?"),
+    re.compile(r"(subject|contributor)(_?id)?"),
+)
 
 
 @dataclasses.dataclass
@@ -34,12 +49,19 @@ class Layout:
 def open_scores(path: Path, column: str | None) -> Sheet:
     def is_header(names: Cells) -> bool:
         names = list(map(_joined, names))
-        wanted = {*SCORE_COLUMNS, *([_joined(column_name(column))] if column and not column.isdecimal() else [])}
+        wanted = {
+            *SCORE_COLUMNS,
+            *([_joined(column_name(column))] if column and not column.isdecimal() else []),
+        }
         return not wanted.isdisjoint(names) or _starts_as_map(names)
 
-    sheet = open_sheet(path, is_header, lambda cells: any(map(is_score, cells)), SEPARATORS + SPACES)
+    sheet = open_sheet(
+        path, is_header, lambda cells: any(map(is_score, cells)), SEPARATORS + SPACES
+    )
     if sheet is None:
-        raise InputError(f"{path}: no line of scores, and no header with a column score, among its first lines")
+        raise InputError(
+            f"{path}: no line of scores, and no header with a column score, among its first lines"
+        )
     sheet.header = list(map(_joined, sheet.header))
     if not sheet.header:
         _set_titles_apart(sheet)
@@ -48,14 +70,18 @@ def open_scores(path: Path, column: str | None) -> Sheet:
     return sheet
 
 
-def layout_of(sheet: Sheet, form: str | None, column: str | None, of: str | None, usual: str | None) -> Layout:
+def layout_of(
+    sheet: Sheet, form: str | None, column: str | None, of: str | None, usual: str | None
+) -> Layout:
     """`of` is `matcher` or `detector`, where it is known whose the scores are. `usual` settles map against mvr."""
     if sheet.header:
         return _by_header(sheet, form, column)
     if column and not column.isdecimal():
         raise InputError(f"{sheet.path}: has no column named {column}")
     *narrower, width = sorted(map(len, sheet.sample))
-    if len(narrower) > 1:  # one row that is too long is refused by its line, and does not change the reading
+    if (
+        len(narrower) > 1
+    ):  # one row that is too long is refused by its line, and does not change the reading
         width = narrower[-1]
     layout = _by_rows(sheet, width, form, column, of, usual)
     if not (column or form == "plain"):
@@ -70,33 +96,55 @@ def _joined(name: str) -> str:
 
 
 def _starts_as_map(names: Cells) -> bool:
-    return len(names) > 2 and bool(MORPH_COLUMN.fullmatch(names[0]) and SUBJECT_COLUMN.fullmatch(names[1]))
+    return len(names) > 2 and bool(
+        MORPH_COLUMN.fullmatch(names[0]) and SUBJECT_COLUMN.fullmatch(names[1])
+    )
 
 
 def _by_header(sheet: Sheet, form: str | None, column: str | None) -> Layout:
     path, names = sheet.path, sheet.header
     attempts = [name for name in names[2:] if re.fullmatch(r"(score|attempt|probe|try)_?\d+", name)]
-    if _starts_as_map(names) and not column and (attempts == names[2:] or (form == "map" and "score" not in names)):
+    if (
+        _starts_as_map(names)
+        and not column
+        and (attempts == names[2:] or (form == "map" and "score" not in names))
+    ):
         return Layout("map", 2, None, {"morph": 0, "subject": 1}, "attack")
     score = _named_score(sheet, column)
 
     def places(**wanted: tuple[str, ...]) -> dict[str, int]:
-        found = {role: [name for name in choices if name in names] for role, choices in wanted.items()}
+        found = {
+            role: [name for name in choices if name in names] for role, choices in wanted.items()
+        }
         if twice := [each[0] for each in found.values() if each and names.count(each[0]) > 1]:
             raise InputError(f"{path}: has two columns named {twice[0]}")
         return {role: names.index(each[0]) for role, each in found.items() if each}
 
-    direction = {"similarity": "similarity", "distance": "distance", "morph_score": "high_means_morph"}.get(
-        names[score]
+    direction = {
+        "similarity": "similarity",
+        "distance": "distance",
+        "morph_score": "high_means_morph",
+    }.get(names[score])
+    layout = Layout(
+        "plain", score, len(names), places(direction=("direction",)), direction=direction
     )
-    layout = Layout("plain", score, len(names), places(direction=("direction",)), direction=direction)
-    morphs, subjects = ([name for name in names if each.fullmatch(name)] for each in (MORPH_COLUMN, SUBJECT_COLUMN))
+    morphs, subjects = (
+        [name for name in names if each.fullmatch(name)] for each in (MORPH_COLUMN, SUBJECT_COLUMN)
+    )
     if form in (None, "bob") and {"bio_ref_subject_id", "probe_subject_id"} <= set(names):
         bob = {role: (name,) for role, name in BOB_COLUMNS.items()}
         layout.form, roles = "bob", places(**bob, morph=("probe_template_id", "probe_key"))
     elif form in (None, "mvr", "map") and morphs and subjects:
-        layout.form, layout.kind, roles = "mvr", "attack", places(morph=tuple(morphs), subject=tuple(subjects))
-    elif form in (None, "mvr") and len(names) == 5 and all("subject" in names[index] for index in (0, 2)):
+        layout.form, layout.kind, roles = (
+            "mvr",
+            "attack",
+            places(morph=tuple(morphs), subject=tuple(subjects)),
+        )
+    elif (
+        form in (None, "mvr")
+        and len(names) == 5
+        and all("subject" in names[index] for index in (0, 2))
+    ):
         layout.form, roles = "mvr", {"subject": 0, "other": 2}
     elif form in ("bob", "mvr", "map"):
         needed = "probe_subject_id and bio_ref_subject_id" if form == "bob" else "morph and subject"
@@ -116,22 +164,37 @@ def _named_score(sheet: Sheet, column: str | None) -> int:
     names = sheet.header
     if column and _joined(column_name(column)) not in names:
         return _numbered(sheet, column, len(names))
-    wanted = [_joined(column_name(column))] if column else ["score"] if "score" in names else SCORE_COLUMNS
+    wanted = (
+        [_joined(column_name(column))]
+        if column
+        else ["score"]
+        if "score" in names
+        else SCORE_COLUMNS
+    )
     places = [index for index, name in enumerate(names) if name in wanted]
     if len(places) != 1:
-        listed = " or ".join(f"{index + 1} ({names[index]})" for index in places or range(2, len(names)))
+        listed = " or ".join(
+            f"{index + 1} ({names[index]})" for index in places or range(2, len(names))
+        )
         raise InputError(f"{sheet.path}: the scores may be in column {listed}; give --column")
     return places[0]
 
 
 def _numbered(sheet: Sheet, column: str, width: int) -> int:
     if not (column.isdecimal() and 1 <= int(column) <= width):
-        raise InputError(f"{sheet.path}: has no column {column}; give a name from its header, or 1 to {width}")
+        raise InputError(
+            f"{sheet.path}: has no column {column}; give a name from its header, or 1 to {width}"
+        )
     return int(column) - 1
 
 
 def _by_rows(
-    sheet: Sheet, width: int, form: str | None, column: str | None, of: str | None, usual: str | None
+    sheet: Sheet,
+    width: int,
+    form: str | None,
+    column: str | None,
+    of: str | None,
+    usual: str | None,
 ) -> Layout:
     if width == 1 and form is None and _may_be_two_columns(sheet):
         if not column:
@@ -142,7 +205,11 @@ def _by_rows(
             )
         if column == "2":
             sheet.separator, width = ",", 2
-    signs = set(_values(sheet, 0)) if width == 2 and all(is_number(row[0]) for row in sheet.sample if row) else set()
+    signs = (
+        set(_values(sheet, 0))
+        if width == 2 and all(is_number(row[0]) for row in sheet.sample if row)
+        else set()
+    )
     if signs and signs <= {-1, 1} and form in (None, "bob") and column in (None, "2"):
         return Layout("bob", 1, 2, {"sign": 0})
     if form in ("nist", "plain") or (form is None and (width < 3 or of == "detector" or column)):
@@ -152,7 +219,9 @@ def _by_rows(
     if form == "map":
         return Layout("map", 2, None, {"morph": 0, "subject": 1}, "attack")
     if width not in (4, 5):
-        raise InputError(f"{sheet.path}: a {form} file has four or five columns, and this has {width}")
+        raise InputError(
+            f"{sheet.path}: a {form} file has four or five columns, and this has {width}"
+        )
     if form == "mvr" and width == 4:
         return Layout(form, 3, 4, {"morph": 0, "subject": 1}, "attack")
     return Layout(form, width - 1, width, {"subject": 0, "other": width - 3})
@@ -177,7 +246,11 @@ def _are_whole(values: list[float]) -> bool:
 
 
 def _counts_rows(values: list[float]) -> bool:
-    return len(values) > 2 and values[0] in (0, 1) and values == [values[0] + step for step in range(len(values))]
+    return (
+        len(values) > 2
+        and values[0] in (0, 1)
+        and values == [values[0] + step for step in range(len(values))]
+    )
 
 
 def _may_be_two_columns(sheet: Sheet) -> bool:
@@ -201,7 +274,9 @@ def _only_scores(sheet: Sheet, width: int) -> int:
         return others[0]
     if len(numeric) > 1:
         listed = " or ".join(str(index + 1) for index in numeric)
-        raise InputError(f"{sheet.path}: the scores may be in column {listed}; give --column, or a header with score")
+        raise InputError(
+            f"{sheet.path}: the scores may be in column {listed}; give --column, or a header with score"
+        )
     return numeric[0] if numeric else width - 1
 
 
@@ -214,13 +289,23 @@ def _of_people(sheet: Sheet, width: int, usual: str | None) -> str:
     rows, inner = [row for row in sheet.sample if len(row) > 1], range(2, width - 1)
     sampled = "bob" if sheet.separator == SPACES else "mvr"
     if not _holds_scores(sheet, width - 1):
-        raise InputError(f"{sheet.path}: its last column holds {_cells(sheet, width - 1)[0][:40]!r}, which is no score")
+        raise InputError(
+            f"{sheet.path}: its last column holds {_cells(sheet, width - 1)[0][:40]!r}, which is no score"
+        )
     if not all(_holds_scores(sheet, index) or not _cells(sheet, index) for index in inner):
         return sampled
     if width == 3 and not usual and any(row[0] == row[1] and not is_number(row[0]) for row in rows):
         ask("its first two columns may be a morph and a subject, or two people without a sample")
-    before, last = [value for index in inner for value in _values(sheet, index)], _values(sheet, width - 1)
-    if width == 3 and not usual and _are_whole(last) and sheet.first_lines[0].text.endswith(sheet.separator):
+    before, last = (
+        [value for index in inner for value in _values(sheet, index)],
+        _values(sheet, width - 1),
+    )
+    if (
+        width == 3
+        and not usual
+        and _are_whole(last)
+        and sheet.first_lines[0].text.endswith(sheet.separator)
+    ):
         ask("its third column may be scores, or sample numbers whose scores are missing")
     if not before or not _are_whole(before):
         if before and len(last) > 2 and _are_whole(last) and not usual:
@@ -239,9 +324,18 @@ def _set_titles_apart(sheet: Sheet) -> None:
     """Between spaces, `Scores of May 2026` ends in a number. It is a title if the rows are of another shape."""
     while sheet.separator == SPACES and len(sheet.first_lines) > 2:
         first, *rows = sheet.sample
-        is_wordy = len(first) > 1 and not any(is_score(cell) and not cell.isdecimal() for cell in first)
-        has_fractions = all(row and is_score(row[-1]) and not row[-1].isdecimal() for row in rows[-2:])
-        if not (is_wordy and has_fractions and len(first) not in map(len, rows[-2:]) and not is_number(first[0])):
+        is_wordy = len(first) > 1 and not any(
+            is_score(cell) and not cell.isdecimal() for cell in first
+        )
+        has_fractions = all(
+            row and is_score(row[-1]) and not row[-1].isdecimal() for row in rows[-2:]
+        )
+        if not (
+            is_wordy
+            and has_fractions
+            and len(first) not in map(len, rows[-2:])
+            and not is_number(first[0])
+        ):
             return
         if len(first) > 2 and all(map(is_number, first[2:])):  # a shorter row of the map format
             return
@@ -254,7 +348,9 @@ def _check_line_above(sheet: Sheet, width: int) -> None:
         cells = split(title.text, sheet.separator)
         is_adjacent = title.number + 1 == sheet.first_lines[0].number
         is_prose = sheet.separator in ("\t", SPACES) and width == 1 and " " in title.text.strip()
-        holds_score = re.search(r"(?<![\w.])\d*[.,]\d+(?![\w.])", title.text) and len(cells) == width
+        holds_score = (
+            re.search(r"(?<![\w.])\d*[.,]\d+(?![\w.])", title.text) and len(cells) == width
+        )
         if holds_score or (len(cells) == width and is_adjacent and not is_prose):
             raise InputError(
                 f"{sheet.path}: line {title.number} ({title.text[:40]!r}) may be a header or a row without a score; "
@@ -266,7 +362,11 @@ def _check_first_row(sheet: Sheet, layout: Layout) -> None:
     """pandas heads a nameless column with 0, and a title may end in a year."""
     first, *others = _cells(sheet, layout.score) or [""]
     numbers = [cell for cell in others if is_number(cell)]
-    if not first.isdecimal() or len(numbers) < 3 or any(cell.lstrip("-").isdecimal() for cell in numbers):
+    if (
+        not first.isdecimal()
+        or len(numbers) < 3
+        or any(cell.lstrip("-").isdecimal() for cell in numbers)
+    ):
         return
     largest = max(math.fabs(parse_number(cell, sheet.path)) for cell in numbers)
     if (first == "0" and layout.form == "plain") or float(first) > 10 * largest:

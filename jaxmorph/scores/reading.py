@@ -14,14 +14,24 @@ import numpy as np
 import pandas as pd
 
 from jaxmorph.errors import InputError
-from jaxmorph.io.tables.cells import FAILED, check_spellings, clean, clean_name, is_number, parse_numbers
+from jaxmorph.io.tables.cells import (
+    FAILED,
+    check_spellings,
+    clean,
+    clean_name,
+    is_number,
+    parse_numbers,
+)
 from jaxmorph.io.tables.delimited import Block, Cells, Sheet
 from jaxmorph.io.tables.named import TOTALS
 from jaxmorph.scores.directions import DIRECTIONS, read_statement
 from jaxmorph.scores.layouts import FORMATS, Layout, layout_of, open_scores
 
 KINDS = ATTACK, MATED, NON_MATED, UNLABELLED = ("attack", "mated", "non-mated", "unlabelled")
-EMPTY_CELLS = ("failed", "absent")  # what the attempts are that a map file's empty last cells stand for
+EMPTY_CELLS = (
+    "failed",
+    "absent",
+)  # what the attempts are that a map file's empty last cells stand for
 GENUINE_WORDS = ("genuine", "bonafide", "bona fide", "bona-fide", "bona_fide", "real", MATED)
 CLASSES = dict.fromkeys(GENUINE_WORDS, MATED) | dict.fromkeys((ATTACK, "morph", "morphed"), ATTACK)
 CLASSES |= dict.fromkeys((NON_MATED, "impostor"), NON_MATED)
@@ -42,7 +52,10 @@ SUMMARIES = (
     "auc",
 )
 SPELLINGS = frozenset(
-    case(word) + end for word in SUMMARIES for case in (str.lower, str.upper, str.title) for end in ("", ":", " ")
+    case(word) + end
+    for word in SUMMARIES
+    for case in (str.lower, str.upper, str.title)
+    for end in ("", ":", " ")
 )
 
 
@@ -77,7 +90,13 @@ def read_scores(
     column = None if column is None else str(column)
     sheet, statement = open_scores(path, column), read_statement(path)
     layout = layout_of(sheet, form or statement.form, column, of, usual)
-    reading = _Reading(sheet, layout, of, empty, is_doubted=not (form or statement.form or "direction" in layout.roles))
+    reading = _Reading(
+        sheet,
+        layout,
+        of,
+        empty,
+        is_doubted=not (form or statement.form or "direction" in layout.roles),
+    )
     for block in sheet.blocks():
         reading.add(block)
     table = reading.table()
@@ -96,7 +115,9 @@ class _Names:
 
     def encode(self, cells: Cells) -> np.ndarray:
         local, distinct = pd.factorize(np.array(cells, object))
-        return np.array([self._spelt.get(cell) or self._add(cell) for cell in distinct.tolist()], np.int32)[local]
+        return np.array(
+            [self._spelt.get(cell) or self._add(cell) for cell in distinct.tolist()], np.int32
+        )[local]
 
     def _add(self, cell: str) -> int:
         name = cell if cell.isalnum() and cell.isascii() else clean_name(clean(cell))
@@ -107,13 +128,23 @@ class _Names:
 class _Reading:
     """One file's rows so far. Where it `is_doubted`, what is odd for its format is refused rather than believed."""
 
-    def __init__(self, sheet: Sheet, layout: Layout, of: str | None, empty: str | None, is_doubted: bool) -> None:
-        self.path, self.layout, self.of, self.empty, self.is_doubted = sheet.path, layout, of, empty, is_doubted
+    def __init__(
+        self, sheet: Sheet, layout: Layout, of: str | None, empty: str | None, is_doubted: bool
+    ) -> None:
+        self.path, self.layout, self.of, self.empty, self.is_doubted = (
+            sheet.path,
+            layout,
+            of,
+            empty,
+            is_doubted,
+        )
         self.parts = collections.defaultdict[str, list[np.ndarray]](list)
         self.pictures, self.people = _Names(), _Names()
         self.directions, self.labels, self.has_classes = set[str](), set[str](), False
         last = None if layout.form == "map" else layout.score + 1
-        self.first_scores = "\n".join(cell for row in sheet.sample for cell in row[layout.score : last])
+        self.first_scores = "\n".join(
+            cell for row in sheet.sample for cell in row[layout.score : last]
+        )
         self.has_names = "morph" in layout.roles and any(
             row[layout.roles["morph"] :][:1] != [""] for row in sheet.sample
         )
@@ -125,10 +156,14 @@ class _Reading:
         self._check_widths()
         self._check_summaries()
         columns: dict[str, np.ndarray] = {
-            role: self._required(self.people, role) for role in ("subject", "other") if role in roles
+            role: self._required(self.people, role)
+            for role in ("subject", "other")
+            if role in roles
         }
         kinds = self._kinds(columns)
-        if "morph" in roles and (self.of is None or (self.of == "matcher" and self.layout.form != "plain")):
+        if "morph" in roles and (
+            self.of is None or (self.of == "matcher" and self.layout.form != "plain")
+        ):
             columns["morph"] = self._pictures(kinds)
         if "direction" in roles:
             self._add_directions()
@@ -151,9 +186,15 @@ class _Reading:
         if self.is_doubted:
             self._check_oddities(joined["score"])
         columns = {"kind": pd.Categorical.from_codes(joined["kind"], pd.Index(KINDS))}
-        for role, names in (("morph", self.pictures), ("subject", self.people), ("other", self.people)):
+        for role, names in (
+            ("morph", self.pictures),
+            ("subject", self.people),
+            ("other", self.people),
+        ):
             if role in joined:
-                columns[role] = pd.Categorical.from_codes(joined[role], pd.Index(list(names.codes), dtype=object))
+                columns[role] = pd.Categorical.from_codes(
+                    joined[role], pd.Index(list(names.codes), dtype=object)
+                )
         return pd.DataFrame(columns | {"score": joined["score"]}, copy=False)
 
     def _cells(self, role: str) -> Cells:
@@ -169,7 +210,10 @@ class _Reading:
         block, width = self.block, self.layout.width
         if (block.widths <= self.layout.score).any():
             row = int(np.argmax(block.widths <= self.layout.score))
-            self._refuse(row, f"({block.column(0)[row][:40]!r}) is no row of scores: it ends before the score")
+            self._refuse(
+                row,
+                f"({block.column(0)[row][:40]!r}) is no row of scores: it ends before the score",
+            )
         if width is None or block.widths.max() <= width:
             return
         rows = np.repeat(np.arange(len(block)), block.widths)
@@ -184,15 +228,27 @@ class _Reading:
             cells = self.block.column(index)
             for cell in SPELLINGS.intersection(cells):
                 if cell.lower().rstrip(": ") in words:
-                    self._refuse(cells.index(cell), f"({cell!r}) sums up the others, and is no score; delete it")
-        if self.is_doubted and self.has_names and "subject" not in self.layout.roles and "" in self._cells("morph"):
-            self._refuse(self._cells("morph").index(""), "has no name; delete it, or give --format plain to count it")
+                    self._refuse(
+                        cells.index(cell),
+                        f"({cell!r}) sums up the others, and is no score; delete it",
+                    )
+        if (
+            self.is_doubted
+            and self.has_names
+            and "subject" not in self.layout.roles
+            and "" in self._cells("morph")
+        ):
+            self._refuse(
+                self._cells("morph").index(""),
+                "has no name; delete it, or give --format plain to count it",
+            )
 
     def _required(self, names: _Names, role: str) -> np.ndarray:
         codes = names.encode(self._cells(role))
         if not codes.all():
             self._refuse(
-                int(codes.argmin()), f"is no row of scores: it names no {'morph' if role == 'morph' else 'subject'}"
+                int(codes.argmin()),
+                f"is no row of scores: it names no {'morph' if role == 'morph' else 'subject'}",
             )
         return codes
 
@@ -202,23 +258,31 @@ class _Reading:
         if self.of is None:
             return self.pictures.encode(self._cells("morph"))
         codes, is_attack = np.zeros(len(kinds), np.int32), kinds == KINDS.index(ATTACK)
-        codes[is_attack] = self.pictures.encode(list(itertools.compress(self._cells("morph"), is_attack.tolist())))
+        codes[is_attack] = self.pictures.encode(
+            list(itertools.compress(self._cells("morph"), is_attack.tolist()))
+        )
         return codes
 
-    def _each_word(self, role: str, meaning: Callable[[str], int | None], cause: str = "") -> np.ndarray:
+    def _each_word(
+        self, role: str, meaning: Callable[[str], int | None], cause: str = ""
+    ) -> np.ndarray:
         """What the words of a column mean. One that means nothing is refused."""
         codes, distinct = pd.factorize(np.array(self._cells(role), object))
         meanings = [meaning(clean(cell).lower()) for cell in distinct]
         if None in meanings:
             unknown = meanings.index(None)
-            self._refuse(int(np.argmax(codes == unknown)), f"has {distinct[unknown][:40]!r} {cause}")
+            self._refuse(
+                int(np.argmax(codes == unknown)), f"has {distinct[unknown][:40]!r} {cause}"
+            )
         return np.array(meanings, np.int8)[codes]
 
     def _kinds(self, people: dict[str, np.ndarray]) -> np.ndarray:
         roles, number = self.layout.roles, KINDS.index
         kinds = np.full(len(self.block), number(self.layout.kind), np.int8)
         if "other" in roles:
-            kinds = np.where(people["subject"] == people["other"], number(MATED), number(NON_MATED)).astype(np.int8)
+            kinds = np.where(
+                people["subject"] == people["other"], number(MATED), number(NON_MATED)
+            ).astype(np.int8)
         if "attack" in roles:
             none = {"", "0", "false", "-", *FAILED, *GENUINE_WORDS}
             kinds[self._each_word("attack", lambda word: word not in none) == 1] = number(ATTACK)
@@ -231,7 +295,9 @@ class _Reading:
             self.has_classes |= not self.labels.isdisjoint(CLASSES)
             if self.has_classes:
                 classes = {word: number(kind) for word, kind in CLASSES.items()}
-                kinds = self._each_word("label", classes.get, "for a label, which is neither morph nor genuine")
+                kinds = self._each_word(
+                    "label", classes.get, "for a label, which is neither morph nor genuine"
+                )
         return kinds
 
     def _add_directions(self) -> None:
@@ -243,7 +309,9 @@ class _Reading:
         if self.layout.form == "nist":
             scores[scores == -1] = np.nan
         if "code" in self.layout.roles:
-            failed = self._each_word("code", _is_failure_code, "for a returnCode, which is no number")
+            failed = self._each_word(
+                "code", _is_failure_code, "for a returnCode, which is no number"
+            )
             scores[failed == 1] = np.nan
         return scores
 
@@ -257,10 +325,12 @@ class _Reading:
         padded = np.minimum(block.widths, self.width) - 2
         if self.empty == "failed":
             counts = np.maximum(counts, padded)
-        elif self.empty is None and (counts < padded).any() and (block.widths == block.widths[0]).all():
-            cause = (
-                "ends in an empty cell, which may be a failed attempt or none; give --empty failed or --empty absent"
-            )
+        elif (
+            self.empty is None
+            and (counts < padded).any()
+            and (block.widths == block.widths[0]).all()
+        ):
+            cause = "ends in an empty cell, which may be a failed attempt or none; give --empty failed or --empty absent"
             self._refuse(int(np.argmax(counts < padded)), cause)
         if not counts.all():
             self._refuse(int(counts.argmin()), "needs a morph, a subject and a score")
@@ -283,7 +353,9 @@ class _Reading:
         form = self.layout.form
         check_spellings(self.people.codes, self.path, f", or give --format {form} if they are two")
         if "subject" in self.layout.roles:
-            names = list(self.pictures.codes if self.layout.kind == ATTACK else self.people.codes)[1:]
+            names = list(self.pictures.codes if self.layout.kind == ATTACK else self.people.codes)[
+                1:
+            ]
             marked = [name for name in names if name.startswith("#")]
             if 0 < len(marked) < len(names):
                 raise InputError(
@@ -302,7 +374,11 @@ class _Reading:
                 f"{self.path}: -1 may be a failure, as in NIST's logs, or a score; give --format nist or --format plain"
             )
         last, others = scores[-1], scores[:-1]
-        if len(others) > 3 and last > 1.2 * np.nanmax(others, initial=0) and np.isclose(last, np.nansum(others), 2e-3):
+        if (
+            len(others) > 3
+            and last > 1.2 * np.nanmax(others, initial=0)
+            and np.isclose(last, np.nansum(others), 2e-3)
+        ):
             raise InputError(
                 f"{self.path}: line {self.last_line} may be the total of the others, or a score; "
                 "delete it, or give --format plain to count it"

@@ -37,29 +37,43 @@ def write_thresholds(path: Path, rows: Sequence[dict]) -> None:
 
 def read_thresholds(path: Path) -> dict[str, Threshold]:
     """By name, in lower case: from `calibrate`'s file, or the MAP tool's `{"name": [threshold, is_similarity]}`."""
-    return {name: Threshold(float(row["value"]), row["is_similarity"]) for name, row in _read_rows(path).items()}
+    return {
+        name: Threshold(float(row["value"]), row["is_similarity"])
+        for name, row in _read_rows(path).items()
+    }
 
 
 def read_calibration(path: Path) -> Calibration | None:
     if (row := _read_rows(path).get(DIFFERENTIAL)) is None:
         return None
-    from jaxmorph.methods.detect.differential import RULES, SCORE_VERSION  # the metrics read these files without JAX
+    from jaxmorph.methods.detect.differential import (  # the metrics read these files without JAX
+        RULES,
+        SCORE_VERSION,
+    )
 
     matcher = str(row.get("matcher"))
-    return Calibration(float(row["value"]), matcher, row.get("score_version") == SCORE_VERSION and matcher in RULES)
+    return Calibration(
+        float(row["value"]), matcher, row.get("score_version") == SCORE_VERSION and matcher in RULES
+    )
 
 
-def threshold_for(path: Path, name: str, kind: str, sha256: str, is_similarity: bool) -> Threshold | None:
+def threshold_for(
+    path: Path, name: str, kind: str, sha256: str, is_similarity: bool
+) -> Threshold | None:
     """The file's threshold for a matcher or detector, under its `name` or else its `kind`."""
     rows = _read_rows(path)
     row = rows.get(name.lower()) or rows.get(kind)
     if row is None:
         return None
     if row["is_similarity"] != is_similarity:
-        raise InputError(f"{path}: {name} gives {'similarities' if is_similarity else 'distances'}, not the reverse")
+        raise InputError(
+            f"{path}: {name} gives {'similarities' if is_similarity else 'distances'}, not the reverse"
+        )
     # The published dlib and SFace have one hash as a file and another as a folder.
     if sha256 and kind not in NAMED and row.get("sha256", sha256) != sha256:
-        raise InputError(f"{path}: its threshold for {name} was set on other weights; run `jaxmorph calibrate` again")
+        raise InputError(
+            f"{path}: its threshold for {name} was set on other weights; run `jaxmorph calibrate` again"
+        )
     return Threshold(float(row["value"]), is_similarity)
 
 
@@ -84,13 +98,25 @@ def _read_rows(path: Path) -> dict[str, dict]:
         if "format_version" in content:
             rows = files.read_versioned_json(path, FORMAT_VERSION)["thresholds"]
         else:
-            rows = [{"name": name, "value": value, "is_similarity": high} for name, (value, high) in content.items()]
-        if not all(isinstance(row["is_similarity"], bool) and math.isfinite(row["value"]) for row in rows):
+            rows = [
+                {"name": name, "value": value, "is_similarity": high}
+                for name, (value, high) in content.items()
+            ]
+        if not all(
+            isinstance(row["is_similarity"], bool) and math.isfinite(row["value"]) for row in rows
+        ):
             raise ValueError
         return {row["name"].lower(): row for row in rows}
     except InputError:
         raise
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, OverflowError) as error:
+    except (
+        ValueError,
+        TypeError,
+        KeyError,
+        AttributeError,
+        RecursionError,
+        OverflowError,
+    ) as error:
         raise InputError(
             f'{path}: is neither from `jaxmorph calibrate` nor like {{"dlib": [0.51, false]}}, '
             "where true means a similarity"

@@ -11,7 +11,13 @@ from jaxmorph.errors import InputError
 from jaxmorph.losses.reconstruction import LossSettings
 
 PRESETS = ("starter", "paper", "scale", "test")
-AT_LEAST_ONE = ("log_every", "checkpoint_every", "keep_checkpoints", "accumulation", "data.validation_images")
+AT_LEAST_ONE = (
+    "log_every",
+    "checkpoint_every",
+    "keep_checkpoints",
+    "accumulation",
+    "data.validation_images",
+)
 
 
 def base_config(task: str, preset: str) -> ConfigDict:
@@ -59,7 +65,10 @@ def add_reconstruction_loss(config: ConfigDict, identity: float) -> None:
     """The loss that ReStyle-ID and StyleDemorpher share, and its frozen networks."""
     config.loss = ConfigDict(dataclasses.asdict(LossSettings(identity=identity, mask="parser")))
     config.weights.update(
-        matcher="weights/arcface", lpips="weights/lpips-alex", parser="weights/bisenet", detector="mtcnn"
+        matcher="weights/arcface",
+        lpips="weights/lpips-alex",
+        parser="weights/bisenet",
+        detector="mtcnn",
     )
     if config.preset in ("starter", "test"):
         # No real AlexNet, BiSeNet or ArcFace weights come with a package, so dlib's ResNet and an oval stand in.
@@ -92,8 +101,12 @@ def batch_size_on(config: ConfigDict, devices: int) -> int:
     if not size:
         raise InputError("the run has no batch: set batch_size or batch_per_device")
     if size % parts:
-        split = f"{devices} devices" + (f" x {config.accumulation} micro-batches" if config.accumulation > 1 else "")
-        raise InputError(f"batch_size {size} does not divide over {split}; use a multiple of {parts}")
+        split = f"{devices} devices" + (
+            f" x {config.accumulation} micro-batches" if config.accumulation > 1 else ""
+        )
+        raise InputError(
+            f"batch_size {size} does not divide over {split}; use a multiple of {parts}"
+        )
     return size
 
 
@@ -105,12 +118,16 @@ def data_shares(config: ConfigDict, sizes: list[int]) -> list[float]:
     except ValueError:
         shares = []
     if len(shares) != len(sizes) or not all(0 < share < math.inf for share in shares):
-        raise InputError(f"data.shares={text}: needs {len(sizes)} positive numbers, separated by commas")
+        raise InputError(
+            f"data.shares={text}: needs {len(sizes)} positive numbers, separated by commas"
+        )
     return shares
 
 
 def count_steps(config: ConfigDict, examples: int) -> int:
-    steps = config.total_steps or math.ceil((config.epochs * examples or config.total_images) / config.batch_size)
+    steps = config.total_steps or math.ceil(
+        (config.epochs * examples or config.total_images) / config.batch_size
+    )
     if not steps:
         raise InputError("the run has no length: set total_steps, epochs or total_images")
     return steps

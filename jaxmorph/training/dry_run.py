@@ -63,7 +63,9 @@ def check_settings(config: ConfigDict, devices: int) -> Findings:
     """For a run whose files are on other hosts."""
     check_present(config, looks_at_paths=False)
     findings = _first_findings(settled(config, devices), devices)
-    findings.unchecked.append("the weights, the data and the work directory, which are on the job's hosts")
+    findings.unchecked.append(
+        "the weights, the data and the work directory, which are on the job's hosts"
+    )
     return findings
 
 
@@ -90,31 +92,49 @@ def check_run(config: ConfigDict, workdir: files.PathLike, devices: int) -> Find
         if slow:
             for entry in data_entries(config):
                 _sample(entry, config.task)
-            findings.unchecked.append(f"the examples that the run first makes from {', '.join(slow)}")
+            findings.unchecked.append(
+                f"the examples that the run first makes from {', '.join(slow)}"
+            )
         else:
             feed = Feed(config, parallel, task, Path(scratch, "data"))
             directory.check_same_run(config.to_dict(), **feed.describe())
-            findings.examples, findings.total_steps = feed.examples, count_steps(config, feed.examples)
+            findings.examples, findings.total_steps = (
+                feed.examples,
+                count_steps(config, feed.examples),
+            )
         return findings
 
 
 def _first_findings(config: ConfigDict, devices: int) -> Findings:
     needs_data = config.epochs and not config.total_steps
     return Findings(
-        config.task, config.preset, devices, config.batch_size, None if needs_data else count_steps(config, 0)
+        config.task,
+        config.preset,
+        devices,
+        config.batch_size,
+        None if needs_data else count_steps(config, 0),
     )
 
 
 def _photos(entry: str) -> Photos:
     folder = Path(entry).expanduser()
     listed = next(filter(is_morph_list, (folder / MORPHS, folder)), None)
-    return ListedPhotos(listed) if listed and not prepare.read_description(folder) else open_photos(entry)
+    return (
+        ListedPhotos(listed)
+        if listed and not prepare.read_description(folder)
+        else open_photos(entry)
+    )
 
 
 def _opens_quickly(entry: str, task: str) -> bool:
     if synthetic := sources.SYNTHETIC.fullmatch(entry):
-        return task in OCULAR_KINDS or int(synthetic[1] or sources.DEFAULT_SYNTHETIC_PHOTOS) <= FEW_PHOTOS
-    if task in PHOTO_TASKS and (entry.startswith(TFDS_PREFIX) or prepare.read_description(Path(entry).expanduser())):
+        return (
+            task in OCULAR_KINDS
+            or int(synthetic[1] or sources.DEFAULT_SYNTHETIC_PHOTOS) <= FEW_PHOTOS
+        )
+    if task in PHOTO_TASKS and (
+        entry.startswith(TFDS_PREFIX) or prepare.read_description(Path(entry).expanduser())
+    ):
         return True
     return not any(itertools.islice(_photos(entry).rows(), FEW_PHOTOS, None))
 
@@ -129,10 +149,17 @@ def _sample(entry: str, task: str) -> None:
         sources.check_prepared(entry, folder, 0)
     photos = _photos(entry)
     rows: list[Row] = list(photos.rows())
-    splits = assign_splits([row["subject"] for row in rows], [row.get("split", "") for row in rows], entry)
+    splits = assign_splits(
+        [row["subject"] for row in rows], [row.get("split", "") for row in rows], entry
+    )
     if not {"train", "validation"} <= set(splits):
-        raise InputError(f"{entry}: needs at least two people, one to train on and one to validate on")
-    needs_faces = not is_prepared and task not in (*OCULAR_KINDS, "mad_densenet")  # these also take eye images
+        raise InputError(
+            f"{entry}: needs at least two people, one to train on and one to validate on"
+        )
+    needs_faces = not is_prepared and task not in (
+        *OCULAR_KINDS,
+        "mad_densenet",
+    )  # these also take eye images
     causes = []
     for row in rows[:: max(len(rows) // SAMPLED_PHOTOS, 1)]:
         try:
@@ -142,4 +169,6 @@ def _sample(entry: str, task: str) -> None:
             return
         except InputError as error:
             causes.append(error)
-    raise InputError(f"{entry}: none of {len(causes)} sampled photos can be used; the first: {causes[0]}")
+    raise InputError(
+        f"{entry}: none of {len(causes)} sampled photos can be used; the first: {causes[0]}"
+    )

@@ -34,7 +34,9 @@ class Feed:
         held_out = [
             pipeline.read_or_replace(data.validation, index, np.random.default_rng(index))
             for data in self.sets
-            for index in np.unique(np.linspace(0, len(data.validation) - 1, count).round().astype(int)).tolist()
+            for index in np.unique(
+                np.linspace(0, len(data.validation) - 1, count).round().astype(int)
+            ).tolist()
         ]
         self.validation, self.validation_count = pipeline.stack(held_out), len(held_out)
 
@@ -42,7 +44,9 @@ class Feed:
         """The groups of a run's record: each data set's list, and its prepared pictures where they are the user's."""
         lists, pictures = {}, {}
         for number, data in enumerate(self.sets, 1):
-            lists[f"data set {number}"] = f"{len(data.train)} training examples ({data.fingerprint[:12]})"
+            lists[f"data set {number}"] = (
+                f"{len(data.train)} training examples ({data.fingerprint[:12]})"
+            )
             if of_pictures := data.fingerprint[LIST_HASH_LENGTH:]:
                 pictures[f"the hash of data set {number}'s pictures"] = of_pictures[:12]
         return {"data": lists, "pictures": pictures}
@@ -51,7 +55,9 @@ class Feed:
     def training_batches(self, start: int) -> Iterator[Iterator[Tree]]:
         config, workers = self.config, self.config.data.workers
         if workers < 0:
-            workers = 0 if backend.on_cpu() else min(max((os.cpu_count() or 1) - 1, 1), MOST_WORKERS)
+            workers = (
+                0 if backend.on_cpu() else min(max((os.cpu_count() or 1) - 1, 1), MOST_WORKERS)
+            )
         steps = range(start, config.total_steps)
         sources = [data.train for data in self.sets]
         sharers = min(jax.process_count(), MOST_PROCESSES_ON_A_HOST)
@@ -65,4 +71,6 @@ class Feed:
         """The last batch is filled up by starting over."""
         for first in range(0, self.validation_count, self.config.batch_size):
             rows = (first + np.array(self.rows)) % self.validation_count
-            yield self.parallel.put_rows({name: values[rows] for name, values in self.validation.items()})
+            yield self.parallel.put_rows(
+                {name: values[rows] for name, values in self.validation.items()}
+            )

@@ -25,7 +25,13 @@ from jaxmorph.training.optimization.optimizers import make_optimizer
 from jaxmorph.training.requirements import check_present, data_entries, describe_inputs
 from jaxmorph.training.storage.checkpoints import Checkpoints
 from jaxmorph.training.storage.logs import Log
-from jaxmorph.training.storage.workdir import DATA, LOCAL_FIELDS, WorkDirectory, differences, fields_but
+from jaxmorph.training.storage.workdir import (
+    DATA,
+    LOCAL_FIELDS,
+    WorkDirectory,
+    differences,
+    fields_but,
+)
 from jaxmorph.training.task import Program
 from jaxmorph.training.tasks import TASKS
 from jaxmorph.weights.folder import save_model
@@ -71,10 +77,15 @@ def train(config: ConfigDict, workdir: files.PathLike, profile: range = range(0)
         directory.check_same_run(config.to_dict(), **contents)
         config.total_steps = count_steps(config, feed.examples)
         _check_same_as_leader(
-            fields_but(config.to_dict(), LOCAL_FIELDS) | weights | contents["data"] | contents["pictures"]
+            fields_but(config.to_dict(), LOCAL_FIELDS)
+            | weights
+            | contents["data"]
+            | contents["pictures"]
         )
         program = Program(task, parallel, config.seed)
-        cluster.on_leader(lambda: directory.write_record(config.to_dict(), weights=weights, **contents))
+        cluster.on_leader(
+            lambda: directory.write_record(config.to_dict(), weights=weights, **contents)
+        )
         directory.check_shared()
 
         checkpoints = Checkpoints(directory.root / "checkpoints", config.keep_checkpoints)
@@ -83,7 +94,9 @@ def train(config: ConfigDict, workdir: files.PathLike, profile: range = range(0)
         log = None
         if cluster.is_leader():
             resources.callback(directory.publish)
-            log = Log(directory.local, checkpoints.latest_step(), config.total_steps, config.batch_size)
+            log = Log(
+                directory.local, checkpoints.latest_step(), config.total_steps, config.batch_size
+            )
             resources.callback(log.close)
         return Run(config, program, feed, directory, checkpoints, log, profile).to_end()
 
@@ -91,7 +104,11 @@ def train(config: ConfigDict, workdir: files.PathLike, profile: range = range(0)
 def _check_same_as_leader(facts: dict[str, Any]) -> None:
     """A host with a stale copy of the weights, data or settings would spoil the run without any error."""
     if changed := differences(cluster.from_leader(facts), facts):
-        raise InputError("; ".join(f"{name} is {own} here, but {other} in process 0" for name, other, own in changed))
+        raise InputError(
+            "; ".join(
+                f"{name} is {own} here, but {other} in process 0" for name, other, own in changed
+            )
+        )
 
 
 class Dispatched(NamedTuple):
@@ -123,7 +140,9 @@ class Run:
         self.best_loss = self.checkpoints.best_loss()
         if start >= total:
             self._export(start, ["model"])
-            self._say(f"Already trained for {start} steps. The model is in {self.directory.root / 'model'}")
+            self._say(
+                f"Already trained for {start} steps. The model is in {self.directory.root / 'model'}"
+            )
             return Outcome(start, 0)
         devices = self.program.parallel.mesh.devices
         self._say(
@@ -146,10 +165,14 @@ class Run:
             self._say(f"Saved step {outcome.step} after {name}; the same command resumes.")
         else:
             root = self.directory.root
-            self._say(f"Done. Model: {root / 'model'}  Pictures: {root / 'samples' / f'{total:08}.png'}")
+            self._say(
+                f"Done. Model: {root / 'model'}  Pictures: {root / 'samples' / f'{total:08}.png'}"
+            )
         return outcome
 
-    def _take_steps(self, steps: range, batches: Iterator[Tree], stop: cluster.StopSignal) -> Outcome:
+    def _take_steps(
+        self, steps: range, batches: Iterator[Tree], stop: cluster.StopSignal
+    ) -> Outcome:
         """Keeps the devices one step ahead: a step's metrics are read, and the next batch sent, while another runs."""
         count = jax.jit(lambda flags: flags.sum(), out_shardings=self.program.parallel.replicated)
         pending: list[Dispatched] = []
@@ -191,10 +214,16 @@ class Run:
             self.log.add(done.step, metrics, self._clock - previous, done.waited)
 
     def _check_finite(self, step: int, metrics: dict[str, float]) -> None:
-        if broken := [f"{name} is {value}" for name, value in metrics.items() if not math.isfinite(value)]:
+        if broken := [
+            f"{name} is {value}" for name, value in metrics.items() if not math.isfinite(value)
+        ]:
             self.checkpoints.wait()  # every process sees the same numbers, so none is left waiting
             last = self.checkpoints.latest_step()
-            kept = f"the checkpoint of step {last} is intact" if last else "no checkpoint had been saved"
+            kept = (
+                f"the checkpoint of step {last} is intact"
+                if last
+                else "no checkpoint had been saved"
+            )
             raise TrainingError(f"step {step}: {', '.join(broken)}; {kept}")
 
     def _checkpoint(self, step: int, validates: bool) -> None:
@@ -205,14 +234,20 @@ class Run:
         self.directory.check_claim()
         self.checkpoints.save(step, self.state, dict(self.counts), scores)
         if scores:
-            self._export(step, ["model", "best_model"] if scores["loss"] < self.best_loss else ["model"])
+            self._export(
+                step, ["model", "best_model"] if scores["loss"] < self.best_loss else ["model"]
+            )
             self.best_loss = min(self.best_loss, scores["loss"])
         self._clock = time.monotonic()
 
     def _validate(self, step: int) -> dict[str, float]:
-        parts = [self.program.validate(self.state, batch, n) for n, batch in enumerate(self.feed.validation_batches())]
+        parts = [
+            self.program.validate(self.state, batch, n)
+            for n, batch in enumerate(self.feed.validation_batches())
+        ]
         outputs = {
-            name: np.concatenate([part[name] for part in parts])[: self.feed.validation_count] for name in parts[0]
+            name: np.concatenate([part[name] for part in parts])[: self.feed.validation_count]
+            for name in parts[0]
         }
         scores, images = self.program.task.summarise(outputs)
         self._check_finite(step, {f"validation_{name}": value for name, value in scores.items()})

@@ -21,41 +21,64 @@ PUBLISHED_FILES = {
 PUBLISHED_FOR_TASK = {
     "styledemorpher": {"encoder": "restyle_psp_ffhq_encode.pt"},
     "dmfp": {"encoder": "psp_ffhq_encode.pt"},
-    "doomgan": {"matcher": "resnet50_arcface.pth", "vgg": "vgg19-dcbb9e9d.pth", "landmarks": "Ocular_LM_Generator.pth"},
+    "doomgan": {
+        "matcher": "resnet50_arcface.pth",
+        "vgg": "vgg19-dcbb9e9d.pth",
+        "landmarks": "Ocular_LM_Generator.pth",
+    },
 }
 
 
 def weights_in_use(config: ConfigDict) -> dict[str, str]:
     """`init_from` brings its own generator, trunk and encoder."""
     replaced = ("generator", "trunk", "encoder") if config.init_from else ()
-    return {role: reference for role, reference in config.weights.items() if reference and role not in replaced}
+    return {
+        role: reference
+        for role, reference in config.weights.items()
+        if reference and role not in replaced
+    }
 
 
 def load_inputs(config: ConfigDict, kinds: Mapping[str, Sequence[str]]) -> dict[str, Model]:
     """The models that the config names, by field. `kinds` says which kinds each field takes."""
-    references = weights_in_use(config) | ({"init_from": config.init_from} if config.init_from else {})
+    references = weights_in_use(config) | (
+        {"init_from": config.init_from} if config.init_from else {}
+    )
     return {role: open_model(reference, kinds[role]) for role, reference in references.items()}
 
 
 def describe_inputs(inputs: Mapping[str, Model]) -> dict[str, str]:
-    return {f"model {role}": f"{model.kind} ({model.sha256[:12]})" for role, model in inputs.items()}
+    return {
+        f"model {role}": f"{model.kind} ({model.sha256[:12]})" for role, model in inputs.items()
+    }
 
 
 def generator_reference(config: ConfigDict) -> str:
     """The model that synthetic people are drawn from."""
-    return config.init_from or config.weights.get("generator") or config.weights.get("encoder") or STARTER
+    return (
+        config.init_from
+        or config.weights.get("generator")
+        or config.weights.get("encoder")
+        or STARTER
+    )
 
 
 def check_present(config: ConfigDict, looks_at_paths: bool = True) -> None:
     """Lists everything that is missing at once."""
     missing = _missing_paths(config) if looks_at_paths else []
     if not config.data.root and config.task in OCULAR_KINDS:
-        missing.append("data.root is not set; give --config.data.root=DIR, a data set of eye images or face photos")
+        missing.append(
+            "data.root is not set; give --config.data.root=DIR, a data set of eye images or face photos"
+        )
     elif not config.data.root and config.preset in ("paper", "scale"):
-        missing.append("data.root is not set; run `jaxmorph prepare PHOTOS --out DIR` and give --config.data.root=DIR")
+        missing.append(
+            "data.root is not set; run `jaxmorph prepare PHOTOS --out DIR` and give --config.data.root=DIR"
+        )
     if missing:
         raise InputError(
-            missing[0] if len(missing) == 1 else "\n  ".join([f"{len(missing)} inputs are missing:", *missing])
+            missing[0]
+            if len(missing) == 1
+            else "\n  ".join([f"{len(missing)} inputs are missing:", *missing])
         )
 
 
@@ -67,7 +90,11 @@ def _missing_paths(config: ConfigDict) -> list[str]:
     published = PUBLISHED_FILES | PUBLISHED_FOR_TASK.get(config.task, {})
     missing = [
         f"weights.{role}={reference}: no such folder"
-        + (f"; run `jaxmorph convert {published[role]} --out {reference}`" if role in published else "")
+        + (
+            f"; run `jaxmorph convert {published[role]} --out {reference}`"
+            if role in published
+            else ""
+        )
         for role, reference in weights_in_use(config).items()
         if not is_name(reference) and not Path(reference).exists()
     ]

@@ -21,9 +21,13 @@ from jaxmorph.training.optimization.optimizers import make_optimizer
 from jaxmorph.training.requirements import load_inputs
 from jaxmorph.weights.folder import Model
 
-Batch = dict[str, Array]  # the examples' fields, with photos in [-1, 1], and a random `key` for each row
+Batch = dict[
+    str, Array
+]  # the examples' fields, with photos in [-1, 1], and a random `key` for each row
 Update = Callable[[Tree, Tree, Batch], tuple[Tree, Metrics]]
-Loss = Callable[[Tree, Batch], tuple[Array, Metrics]]  # of parameters and rows: a value for each row, and metrics
+Loss = Callable[
+    [Tree, Batch], tuple[Array, Metrics]
+]  # of parameters and rows: a value for each row, and metrics
 
 SHOWN = 8
 
@@ -31,9 +35,14 @@ SHOWN = 8
 class Task(abc.ABC):
     """The defaults suit one network with one optimiser, whose weights hold its `params`."""
 
-    kinds: ClassVar[Mapping[str, Sequence[str]]]  # the kinds of model that `init_from` and each of `weights` take
+    kinds: ClassVar[
+        Mapping[str, Sequence[str]]
+    ]  # the kinds of model that `init_from` and each of `weights` take
     pictures: ClassVar[str]  # what the validation pictures show
-    exported: ClassVar[tuple[str, ...]] = ("params", "buffers")  # the entries of the state that `export` reads
+    exported: ClassVar[tuple[str, ...]] = (
+        "params",
+        "buffers",
+    )  # the entries of the state that `export` reads
     frozen: Tree = ()  # networks that are used but not trained
     initial_weights: Tree
 
@@ -75,18 +84,32 @@ class Task(abc.ABC):
     def summarise(self, outputs: dict[str, np.ndarray]) -> tuple[dict[str, float], np.ndarray]:
         """From all validation rows: scores (a lower `loss` is better) and images `[rows, columns, H, W, 3]`."""
         columns = np.unique(np.linspace(0, len(outputs["pictures"]) - 1, SHOWN).round().astype(int))
-        scores = {name: float(values.mean()) for name, values in outputs.items() if name != "pictures"}
+        scores = {
+            name: float(values.mean()) for name, values in outputs.items() if name != "pictures"
+        }
         return scores, outputs["pictures"][columns].swapaxes(0, 1)
 
     def descend(self, gradient: Gradient, state: Tree, batch: Batch) -> tuple[Tree, Metrics]:
         """One optimiser step along `gradient(buffers, rows) -> (gradients, buffers, metrics)`."""
         gradients, buffers, metrics = self.parallel.mean_gradient(gradient, state["buffers"], batch)
-        steps, optimizer = make_optimizer(self.config).update(gradients, state["optimizer"], state["params"])
-        new = {"params": optax.apply_updates(state["params"], steps), "buffers": buffers, "optimizer": optimizer}
+        steps, optimizer = make_optimizer(self.config).update(
+            gradients, state["optimizer"], state["params"]
+        )
+        new = {
+            "params": optax.apply_updates(state["params"], steps),
+            "buffers": buffers,
+            "optimizer": optimizer,
+        }
         return state | new, metrics | {"gradient_norm": optax.tree.norm(gradients)}
 
     def descend_part(
-        self, state: Tree, network: str, optimizer: optax.GradientTransformation, loss: Loss, batch: Batch, purpose: int
+        self,
+        state: Tree,
+        network: str,
+        optimizer: optax.GradientTransformation,
+        loss: Loss,
+        batch: Batch,
+        purpose: int,
     ) -> tuple[Tree, Metrics]:
         """One step on `state[network]`, for tasks with several. Each `purpose` draws its own random numbers."""
 
@@ -101,7 +124,10 @@ class Task(abc.ABC):
         keys = jax.vmap(jax.random.fold_in, (0, None))(batch["key"], purpose)
         gradients, _, metrics = self.parallel.mean_gradient(gradient, None, batch | {"key": keys})
         steps, moments = optimizer.update(gradients, state[f"{network}_optimizer"], state[network])
-        state = state | {network: optax.apply_updates(state[network], steps), f"{network}_optimizer": moments}
+        state = state | {
+            network: optax.apply_updates(state[network], steps),
+            f"{network}_optimizer": moments,
+        }
         return state, metrics | {f"{network}_gradient_norm": optax.tree.norm(gradients)}
 
 
@@ -111,7 +137,9 @@ class Program:
     def __init__(self, task: Task, parallel: Parallel, seed: int) -> None:
         self.task, self.parallel, self.seed = task, parallel, seed
         # Frozen weights are arguments, which keeps them out of the program text, and a list, which is quick to pass.
-        self.frozen, self._frozen_tree = jax.tree.flatten(parallel.put_everywhere(kernels_as(task.dtype, task.frozen)))
+        self.frozen, self._frozen_tree = jax.tree.flatten(
+            parallel.put_everywhere(kernels_as(task.dtype, task.frozen))
+        )
         shapes = jax.eval_shape(task.start, task.initial_weights)
         self.shardings = parallel.state_shardings(shapes)
         self.abstract_state = jax.tree.map(
@@ -120,7 +148,9 @@ class Program:
             self.shardings,
         )
         self._compiled: dict[Update, Any] = {}
-        self._validate = jax.jit(self._with_inputs(task.validate), out_shardings=parallel.replicated)
+        self._validate = jax.jit(
+            self._with_inputs(task.validate), out_shardings=parallel.replicated
+        )
 
     def start(self) -> Tree:
         weights = self.parallel.put_everywhere(self.task.initial_weights)
@@ -130,7 +160,9 @@ class Program:
         """`(state, frozen, batch, step) -> (state, metrics)`, donating the state."""
         if update not in self._compiled:
             shardings = (self.shardings, self.parallel.replicated)
-            self._compiled[update] = jax.jit(self._with_inputs(update), donate_argnums=0, out_shardings=shardings)
+            self._compiled[update] = jax.jit(
+                self._with_inputs(update), donate_argnums=0, out_shardings=shardings
+            )
         return self._compiled[update]
 
     def step(self, state: Tree, batch: Tree, step: int) -> tuple[Tree, Metrics]:
@@ -141,14 +173,20 @@ class Program:
         return state, metrics
 
     def validate(self, state: Tree, batch: Tree, number: int) -> dict[str, np.ndarray]:
-        return jax.device_get(self._validate(state, self.frozen, batch, np.uint32(2**32 - 1 - number)))
+        return jax.device_get(
+            self._validate(state, self.frozen, batch, np.uint32(2**32 - 1 - number))
+        )
 
     def _with_inputs(self, function: Callable[[Tree, Tree, Batch], Any]) -> Any:
         def run(state: Tree, frozen: list[Array], batch: Tree, step: Array) -> Any:
             # A row's key depends on its place in the global batch, not on which device holds it.
             key = jax.random.fold_in(jax.random.key(self.seed), step)
-            keys = jax.vmap(jax.random.fold_in, (None, 0))(key, jnp.arange(len(jax.tree.leaves(batch)[0])))
-            batch = {name: to_signed(x) if x.dtype == np.uint8 else x for name, x in batch.items()} | {"key": keys}
+            keys = jax.vmap(jax.random.fold_in, (None, 0))(
+                key, jnp.arange(len(jax.tree.leaves(batch)[0]))
+            )
+            batch = {
+                name: to_signed(x) if x.dtype == np.uint8 else x for name, x in batch.items()
+            } | {"key": keys}
             with backend.precision_for(self.task.dtype):
                 return function(state, jax.tree.unflatten(self._frozen_tree, frozen), batch)
 

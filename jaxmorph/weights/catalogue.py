@@ -26,7 +26,10 @@ def _dlib() -> Model:
 
 
 def _mtcnn() -> Model:
-    paths = {net: package_file("mtcnn", f"assets/weights/{net}.lz4", sha256) for net, sha256 in MTCNN_SHA256.items()}
+    paths = {
+        net: package_file("mtcnn", f"assets/weights/{net}.lz4", sha256)
+        for net, sha256 in MTCNN_SHA256.items()
+    }
     model = mtcnn.convert(paths)
     model.sha256 = MTCNN_SHA256["onet"]
     return model
@@ -45,7 +48,8 @@ def open_model(reference: PathLike, kinds: Sequence[str]) -> Model:
         if not os.path.exists(reference):
             names = [name for name, kind in NAMED.items() if kind in kinds]
             raise InputError(
-                f"{reference}: no such model folder" + (f"; names are {', '.join(names)}" if names else "")
+                f"{reference}: no such model folder"
+                + (f"; names are {', '.join(names)}" if names else "")
             )
         return load_model(Path(reference), kinds)
     name = str(reference).lower()

@@ -22,8 +22,20 @@ SFACE_SHA256 = HUB_FILES["sface"].sha256
 LFW = {"data": "Labeled Faces in the Wild, near-frontal photos; scripts/verdicts.py"}
 # At the stricter rate, dlib would reject a quarter of genuine pairs.
 THRESHOLDS = {  # by the file they were measured with
-    DLIB_SHA256: {"value": 0.536, "metric": "distance", "crop": "dlib chip", "false_match_rate": 0.001, **LFW},
-    SFACE_SHA256: {"value": 0.420, "metric": "cosine", "crop": "112 px template", "false_match_rate": 0.0001, **LFW},
+    DLIB_SHA256: {
+        "value": 0.536,
+        "metric": "distance",
+        "crop": "dlib chip",
+        "false_match_rate": 0.001,
+        **LFW,
+    },
+    SFACE_SHA256: {
+        "value": 0.420,
+        "metric": "cosine",
+        "crop": "112 px template",
+        "false_match_rate": 0.0001,
+        **LFW,
+    },
 }
 
 
@@ -33,7 +45,10 @@ class Family(NamedTuple):
 
 
 def _restyle(variant: str) -> Family:
-    return Family(functools.partial(restyle.fits, variant=variant), functools.partial(restyle.convert, variant=variant))
+    return Family(
+        functools.partial(restyle.fits, variant=variant),
+        functools.partial(restyle.convert, variant=variant),
+    )
 
 
 FAMILIES = {
@@ -69,12 +84,18 @@ def convert_files(paths: Sequence[Path], kind: str | None = None) -> Model:
     checkpoint = read_checkpoint(paths)
     fitting = [name for name, family in FAMILIES.items() if family.recognises(checkpoint)]
     if not fitting:
-        first = f"its tensors start with {names[0]!r}" if (names := checkpoint.unused()) else "it holds no tensors"
+        first = (
+            f"its tensors start with {names[0]!r}"
+            if (names := checkpoint.unused())
+            else "it holds no tensors"
+        )
         raise checkpoint.error(f"not a model that jaxmorph knows: {first}")
     if kind is not None and kind not in fitting:
         raise checkpoint.error(f"holds {' or '.join(fitting)}, not {kind}")
     if kind is None and len(fitting) > 1:
-        raise checkpoint.error(f"fits more than one kind; give --kind {' or --kind '.join(fitting)}")
+        raise checkpoint.error(
+            f"fits more than one kind; give --kind {' or --kind '.join(fitting)}"
+        )
     try:
         model = FAMILIES[kind or fitting[0]].convert(checkpoint)
     except InputError:

@@ -41,7 +41,14 @@ from jaxmorph.weights.kinds import CONFIG, OCULAR_KINDS, WEIGHTS
 FORMAT_VERSION = 1
 STARTERS = Path(__file__).parent / "starter"
 MOST_LEVELS, MOST_WIDTH = 11, 1 << 24
-LIMITS = {"resolution": 4096, "depths": 100, "depth": 999, "blocks": 16, "mapping_layers": 64, "iterations": 100}
+LIMITS = {
+    "resolution": 4096,
+    "depths": 100,
+    "depth": 999,
+    "blocks": 16,
+    "mapping_layers": 64,
+    "iterations": 100,
+}
 NETWORKS: dict[str, tuple[type, type]] = {
     "generator": (Generator, GeneratorSizes),
     "discriminator": (Discriminator, DiscriminatorSizes),
@@ -74,7 +81,9 @@ NETWORKS: dict[str, tuple[type, type]] = {
 class Model:
     kind: str
     parts: dict[str, Any]  # networks, by role
-    about: dict[str, Any] = dataclasses.field(default_factory=dict)  # origin, trained_with, threshold
+    about: dict[str, Any] = dataclasses.field(
+        default_factory=dict
+    )  # origin, trained_with, threshold
     sha256: str = ""  # of the stored weights
 
     @property
@@ -83,12 +92,16 @@ class Model:
 
     def part(self, role: str) -> Any:
         if role not in self.parts:
-            raise InputError(f"this {self.kind} model has no {role}; it holds: {', '.join(self.parts)}")
+            raise InputError(
+                f"this {self.kind} model has no {role}; it holds: {', '.join(self.parts)}"
+            )
         return self.parts[role]
 
 
 def make_sizes(sizes_class: type, fields: Mapping[str, Any]) -> Any:
-    sizes = sizes_class(**{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()})
+    sizes = sizes_class(
+        **{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
+    )
     check_sizes(sizes)
     return sizes
 
@@ -96,7 +109,10 @@ def make_sizes(sizes_class: type, fields: Mapping[str, Any]) -> Any:
 def check_sizes(sizes: Any) -> None:
     """Widths are checked against the tensors. These cost time or memory before that, or beyond it."""
     for name, value in vars(sizes).items():
-        numbers, limit = value if isinstance(value, tuple) else (value,), LIMITS.get(name, MOST_WIDTH)
+        numbers, limit = (
+            value if isinstance(value, tuple) else (value,),
+            LIMITS.get(name, MOST_WIDTH),
+        )
         if len(numbers) > MOST_LEVELS:
             raise InputError(f"{name} has {len(numbers)} levels, past the limit of {MOST_LEVELS}")
         if any(isinstance(number, int | float) and not 0 <= number <= limit for number in numbers):
@@ -150,7 +166,10 @@ def save_model(
         for role in own
         for name, value in arrays(own[role]).items()
     }
-    parts = {role: {"network": names[type(net)], "sizes": dataclasses.asdict(net.sizes)} for role, net in own.items()}
+    parts = {
+        role: {"network": names[type(net)], "sizes": dataclasses.asdict(net.sizes)}
+        for role, net in own.items()
+    }
     with _replacing(folder) as (weights, config):
         weights.write_bytes(data := safetensors.numpy.save(tensors))
         description = {
@@ -158,7 +177,10 @@ def save_model(
             "kind": model.kind,
             "sha256": hashlib.sha256(data).hexdigest(),
             "parts": parts | {role: {"starter": starter} for role, starter in shared.items()},
-            "preprocessing": {"images": "RGB in [-1, 1]", "alignment": "eye" if model.is_ocular else "ffhq"},
+            "preprocessing": {
+                "images": "RGB in [-1, 1]",
+                "alignment": "eye" if model.is_ocular else "ffhq",
+            },
             "about": model.about,
         }
         files.write_json(config, description)
@@ -167,18 +189,28 @@ def save_model(
 def load_model(folder: Path, kinds: Collection[str] = ()) -> Model:
     """Reads a model folder, refusing any kind but `kinds` where they are given."""
     if folder.is_file():
-        raise InputError(f"{folder}: is a file; make a model folder with `jaxmorph convert {folder} --out DIR`")
+        raise InputError(
+            f"{folder}: is a file; make a model folder with `jaxmorph convert {folder} --out DIR`"
+        )
     if not (folder / CONFIG).is_file() or not (folder / WEIGHTS).is_file():
-        hint = f"; the trained model is in {folder / 'model'}" if (folder / "model" / WEIGHTS).is_file() else ""
+        hint = (
+            f"; the trained model is in {folder / 'model'}"
+            if (folder / "model" / WEIGHTS).is_file()
+            else ""
+        )
         raise InputError(f"{folder}: not a model folder (it needs {CONFIG} and {WEIGHTS}){hint}")
     description = files.read_versioned_json(folder / CONFIG, FORMAT_VERSION)
     if kinds and description.get("kind") not in kinds:
-        raise InputError(f"{folder}: holds a {description.get('kind')} model, where {' or '.join(kinds)} is needed")
+        raise InputError(
+            f"{folder}: holds a {description.get('kind')} model, where {' or '.join(kinds)} is needed"
+        )
     if files.sha256(folder / WEIGHTS) != description.get("sha256"):
         raise InputError(f"{folder / WEIGHTS}: damaged: its hash differs from the one in {CONFIG}")
     try:
         tensors = safetensors.numpy.load_file(folder / WEIGHTS)
-        parts = {role: _load_part(role, part, tensors) for role, part in description["parts"].items()}
+        parts = {
+            role: _load_part(role, part, tensors) for role, part in description["parts"].items()
+        }
         if tensors:
             raise ValueError(f"no part has {next(iter(tensors))}")
         return Model(description["kind"], parts, description["about"], description["sha256"])

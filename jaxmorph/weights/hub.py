@@ -11,7 +11,9 @@ from jaxmorph.io import files
 from jaxmorph.weights.packages import verified
 
 ANSWER_SECONDS = 2
-QUIET_SECONDS = 3600  # a hub that kept us waiting is left alone this long, where another model will do
+QUIET_SECONDS = (
+    3600  # a hub that kept us waiting is left alone this long, where another model will do
+)
 
 
 class HubFile(NamedTuple):
@@ -55,7 +57,9 @@ HUB_FILES = {
 def add_file(path: Path) -> str:
     """Keeps a copy of a hub file that was fetched elsewhere, and gives the name that now opens it."""
     if not path.is_file():
-        raise InputError(f"{path}: {'is a folder, not a file' if path.is_dir() else 'no such file'}")
+        raise InputError(
+            f"{path}: {'is a folder, not a file' if path.is_dir() else 'no such file'}"
+        )
     sha256 = files.sha256(path)
     for name, wanted in HUB_FILES.items():
         if wanted.sha256 == sha256:

@@ -6,7 +6,15 @@ CONFIG, WEIGHTS = "config.json", "model.safetensors"
 STARTER = "starter"
 # Demorphers embed their encoder and generator.
 ENCODER_KINDS = ("restyle", "psp", "e2style", "styledemorpher", "dmfp")
-MATCHER_KINDS = ("dlib", "sface", "arcface", "curricularface", "iresnet", "mobilefacenet", "facenet")
+MATCHER_KINDS = (
+    "dlib",
+    "sface",
+    "arcface",
+    "curricularface",
+    "iresnet",
+    "mobilefacenet",
+    "facenet",
+)
 TEXTURE_DETECTORS = ("lpq-svm", "hog-rf", "bsif-svm")
 DETECTOR_KINDS = (*TEXTURE_DETECTORS, "mad_densenet")
 OCULAR_KINDS = ("doomgan", "ocular_landmarks", "ocular_matcher", "iris_segmenter")

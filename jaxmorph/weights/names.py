@@ -30,7 +30,11 @@ def source_of(variable: str, table: Table) -> Source:
                 source = rule.format(*indices) if isinstance(rule, str) else rule(*indices)
                 if isinstance(source, np.ndarray):
                     return source
-                return source + suffix if isinstance(source, str) else [name + suffix for name in source]
+                return (
+                    source + suffix
+                    if isinstance(source, str)
+                    else [name + suffix for name in source]
+                )
     raise KeyError(f"the name table has no rule for {variable}")
 
 
@@ -53,16 +57,27 @@ def fill(network: Network, checkpoint: Checkpoint, table: Table) -> Network:
                 faults += [f"tensor {checkpoint.prefix}{each} is missing" for each in missing]
                 continue
             shapes = [checkpoint[each].shape for each in names]
-            label = checkpoint.prefix + names[shapes.index(min(shapes, key=shapes.count))]  # the odd one out
-            parts = [to_flax(checkpoint[each]) if name.endswith("kernel") else checkpoint[each] for each in names]
+            label = (
+                checkpoint.prefix + names[shapes.index(min(shapes, key=shapes.count))]
+            )  # the odd one out
+            parts = [
+                to_flax(checkpoint[each]) if name.endswith("kernel") else checkpoint[each]
+                for each in names
+            ]
         value = None
         if len({part.shape for part in parts}) == 1:
-            value = np.stack(parts) if len(shape) == 5 else np.concatenate(list(map(np.atleast_1d, parts)), -1)
+            value = (
+                np.stack(parts)
+                if len(shape) == 5
+                else np.concatenate(list(map(np.atleast_1d, parts)), -1)
+            )
         if value is None or np.squeeze(value).shape != tuple(side for side in shape if side != 1):
             faults.append(f"tensor {label} has a shape that does not fit the others")
         elif not np.isfinite(value := np.ascontiguousarray(value.reshape(shape), np.float32)).all():
             faults.append(f"tensor {label} holds NaN or infinite values")
         values[name] = value
     if faults:
-        raise checkpoint.error("; ".join(faults[:3]) + (f"; and {len(faults) - 3} more" if len(faults) > 3 else ""))
+        raise checkpoint.error(
+            "; ".join(faults[:3]) + (f"; and {len(faults) - 3} more" if len(faults) > 3 else "")
+        )
     return bind(network, values)

@@ -9,7 +9,9 @@ from jaxmorph.io import files
 
 def verified(path: Path, sha256: str) -> Path:
     if not path.is_file() or files.sha256(path) != sha256:
-        raise InputError(f"{path}: missing, or not the file that jaxmorph was tested with; install it again")
+        raise InputError(
+            f"{path}: missing, or not the file that jaxmorph was tested with; install it again"
+        )
     return path
 
 
@@ -17,5 +19,7 @@ def package_file(package: str, name: str, sha256: str) -> Path:
     """Finds the file without importing its package, which may need TensorFlow or pkg_resources."""
     spec = importlib.util.find_spec(package)
     if spec is None or spec.origin is None:
-        raise InputError(f"the package {package} is not installed; install jaxmorph with its dependencies")
+        raise InputError(
+            f"the package {package} is not installed; install jaxmorph with its dependencies"
+        )
     return verified(Path(spec.origin).parent / name, sha256)

@@ -31,24 +31,32 @@ def faces(folder):
 
 
 def read(examples, shares=(1,), seed=0, rows=range(4), steps=range(7), workers=0):
-    with contextlib.closing(pipeline.batches(examples, shares, seed, 4, rows, steps, workers)) as batches:
+    with contextlib.closing(
+        pipeline.batches(examples, shares, seed, 4, rows, steps, workers)
+    ) as batches:
         return pipeline.stack(list(batches))
 
 
 def test_a_batch_depends_only_on_seed_step_and_row(prepared):
     examples = [source(prepared, blend=0.5, mirror=True)]
     whole = read(examples)["image"]
-    assert np.array_equal(read(examples, rows=range(2, 4), steps=range(3, 7), workers=2)["image"], whole[3:, 2:])
+    assert np.array_equal(
+        read(examples, rows=range(2, 4), steps=range(3, 7), workers=2)["image"], whole[3:, 2:]
+    )
     assert not np.array_equal(read(examples, seed=1)["image"], whole)
 
 
 @pytest.mark.skipif(not os.path.isdir(pipeline.SHARED_MEMORY), reason="this system has no /dev/shm")
 @pytest.mark.parametrize(("free", "sharers"), [(64 << 20, 1), (1 << 30, 8)])
-def test_workers_that_would_outgrow_shared_memory_become_threads(free, sharers, monkeypatch, capsys):
+def test_workers_that_would_outgrow_shared_memory_become_threads(
+    free, sharers, monkeypatch, capsys
+):
     """Two workers at 64 rows of 256 px, in a container's 64 MB or beside seven other trainers."""
     monkeypatch.setattr(shutil, "disk_usage", lambda path: types.SimpleNamespace(free=free))
     before, examples = set(multiprocessing.active_children()), [Shades()]
-    with contextlib.closing(pipeline.batches(examples, [1], 0, 64, range(64), range(3), 2, sharers)) as batches:
+    with contextlib.closing(
+        pipeline.batches(examples, [1], 0, 64, range(64), range(3), 2, sharers)
+    ) as batches:
         first = next(batches)
         assert set(multiprocessing.active_children()) <= before
         shades = np.stack([batch["image"][:, 0, 0, 0] for batch in (first, *batches)])
@@ -109,6 +117,8 @@ def test_a_blend_is_a_new_face_with_known_landmarks(prepared):
 def test_a_blend_of_one_photo_with_itself_changes_only_its_gamma(prepared):
     face = faces(prepared)[0]
     assert (
-        np.corrcoef(blending.blend([face] * 6, np.random.default_rng(0)).photo.ravel(), face.photo.ravel())[0, 1]
+        np.corrcoef(
+            blending.blend([face] * 6, np.random.default_rng(0)).photo.ravel(), face.photo.ravel()
+        )[0, 1]
         > 0.999
     )

@@ -39,7 +39,10 @@ def test_a_lone_file_is_replaced_only_if_it_is_empty_or_as_jaxmorph_wrote_it(tmp
 def test_a_folder_is_used_by_one_run_and_a_stored_format_needs_it_empty(tmp_path):
     for name in (".DS_Store", "Thumbs.db"):
         (tmp_path / name).write_text("litter")
-    with claim_folder(tmp_path, marker="format.json"), pytest.raises(InputError, match="another run"):
+    with (
+        claim_folder(tmp_path, marker="format.json"),
+        pytest.raises(InputError, match="another run"),
+    ):
         claim_folder(tmp_path).__enter__()
     (tmp_path / "thesis.tex").write_text("mine")
     with pytest.raises(InputError, match="holds other files"):
@@ -57,7 +60,11 @@ def test_fingerprints_follow_contents_and_keep_the_stored_form(tmp_path):
         files.fingerprint(object())
     a, b = tmp_path / "a", tmp_path / "b"
     a.write_text("1"), b.write_text("1")
-    assert (before := files.fingerprint_files([a])) == files.fingerprint_files([b]) == files.fingerprint_files([a])
+    assert (
+        (before := files.fingerprint_files([a]))
+        == files.fingerprint_files([b])
+        == files.fingerprint_files([a])
+    )
     files.write_text(a, "2")
     assert files.fingerprint_files([a]) != before and files.fingerprint(a) != files.fingerprint(b)
 
@@ -71,7 +78,10 @@ def batch(tmp_path):
             if not (tmp_path / name).exists():
                 files.write_text(tmp_path / name, name)
         jobs = [Job(name, Path(name).stem, [tmp_path / name], {"alpha": alpha}) for name in names]
-        running, worked = Batch(tmp_path / "out", jobs, [tmp_path / table] if table else [], **options), []
+        running, worked = (
+            Batch(tmp_path / "out", jobs, [tmp_path / table] if table else [], **options),
+            [],
+        )
 
         def work(job, contents):
             if job.label == stop_at:
@@ -88,7 +98,10 @@ def batch(tmp_path):
 
 
 def status(tmp_path):
-    return {row["path"]: (row["status"], row["output"]) for row in read_table(tmp_path / "out/status.csv", ["path"])}
+    return {
+        row["path"]: (row["status"], row["output"])
+        for row in read_table(tmp_path / "out/status.csv", ["path"])
+    }
 
 
 def pictures(tmp_path):
@@ -111,7 +124,9 @@ def test_batches_that_follow_one_another_lose_nothing(batch, tmp_path):
     assert sorted(output for _, output in status(tmp_path).values()) == pictures(tmp_path)
     assert batch(["x/a", "x/b"], table="first.csv") == batch(["y/a", "c"], table="second.csv") == []
     before = pictures(tmp_path)
-    assert batch(["c"], alpha=0.3, table="third.csv") == ["c"] and set(before) < set(pictures(tmp_path))
+    assert batch(["c"], alpha=0.3, table="third.csv") == ["c"] and set(before) < set(
+        pictures(tmp_path)
+    )
     with claim_folder(tmp_path / "out"), pytest.raises(InputError, match="another run"):
         batch(["d"])
 
@@ -120,7 +135,9 @@ def test_a_row_that_leaves_the_list_or_now_fails_leaves_the_folder(batch, tmp_pa
     batch(["a", "b", "c"], table="pairs.csv")
     (tmp_path / "c").write_text("bad")
     assert batch(["a", "c"], table="pairs.csv") == []
-    assert status(tmp_path) == {"a": ("ok", "a.png"), "c": ("failed", "")} and pictures(tmp_path) == ["a.png"]
+    assert status(tmp_path) == {"a": ("ok", "a.png"), "c": ("failed", "")} and pictures(
+        tmp_path
+    ) == ["a.png"]
 
 
 def test_a_stopped_rerun_leaves_no_mixture(batch, tmp_path, monkeypatch):
@@ -145,7 +162,9 @@ def test_a_model_is_saved_again_beside_the_users_files(tmp_path):
     for name in (".DS_Store", "README.md"):
         (tmp_path / name).write_text("mine")
     save_model(Model("stylegan2", {}, {"step": 2}), tmp_path)
-    assert load_model(tmp_path).about == {"step": 2} and (tmp_path / "README.md").read_text() == "mine"
+    assert (
+        load_model(tmp_path).about == {"step": 2} and (tmp_path / "README.md").read_text() == "mine"
+    )
     (tmp_path / "config.json").write_text('{"format_version": 1, "config": {}}')
     with pytest.raises(InputError, match="holds other files"):
         check_replaceable(tmp_path)

@@ -34,7 +34,11 @@ def test_unreadable_photos_are_named(tmp_path, monkeypatch):
     Image.fromarray(PIXELS).save(tmp_path / "whole.jpg")
     (tmp_path / "cut.jpg").write_bytes((tmp_path / "whole.jpg").read_bytes()[:-100])
     (tmp_path / "text.jpg").write_text("no photo")
-    for name, cause in (("cut.jpg", "damaged"), ("text.jpg", "not a photo"), ("absent.jpg", "No such file")):
+    for name, cause in (
+        ("cut.jpg", "damaged"),
+        ("text.jpg", "not a photo"),
+        ("absent.jpg", "No such file"),
+    ):
         with pytest.raises(InputError, match=f"{name}: .*{cause}"):
             photos.read_photo(tmp_path / name)
     monkeypatch.setattr(photos, "MOST_PIXELS", 100)
@@ -47,7 +51,8 @@ def test_signed_floats_and_bytes_are_the_same_photo():
 
 
 @pytest.mark.parametrize(
-    "array", [PIXELS / 255, PIXELS * 1.0, PIXELS * np.nan, PIXELS.astype(int), PIXELS.T, PIXELS[..., 0]]
+    "array",
+    [PIXELS / 255, PIXELS * 1.0, PIXELS * np.nan, PIXELS.astype(int), PIXELS.T, PIXELS[..., 0]],
 )
 def test_arrays_that_could_be_misread_are_refused(array):
     with pytest.raises(InputError):
@@ -80,7 +85,9 @@ GREY = PIXELS[..., 0]
 def test_a_tiff_that_stores_white_as_zero_is_never_a_negative(dtype, order, tmp_path):
     white = np.iinfo(dtype).max
     stored = white - GREY.astype(dtype) * (white // 255)
-    tifffile.imwrite(path := tmp_path / "scan.tif", stored, photometric="miniswhite", byteorder=order)
+    tifffile.imwrite(
+        path := tmp_path / "scan.tif", stored, photometric="miniswhite", byteorder=order
+    )
     if (dtype, order) == (np.uint16, ">"):  # which Pillow does not open
         with pytest.raises(InputError):
             photos.read_photo(path)
@@ -117,7 +124,9 @@ def test_a_preview_is_no_second_page(tmp_path):
         scan.write(PIXELS)
     assert np.array_equal(photos.read_photo(tmp_path / "scan.tif"), PIXELS)
     phone = Image.new("RGB", (32, 32), "white")
-    phone.save(tmp_path / "phone.jpg", "MPO", save_all=True, append_images=[Image.new("RGB", (16, 16))])
+    phone.save(
+        tmp_path / "phone.jpg", "MPO", save_all=True, append_images=[Image.new("RGB", (16, 16))]
+    )
     assert (photos.read_photo(tmp_path / "phone.jpg") == 255).all()
 
 
@@ -130,7 +139,9 @@ def test_a_grey_profile_is_applied(mode, tmp_path):
     profile = header.ljust(128, b"\0") + table + b"curv" + bytes(8) + b"XYZ " + bytes(4) + white
     half = Image.new(mode, (8, 8), {"L": 128, "LA": (128, 255), "I;16": 128 * 257}[mode])
     half.save(tmp_path / "half.png", icc_profile=profile)
-    assert np.abs(photos.read_photo(tmp_path / "half.png") - 188.0).max() <= 1  # sRGB for half the light
+    assert (
+        np.abs(photos.read_photo(tmp_path / "half.png") - 188.0).max() <= 1
+    )  # sRGB for half the light
 
 
 def test_a_jpeg_keeps_its_notes_and_other_comments_are_none(tmp_path):

@@ -27,7 +27,9 @@ from jaxmorph.io.tables.named import read_table, write_table
 )
 def test_lists_are_read_as_people_save_them(text, tmp_path):
     (tmp_path / "list.csv").write_bytes(text.encode())
-    assert list(open_photos(tmp_path / "list.csv").rows()) == [{"path": "a/b.jpg", "subject": "001"}]
+    assert list(open_photos(tmp_path / "list.csv").rows()) == [
+        {"path": "a/b.jpg", "subject": "001"}
+    ]
 
 
 @pytest.mark.parametrize(
@@ -51,22 +53,32 @@ def test_ambiguous_lists_are_refused(data, cause, tmp_path):
         list(open_photos(tmp_path / "list.csv").rows())
 
 
-@hypothesis.given(st.lists(st.text("=+-@'\",;#` \naé0", min_size=1).map(str.strip).filter(bool), min_size=1))
+@hypothesis.given(
+    st.lists(st.text("=+-@'\",;#` \naé0", min_size=1).map(str.strip).filter(bool), min_size=1)
+)
 def test_text_survives_a_table_and_never_becomes_a_formula(tmp_path_factory, cells):
     path, rows = tmp_path_factory.getbasetemp() / "table.csv", [{"a": cell} for cell in cells]
     write_table(path, rows)
     assert list(read_table(path, ["a"])) == rows
     assert not any(
-        line.removeprefix(b'"').startswith((b"=", b"+", b"-", b"@")) for line in path.read_bytes().split(b"\r\n")
+        line.removeprefix(b'"').startswith((b"=", b"+", b"-", b"@"))
+        for line in path.read_bytes().split(b"\r\n")
     )
 
 
 @hypothesis.given(
-    st.lists(st.lists(st.sampled_from(["x", "0.5", "", "a b", 'q"', "c,d", "e\nf"]), max_size=3), max_size=12),
+    st.lists(
+        st.lists(st.sampled_from(["x", "0.5", "", "a b", 'q"', "c,d", "e\nf"]), max_size=3),
+        max_size=12,
+    ),
     st.integers(1, 40),
 )
 def test_rows_and_their_lines_do_not_depend_on_where_blocks_end(tmp_path_factory, rows, block):
-    path, rows, expected = tmp_path_factory.getbasetemp() / "blocks.csv", [["r", *row] for row in rows], []
+    path, rows, expected = (
+        tmp_path_factory.getbasetemp() / "blocks.csv",
+        [["r", *row] for row in rows],
+        [],
+    )
     with path.open("w", newline="") as file:
         csv.writer(file).writerows([["name", "value"], *rows])
     for row in rows:
@@ -77,7 +89,9 @@ def test_rows_and_their_lines_do_not_depend_on_where_blocks_end(tmp_path_factory
 
 
 def test_a_non_breaking_space_does_not_split_a_person(tmp_path):
-    (tmp_path / "list.csv").write_text("path,subject\na\u00a0b.jpg,Ann Lee\nc.jpg,Ann\u00a0Lee\n", "utf-8")
+    (tmp_path / "list.csv").write_text(
+        "path,subject\na\u00a0b.jpg,Ann Lee\nc.jpg,Ann\u00a0Lee\n", "utf-8"
+    )
     assert list(read_table(tmp_path / "list.csv", ["path"])) == [
         {"path": "a\u00a0b.jpg", "subject": "Ann Lee"},
         {"path": "c.jpg", "subject": "Ann Lee"},
@@ -90,14 +104,21 @@ def test_people_are_found_without_their_zeros(tmp_path):
         (tmp_path / name / "1.jpg").touch()
     (table := tmp_path / "pairs.csv").write_text("Subject A,Subject B\n44,96.0\n123,45\n")
     good, bad = read_pairs(table, ("a", "b"))
-    assert good.names == ("044", "096") and good.paths[0] == tmp_path / "044/1.jpg" and "no person '45'" in bad.error
+    assert (
+        good.names == ("044", "096")
+        and good.paths[0] == tmp_path / "044/1.jpg"
+        and "no person '45'" in bad.error
+    )
     with pytest.raises(InputError, match="'7' may be '007' or '07'"):
         people_meant(["07", "007"], table)("7")
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("a.jpg,b.jpg,0.3\n", "more cells"), ("first,second\na.jpg,b.jpg\n", "line 1 .* name the columns a and b")],
+    [
+        ("a.jpg,b.jpg,0.3\n", "more cells"),
+        ("first,second\na.jpg,b.jpg\n", "line 1 .* name the columns a and b"),
+    ],
 )
 def test_a_list_without_our_header_loses_no_column_or_row(text, cause, tmp_path):
     (tmp_path / "pairs.csv").write_text(text)
@@ -105,15 +126,29 @@ def test_a_list_without_our_header_loses_no_column_or_row(text, cause, tmp_path)
         read_pairs(tmp_path / "pairs.csv", ("a", "b"))
 
 
-@pytest.mark.parametrize("text", ["1.5 2\n3 4\n", "name;Y;X\neye;2;1,5\nnose;4;3\n", "1.5,2\r\n3,4"])
+@pytest.mark.parametrize(
+    "text", ["1.5 2\n3 4\n", "name;Y;X\neye;2;1,5\nnose;4;3\n", "1.5,2\r\n3,4"]
+)
 def test_points_are_read_from_any_table(text, tmp_path):
     (tmp_path / "points.txt").write_text(text)
     assert read_points(tmp_path / "points.txt") == [[1.5, 2], [3, 4]]
 
 
 def test_folders_name_people_and_litter_is_skipped(tmp_path):
-    kept = {"ann/1.JPG": "ann", "loose.png": "loose", "smiling_front/007_08.jpg": "007", "test/bo/1.jpg": "bo"}
-    for name in (*kept, "ann/._1.JPG", "__MACOSX/ann/1.jpg", "ann/notes.txt", "out/prepared.json", "out/images/1.png"):
+    kept = {
+        "ann/1.JPG": "ann",
+        "loose.png": "loose",
+        "smiling_front/007_08.jpg": "007",
+        "test/bo/1.jpg": "bo",
+    }
+    for name in (
+        *kept,
+        "ann/._1.JPG",
+        "__MACOSX/ann/1.jpg",
+        "ann/notes.txt",
+        "out/prepared.json",
+        "out/images/1.png",
+    ):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     rows = list(open_photos(tmp_path).rows())
@@ -123,7 +158,9 @@ def test_folders_name_people_and_litter_is_skipped(tmp_path):
 
 @hypothesis.given(st.lists(st.integers(0, 30), min_size=1))
 def test_no_person_is_on_two_sides_and_test_people_stay_out(people):
-    splits = assign_splits(list(map(str, people)), ["Test" if person % 3 == 0 else "" for person in people], "list")
+    splits = assign_splits(
+        list(map(str, people)), ["Test" if person % 3 == 0 else "" for person in people], "list"
+    )
     assert len(set(zip(people, splits, strict=True))) == len(set(people))
     assert [split == "test" for split in splits] == [person % 3 == 0 for person in people]
     if len({person for person in people if person % 3}) > 1:

@@ -17,16 +17,25 @@ PLAN = json.loads(Path("plan.json").read_text())
 
 
 def flag(name: str, default: str = "") -> str:
-    return next((word.partition("=")[2] for word in ARGUMENTS if word.startswith(f"--{name}=")), default)
+    return next(
+        (word.partition("=")[2] for word in ARGUMENTS if word.startswith(f"--{name}=")), default
+    )
 
 
 def record(key: str, default: object = 0) -> object:
     """Logs this call, and returns the plan's next answer for `key`. The last answer repeats."""
     log = Path("calls.jsonl")
     count = sum(json.loads(line)["key"] == key for line in log.read_text().splitlines())
-    variables = {name: value for name, value in os.environ.items() if name.startswith(("JAX_", "CUDA_", "LD_"))}
+    variables = {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith(("JAX_", "CUDA_", "LD_"))
+    }
     with log.open("a") as file:
-        file.write(json.dumps({"key": key, "arguments": ARGUMENTS, "env": variables, "pid": os.getpid()}) + "\n")
+        file.write(
+            json.dumps({"key": key, "arguments": ARGUMENTS, "env": variables, "pid": os.getpid()})
+            + "\n"
+        )
     answers = PLAN.get(key, [default])
     return answers[min(count, len(answers) - 1)]
 
@@ -61,8 +70,12 @@ def gcloud() -> object:
         print(answer or "ERROR: not\nfound", file=sys.stdout if answer else sys.stderr)
         return 0 if answer else 1
     if verb == "ssh":  # as with ssh, signals do not reach the remote command
-        for _ in range(10):  # ssh reports a death by signal as 255, which gcloud takes for a lost connection
-            code = subprocess.run(["bash", "-c", flag("command")], start_new_session=True).returncode
+        for _ in range(
+            10
+        ):  # ssh reports a death by signal as 255, which gcloud takes for a lost connection
+            code = subprocess.run(
+                ["bash", "-c", flag("command")], start_new_session=True
+            ).returncode
             if code >= 0:
                 return code
         return 255
@@ -79,7 +92,11 @@ def xpk() -> object:
         variables |= {"JAX_COORDINATOR_ADDRESS": "127.0.0.1", "JAX_COORDINATOR_PORT": "6002"}
     variables = os.environ | variables
     # Kubernetes rewrites these before any shell sees them.
-    command = re.sub(r"\$\$|\$\((\w+)\)", lambda found: variables.get(found[1], found[0]) if found[1] else "$", command)
+    command = re.sub(
+        r"\$\$|\$\((\w+)\)",
+        lambda found: variables.get(found[1], found[0]) if found[1] else "$",
+        command,
+    )
     script = f"({command}) & echo $! >subshell; wait $!"
     restartable = {42, *range(127, 256), *map(int, flag("restart-on-exit-codes", "42").split(","))}
     for _ in range(int(flag("max-restarts", "0")) + 1):

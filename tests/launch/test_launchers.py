@@ -24,7 +24,11 @@ LAUNCHERS = {
     "gke_gpu": [*GKE, "--gpu-type=h100-80gb-8", "--nodes=2"],
     "slurm": ["slurm", "--gpus-per-node=4", "--nodes=2"],
 }
-RECREATE = ["--accelerator-type=v4-32", "--runtime-version=tpu-ubuntu2204-base", "--setup=echo ok >>set-up"]
+RECREATE = [
+    "--accelerator-type=v4-32",
+    "--runtime-version=tpu-ubuntu2204-base",
+    "--setup=echo ok >>set-up",
+]
 AWKWARD = [
     '--config.data.root=/my  photos/it\'s "here"',
     "--config.model.widths=(64, 128)",
@@ -64,13 +68,21 @@ class World:
     def plan(self, **answers: object) -> None:
         (self.folder / "plan.json").write_text(json.dumps(answers))
 
-    def start(self, launcher: str, *options: str, trainer: list[str] | None = None) -> subprocess.Popen[str]:
+    def start(
+        self, launcher: str, *options: str, trainer: list[str] | None = None
+    ) -> subprocess.Popen[str]:
         script, *usual = LAUNCHERS[launcher]
         command = [sys.executable, "-S", str(ROOT / f"launch/{script}.py"), *usual, *options, "--"]
         command += [CONFIG, BUCKET] if trainer is None else trainer
         pipe = subprocess.PIPE
         return subprocess.Popen(
-            command, cwd=self.folder, env=self.env, stdout=pipe, stderr=pipe, text=True, start_new_session=True
+            command,
+            cwd=self.folder,
+            env=self.env,
+            stdout=pipe,
+            stderr=pipe,
+            text=True,
+            start_new_session=True,
         )
 
     def finish(self, process: subprocess.Popen[str]) -> int:
@@ -102,11 +114,17 @@ def world(tmp_path: Path) -> World:
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)
-def test_arguments_arrive_intact_and_the_dry_run_prints_the_same_command(world: World, launcher: str) -> None:
+def test_arguments_arrive_intact_and_the_dry_run_prints_the_same_command(
+    world: World, launcher: str
+) -> None:
     trainer = [CONFIG, BUCKET, *AWKWARD]
     assert world.run(launcher, "--dry-run", trainer=trainer) == 0
-    assert world.history() == ["check"] and world.calls()[0]["arguments"][-len(trainer) :] == trainer
-    subprocess.run(["bash", "-c", world.out], cwd=world.folder, env=world.env, check=True, capture_output=True)
+    assert (
+        world.history() == ["check"] and world.calls()[0]["arguments"][-len(trainer) :] == trainer
+    )
+    subprocess.run(
+        ["bash", "-c", world.out], cwd=world.folder, env=world.env, check=True, capture_output=True
+    )
     assert world.run(launcher, trainer=trainer) == 0
     pasted, launched = (call["arguments"] for call in world.calls("train"))
     assert pasted[-len(trainer) :] == launched[-len(trainer) :] == trainer
@@ -114,7 +132,11 @@ def test_arguments_arrive_intact_and_the_dry_run_prints_the_same_command(world: 
     if launcher != "local":  # whose port differs
         assert pasted == launched
     if launcher == "gke_gpu":
-        join = ["--coordinator=127.0.0.1:6002", "--coordinator_bind=0.0.0.0:6002", "--num_processes=2"]
+        join = [
+            "--coordinator=127.0.0.1:6002",
+            "--coordinator_bind=0.0.0.0:6002",
+            "--num_processes=2",
+        ]
         assert launched == [*join, "--process_id=1", *trainer]
     elif launcher != "local":
         assert launched == ["--distributed", *trainer]
@@ -179,7 +201,9 @@ def test_a_dry_run_fails_with_the_trainers_check_on_the_jobs_devices(
 
 
 def test_a_dry_run_says_what_it_cannot_check(world: World) -> None:
-    assert world.run("tpu_vm", "--dry-run") == 0 and "Not checked: that the batch divides" in world.err
+    assert (
+        world.run("tpu_vm", "--dry-run") == 0 and "Not checked: that the batch divides" in world.err
+    )
     assert world.run("tpu_vm", "--dry-run", trainer=["--config=mine/run.py:scale", BUCKET]) == 0
     assert "mine/run.py is not on this machine" in world.err
     (world.folder / "jaxmorph/train.py").write_text("import absent")
@@ -188,21 +212,32 @@ def test_a_dry_run_says_what_it_cannot_check(world: World) -> None:
 
 
 def test_a_dry_run_with_the_real_trainer_refuses_a_missing_data_set(tmp_path: Path) -> None:
-    command = [sys.executable, str(ROOT / "launch/slurm.py"), "--gpus-per-node=4", "--dry-run", "--"]
+    command = [
+        sys.executable,
+        str(ROOT / "launch/slurm.py"),
+        "--gpus-per-node=4",
+        "--dry-run",
+        "--",
+    ]
     command += ["--config=configs/restyle_id.py:test", "--config.data.root=absent"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (2, "") and done.stderr.startswith("error: data.root=absent: no such")
+    assert (done.returncode, done.stdout) == (2, "") and done.stderr.startswith(
+        "error: data.root=absent: no such"
+    )
 
 
 @pytest.mark.parametrize(
-    ("launcher", "platform"), [("tpu_vm", "tpu"), ("gke_tpu", "tpu"), ("gke_gpu", "cuda"), ("slurm", "cuda")]
+    ("launcher", "platform"),
+    [("tpu_vm", "tpu"), ("gke_tpu", "tpu"), ("gke_gpu", "cuda"), ("slurm", "cuda")],
 )
 def test_a_job_asks_for_its_accelerator(world: World, launcher: str, platform: str) -> None:
     world.env |= {"JAX_PLATFORMS": "cpu", "LD_LIBRARY_PATH": "/own"}
     assert world.run(launcher) == 0
     variables = world.calls("train")[0]["env"]
     assert variables["JAX_PLATFORMS"] == platform
-    assert variables["LD_LIBRARY_PATH"] == ("/usr/local/nvidia/lib64:/own" if launcher == "gke_gpu" else "/own")
+    assert variables["LD_LIBRARY_PATH"] == (
+        "/usr/local/nvidia/lib64:/own" if launcher == "gke_gpu" else "/own"
+    )
 
 
 @pytest.mark.parametrize("launcher", ["tpu_vm", "gke_gpu", "slurm"])
@@ -212,7 +247,9 @@ def test_a_host_that_cannot_import_jaxmorph_is_not_restarted(world: World, launc
     assert "cannot import jaxmorph on this host" in world.err and world.err.count("\n") == 1
 
 
-def test_a_killed_trainer_is_restarted_by_the_launcher_and_not_on_one_host_by_gcloud(world: World) -> None:
+def test_a_killed_trainer_is_restarted_by_the_launcher_and_not_on_one_host_by_gcloud(
+    world: World,
+) -> None:
     world.plan(train0=["killed"])
     assert world.run("tpu_vm", "--max-restarts=1") == 128 + signal.SIGKILL
     assert len(world.calls("train")) == 2
@@ -223,7 +260,9 @@ def test_attached_storage_brings_a_note_on_the_work_directorys_bucket(world: Wor
     assert "gs://bucket must be one of them" in world.err
 
 
-@pytest.mark.parametrize(("launcher", "tool"), [("tpu_vm", "gcloud"), ("gke_tpu", "xpk"), ("slurm", "sbatch")])
+@pytest.mark.parametrize(
+    ("launcher", "tool"), [("tpu_vm", "gcloud"), ("gke_tpu", "xpk"), ("slurm", "sbatch")]
+)
 def test_a_missing_tool_is_named(world: World, launcher: str, tool: str) -> None:
     (world.bin / tool).unlink()
     assert world.run(launcher) == 2
@@ -254,7 +293,9 @@ def test_local_processes_share_a_loopback_coordinator_and_split_the_devices(worl
 
     world.env["CUDA_VISIBLE_DEVICES"] = "4,5,6,7"
     assert world.run("local", "--processes=2", "--devices-per-process=2", "--platform=gpu") == 0
-    assert [world.calls(f"train{index}")[-1]["env"]["CUDA_VISIBLE_DEVICES"] for index in (0, 1)] == ["4,5", "6,7"]
+    assert [
+        world.calls(f"train{index}")[-1]["env"]["CUDA_VISIBLE_DEVICES"] for index in (0, 1)
+    ] == ["4,5", "6,7"]
     assert world.run("local", "--processes=5", "--platform=gpu") == 2
 
 
@@ -279,7 +320,16 @@ def test_a_preempted_tpu_is_recreated_even_if_capacity_is_short_at_first(world: 
     world.plan(describe=["READY", "PREEMPTED", ""], train0=[255, 0], create=[1, 0])
     assert world.run("tpu_vm", *RECREATE, "--create-option=--network=n") == 0
     start = ["ssh", "ssh", "ssh", "train0"]
-    assert world.history() == ["describe", *start, "describe", "delete", "create", "describe", "create", *start]
+    assert world.history() == [
+        "describe",
+        *start,
+        "describe",
+        "delete",
+        "create",
+        "describe",
+        "create",
+        *start,
+    ]
     flags = ["--accelerator-type=v4-32", "--version=tpu-ubuntu2204-base", "--spot", "--network=n"]
     assert world.calls("create")[0]["arguments"][4:] == ["t", "--zone=z", *flags]
     assert (world.folder / "set-up").read_text() == "ok\nok\n"
@@ -294,7 +344,9 @@ def test_a_preempted_tpu_is_recreated_even_if_capacity_is_short_at_first(world: 
         (["REPAIRING", "", "READY"], RECREATE, 1),
     ],
 )
-def test_a_tpu_is_not_deleted_otherwise(world: World, states: list[str], options: list[str], code: int) -> None:
+def test_a_tpu_is_not_deleted_otherwise(
+    world: World, states: list[str], options: list[str], code: int
+) -> None:
     world.plan(describe=states, train0=[1])
     assert world.run("tpu_vm", "--max-restarts=2", *options) == code
     assert not {"delete", "create"} & set(world.history())
@@ -320,7 +372,13 @@ def test_slurm_runs_a_task_for_each_gpu_and_stays_cancelled(world: World) -> Non
     world.plan(srun=["scancel"], train0=[143])
     assert world.run("slurm", "--sbatch-option=--partition=gpu") == 0
     assert world.history() == ["sbatch", "srun", "train0"]
-    wanted = {"--nodes=2", "--ntasks-per-node=4", "--gpus-per-node=4", "--requeue", "--partition=gpu"}
+    wanted = {
+        "--nodes=2",
+        "--ntasks-per-node=4",
+        "--gpus-per-node=4",
+        "--requeue",
+        "--partition=gpu",
+    }
     assert wanted <= set(world.calls("sbatch")[0]["arguments"])
 
 
@@ -331,19 +389,32 @@ def test_requeues_by_slurm_itself_count_as_restarts(world: World) -> None:
 
 
 def test_only_source_files_may_enter_the_image() -> None:
-    everything, *allowed = (line for line in (ROOT / ".dockerignore").read_text().splitlines() if line[:1] != "#")
+    everything, *allowed = (
+        line for line in (ROOT / ".dockerignore").read_text().splitlines() if line[:1] != "#"
+    )
     assert everything == "*"
     for pattern in allowed:
         assert pattern[0] == "!"
-        assert pattern.endswith("/*.py") or "/weights/starter/" in pattern or (ROOT / pattern[1:]).is_file()
+        assert (
+            pattern.endswith("/*.py")
+            or "/weights/starter/" in pattern
+            or (ROOT / pattern[1:]).is_file()
+        )
 
 
-@pytest.mark.parametrize(("extra", "platform"), [("cuda", "cuda"), ("cuda13", "cuda"), ("tpu", "tpu")])
+@pytest.mark.parametrize(
+    ("extra", "platform"), [("cuda", "cuda"), ("cuda13", "cuda"), ("tpu", "tpu")]
+)
 def test_each_image_asks_for_the_accelerator_of_its_extra(extra: str, platform: str) -> None:
-    found = re.findall(r"^FROM (\S+) AS (\S+)\n(?:ENV (.*))?", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+    found = re.findall(
+        r"^FROM (\S+) AS (\S+)\n(?:ENV (.*))?", (ROOT / "Dockerfile").read_text(), re.MULTILINE
+    )
     stages: dict[str, str] = {}
     for base, name, settings in found:
         stages[name] = f"{stages.get(base, '')} {settings}"
     settings = stages[f"for-{extra}"].split()
-    assert f"JAX_PLATFORMS={platform}" in settings and f"\n{extra} =\n" in (ROOT / "setup.cfg").read_text()
+    assert (
+        f"JAX_PLATFORMS={platform}" in settings
+        and f"\n{extra} =\n" in (ROOT / "setup.cfg").read_text()
+    )
     assert ("LD_LIBRARY_PATH=/usr/local/nvidia/lib64" in settings) == (platform == "cuda")

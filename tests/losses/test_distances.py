@@ -18,7 +18,12 @@ def test_lpips_matches_the_package(backbone):
 
         mean, gradient = jax.value_and_grad(lambda x: layers(x).sum(0).mean())(x)
         features = {"relu1": network(x)[0], "relu5": network(x)[4]}
-        return features | {"lpips": layers(x).sum(0), "per_layer": layers(x), "restyle": mean, "grad_x": gradient}
+        return features | {
+            "lpips": layers(x).sum(0),
+            "per_layer": layers(x),
+            "restyle": mean,
+            "grad_x": gradient,
+        }
 
     x = case.images("x")
     case.check(outputs(case.convert().part("lpips"), x, 0.6 * x + 0.4 * case.images("n")))
@@ -26,12 +31,16 @@ def test_lpips_matches_the_package(backbone):
 
 def test_lpips_gradient_is_finite_at_dead_features():
     dead = np.zeros((1, 2, 2, 3), np.float32)
-    assert np.isfinite(jax.grad(lambda x: layer_distances([x], [dead + 1], [1.0]).sum())(dead)).all()
+    assert np.isfinite(
+        jax.grad(lambda x: layer_distances([x], [dead + 1], [1.0]).sum())(dead)
+    ).all()
 
 
 def test_ms_ssim_matches_the_package():
     case = Case("ms_ssim")
-    x, noise = (sum(enlarged(case.images(f"{kind}{side}"), 256) for side in (256, 64, 16)) for kind in "an")
+    x, noise = (
+        sum(enlarged(case.images(f"{kind}{side}"), 256) for side in (256, 64, 16)) for kind in "an"
+    )
 
     @jax.jit
     def outputs(x, y):

@@ -19,7 +19,10 @@ def l2(loss, output, target):
 
 
 def test_the_oval_ignores_corners_but_not_the_face():
-    loss, target = ReconstructionLoss(LossSettings(mask="oval", **PIXELS_ONLY)), jnp.zeros((1, 32, 32, 3))
+    loss, target = (
+        ReconstructionLoss(LossSettings(mask="oval", **PIXELS_ONLY)),
+        jnp.zeros((1, 32, 32, 3)),
+    )
     assert l2(loss, target.at[:, :4, :4].set(1), target) == 0
     assert l2(loss, target.at[:, 14:18, 14:18].set(1), target) == 16 / 32**2
 
@@ -33,7 +36,10 @@ def test_each_image_has_its_own_parsed_mask_or_else_the_targets():
 
 
 def test_augmentation_changes_nothing_at_zero_and_everything_at_one():
-    images, keys = np.random.default_rng(0).uniform(-1, 1, (6, 16, 16, 3)), jax.random.split(jax.random.key(0), 6)
+    images, keys = (
+        np.random.default_rng(0).uniform(-1, 1, (6, 16, 16, 3)),
+        jax.random.split(jax.random.key(0), 6),
+    )
     compiled = jax.jit(augment)
     np.testing.assert_allclose(compiled(images, keys, 0.0), images, atol=1e-5)
     assert (np.abs(compiled(images, keys, 1.0) - images).mean((1, 2, 3)) > 0.2).all()

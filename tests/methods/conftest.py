@@ -7,7 +7,11 @@ from jaxmorph.io.photos import read_photo
 @pytest.fixture(scope="session")
 def sitters(london):
     """Two women among the London set's training people."""
-    rows = (row for row in open_photos(london).rows() if (row["split"], row["gender"]) == ("train", "female"))
+    rows = (
+        row
+        for row in open_photos(london).rows()
+        if (row["split"], row["gender"]) == ("train", "female")
+    )
     first, second, *_ = document_first(rows).values()
     return {
         name: read_photo(london / row["path"])

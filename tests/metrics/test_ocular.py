@@ -15,7 +15,8 @@ def test_ellipses_are_regular_whatever_their_holes_and_specks():
 
 def test_lobes_lower_the_regularity_by_their_depth():
     first, second, third = (
-        iris_regularity(np.abs(OFFSETS) < 50 + depth * np.cos(5 * np.angle(OFFSETS))) for depth in (1, 2, 8)
+        iris_regularity(np.abs(OFFSETS) < 50 + depth * np.cos(5 * np.angle(OFFSETS)))
+        for depth in (1, 2, 8)
     )
     # Bands of width 4 that are a mean of 2 x 2 / pi apart overlap by (4 - 1.27) / (4 + 1.27).
     assert first > second > third and second == pytest.approx(0.52, abs=0.05)
@@ -36,4 +37,7 @@ def test_no_iris_is_a_failure():
     ],
 )
 def test_gaze_on_a_line(morph, radius, alpha, expected):
-    assert gaze_consistency(np.array([morph, 0]), np.zeros(2), np.array([20, 0]), radius, alpha) == expected
+    assert (
+        gaze_consistency(np.array([morph, 0]), np.zeros(2), np.array([20, 0]), radius, alpha)
+        == expected
+    )

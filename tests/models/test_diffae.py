@@ -14,10 +14,19 @@ def activations(network, images, x_t, t):
     z_sem, encoded = network.encoder(images), network.encoder.down(images)
     condition = Condition(network.unet.embed_time(t), z_sem, None)
     kept = network.unet.down(x_t, condition)
-    named = {f"act.input_blocks.{index}": x for index, x in enumerate(kept)} | {"act.middle_block": kept[-1]}
-    named |= {f"act.output_blocks.{index}": x for index, x in enumerate(network.unet.way_up(kept, condition))}
+    named = {f"act.input_blocks.{index}": x for index, x in enumerate(kept)} | {
+        "act.middle_block": kept[-1]
+    }
+    named |= {
+        f"act.output_blocks.{index}": x
+        for index, x in enumerate(network.unet.way_up(kept, condition))
+    }
     named |= {"act.encoder.input_blocks.3": encoded[3], "act.encoder.middle_block": encoded[-1]}
-    return named | {"z_sem": z_sem, "act.time_embed.time_embed": condition.time, "eps": network.unet(x_t, t, z_sem)}
+    return named | {
+        "z_sem": z_sem,
+        "act.time_embed.time_embed": condition.time,
+        "eps": network.unet(x_t, t, z_sem),
+    }
 
 
 def network_outputs(case, network, images):
@@ -27,19 +36,29 @@ def network_outputs(case, network, images):
 
 def test_the_published_size_matches_the_original():
     case = Case("diffae_ffhq256")
-    case.check(network_outputs(case, case.convert(r"state_dict\.model\..*").part("autoencoder"), case.images("image")))
+    case.check(
+        network_outputs(
+            case, case.convert(r"state_dict\.model\..*").part("autoencoder"), case.images("image")
+        )
+    )
 
 
 def test_the_small_network_and_the_sampler_match_the_original():
     case = Case("diffae_small")
-    network, images = case.convert(r"state_dict\.model\..*").part("autoencoder"), case.images("image_a", "image_b")
+    network, images = (
+        case.convert(r"state_dict\.model\..*").part("autoencoder"),
+        case.images("image_a", "image_b"),
+    )
     outputs = network_outputs(case, network, images)
     z_sem, shares = np.asarray(outputs["z_sem"]), (3 / 9, 7 / 9)
 
     def codec(count, taken=None):
         return Autoencoder(
             network,
-            *(diffusion.Path(*(part[:taken] for part in diffusion.ddim_path(count, up))) for up in (True, False)),
+            *(
+                diffusion.Path(*(part[:taken] for part in diffusion.ddim_path(count, up)))
+                for up in (True, False)
+            ),
         )
 
     x_T = np.asarray(codec(10).to_noise(images, z_sem))
@@ -47,8 +66,15 @@ def test_the_small_network_and_the_sampler_match_the_original():
     mixed_noise = np.stack([diffusion.slerp(*x_T, share) for share in shares])
     noise, t = case.images("noise"), case.input("loss_t")
     noised = diffusion.add_noise(images, noise, t)
-    outputs |= {f"timesteps_{count}": diffusion.ddim_timesteps(count) for count in (10, 20, 100, 250)}
-    outputs |= {"alphas_cumprod": diffusion.ALPHA_BAR, "x_T": x_T, "interp_z": mixed_z, "interp_x_T": mixed_noise}
+    outputs |= {
+        f"timesteps_{count}": diffusion.ddim_timesteps(count) for count in (10, 20, 100, 250)
+    }
+    outputs |= {
+        "alphas_cumprod": diffusion.ALPHA_BAR,
+        "x_T": x_T,
+        "interp_z": mixed_z,
+        "interp_x_T": mixed_noise,
+    }
     outputs |= {
         "encode_step1": codec(10, 1).to_noise(images, z_sem),
         "decode_step1": codec(10, 1).to_images(x_T, z_sem),
@@ -73,7 +99,9 @@ def test_the_fast_solver_is_of_second_order(towards_noise):
 
     def error(count, first_order=False):
         path = diffusion.second_order_path(count, towards_noise, 990)
-        path = path._replace(image_trend=0 * path.t, noise_trend=0 * path.t) if first_order else path
+        path = (
+            path._replace(image_trend=0 * path.t, noise_trend=0 * path.t) if first_order else path
+        )
         x = np.float32(variance(path.signal[:1] ** 2) ** 0.5)
         end = diffusion.follow(predict, diffusion.Position(x, x, x), path, count).x[0]
         return abs(end / variance(path.next_signal[-1] ** 2) ** 0.5 - 1)
@@ -90,5 +118,10 @@ def test_haar_matches_pywavelets():
     case, names = Case("haar"), ("cA", "cH", "cV", "cD")
     own, other = haar(case.images("image")[0]), haar(case.images("other")[0])
     given = np.stack([channels_last(case.input(f"band_{name}"))[0] for name in names])
-    outputs = {"inverse": inverse_haar(given), "fused": inverse_haar(np.stack([given[0], *(own + other)[1:] / 2]))}
-    case.check({name: x[None] for name, x in (outputs | dict(zip(names, own, strict=True))).items()})
+    outputs = {
+        "inverse": inverse_haar(given),
+        "fused": inverse_haar(np.stack([given[0], *(own + other)[1:] / 2])),
+    }
+    case.check(
+        {name: x[None] for name, x in (outputs | dict(zip(names, own, strict=True))).items()}
+    )

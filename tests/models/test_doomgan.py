@@ -26,7 +26,8 @@ def released_ms_ssim_loss(x, y):
     product, x, y = 1.0, np.asarray(x, float), np.asarray(y, float)
     for exponent in EXPONENTS:
         a, b, squares, cross = (
-            gaussian_filter(z, 1.5, mode="constant", radius=5, axes=(1, 2)) for z in (x, y, x * x + y * y, x * y)
+            gaussian_filter(z, 1.5, mode="constant", radius=5, axes=(1, 2))
+            for z in (x, y, x * x + y * y, x * y)
         )
         ssim = (
             (2 * a * b + 1e-4)
@@ -44,10 +45,20 @@ def training_outputs(network, critic, images, landmarks, mix):
     maps, code = heatmaps(landmarks, 256, 2.0), network.encode(images, landmarks)
     image = network.generator(code)
     between = mix[:, None, None, None] * (images - image) + image
-    norm = jnp.sqrt(r1_penalty(lambda x: critic.patch_scores(x, maps)[-1], between))  # the release penalises one map
+    norm = jnp.sqrt(
+        r1_penalty(lambda x: critic.patch_scores(x, maps)[-1], between)
+    )  # the release penalises one map
     return {
-        **{"heatmaps": drawn(landmarks, 2.0), "z": code[:, :200], "landmark_features": code[:, 200:], "image": image},
-        **{f"critic_{index}": scores for index, scores in enumerate(critic.patch_scores(images, maps))},
+        **{
+            "heatmaps": drawn(landmarks, 2.0),
+            "z": code[:, :200],
+            "landmark_features": code[:, 200:],
+            "image": image,
+        },
+        **{
+            f"critic_{index}": scores
+            for index, scores in enumerate(critic.patch_scores(images, maps))
+        },
         **{"gradient_norm": norm, "gradient_penalty": jnp.square(norm - 1).mean()},
         "act.e.model.12": network.encoder.attended(images, maps),
         "act.g.main.7": list(network.generator.features(code))[1],
@@ -61,23 +72,36 @@ def test_doomgan_matches_the_release(name):
     model, images = case.convert(), case.images("image_a", "image_b")
     network = jax.device_put(model.part("autoencoder"))
     outputs = training_outputs(
-        network, model.part("critic"), images, case.input("landmarks").reshape(2, 19, 2), case.input("gp_mix")
+        network,
+        model.part("critic"),
+        images,
+        case.input("landmarks").reshape(2, 19, 2),
+        case.input("gp_mix"),
     )
-    outputs["ms_ssim_loss"] = released_ms_ssim_loss(((images + outputs["image"]) / 2 + 1) / 2, (images + 1) / 2)
+    outputs["ms_ssim_loss"] = released_ms_ssim_loss(
+        ((images + outputs["image"]) / 2 + 1) / 2, (images + 1) / 2
+    )
 
     photos, points = (
         np.stack([case.input("photo_a"), case.input("photo_b")]),
         case.input("morph_landmarks").reshape(2, 19, 2),
     )
     alpha = np.float32(case.input("alpha"))[None]
-    code = np.append(1 - alpha, alpha)[None] @ jax.jit(type(network).encode)(network, to_signed(photos), points, 4.0)
-    morph, usual = (morph_batch(network, sigma, photos[None], 256 * points[None], alpha) for sigma in (4.0, 2.0))
+    code = np.append(1 - alpha, alpha)[None] @ jax.jit(type(network).encode)(
+        network, to_signed(photos), points, 4.0
+    )
+    morph, usual = (
+        morph_batch(network, sigma, photos[None], 256 * points[None], alpha) for sigma in (4.0, 2.0)
+    )
     outputs |= {
         "morph_heatmaps": drawn(points, 4.0),
         "morph_z": code[:, :200],
         "morph_landmark_features": code[:, 200:],
     }
-    case.check(outputs | {"morph": morph, "morph_sigma2": usual, "morph_png": np.floor((morph + 1) * 127.5)})
+    case.check(
+        outputs
+        | {"morph": morph, "morph_sigma2": usual, "morph_png": np.floor((morph + 1) * 127.5)}
+    )
 
 
 def test_files_that_do_not_belong_together_are_explained(tmp_path):
@@ -88,12 +112,16 @@ def test_files_that_do_not_belong_together_are_explained(tmp_path):
     with pytest.raises(jaxmorph.InputError, match="together with Ocular_LM_Generator"):
         jaxmorph.morph("a.png", "b.png", "doomgan", model=tmp_path / "model")
     with pytest.raises(jaxmorph.InputError, match=r"different epochs \(400, 450\)"):
-        jaxmorph.convert([paths[0].rename(tmp_path / "e_epoch_400.pth"), *paths[1:]], tmp_path / "model")
+        jaxmorph.convert(
+            [paths[0].rename(tmp_path / "e_epoch_400.pth"), *paths[1:]], tmp_path / "model"
+        )
 
 
 def test_the_landmark_generator_matches_the_release():
     case = Case("doomgan_landmarks")
-    images = to_signed(np.stack([network_input(case.input(f"photo_{name}"), 256) for name in "abc"]))
+    images = to_signed(
+        np.stack([network_input(case.input(f"photo_{name}"), 256) for name in "abc"])
+    )
     hidden, points = jax.jit(lambda network, x: (network.features(x), network(x).reshape(3, -1)))(
         case.convert().part("landmarks"), images
     )
@@ -128,10 +156,19 @@ def test_vgg19_matches_torchvision():
     case = Case("vgg19_features")
     images = case.images("image", "target")
     maps = jax.jit(lambda network, x: network(x))(case.convert().part("features"), images)
-    outputs = dict(zip(("relu1_2", "relu2_2", "relu3_4", "relu4_4", "relu5_4"), (x[:1] for x in maps), strict=True))
+    outputs = dict(
+        zip(
+            ("relu1_2", "relu2_2", "relu3_4", "relu4_4", "relu5_4"),
+            (x[:1] for x in maps),
+            strict=True,
+        )
+    )
     outputs["layer_l1"] = [np.abs(x[0] - x[1]).mean() for x in maps]
     outputs["layer_mse"] = [feature_error([x[:1]], [x[1:]])[0] for x in maps]
     case.check(
         outputs
-        | {"doomgan_released_loss": 5 * np.abs(np.diff(np.maximum(imagenet_normalised(images), 0), axis=0)).mean()}
+        | {
+            "doomgan_released_loss": 5
+            * np.abs(np.diff(np.maximum(imagenet_normalised(images), 0), axis=0)).mean()
+        }
     )

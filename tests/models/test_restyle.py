@@ -40,8 +40,12 @@ def test_backbone_encoder_and_its_loop_match_restyle():
     outputs["avg_image"] = channels_first(start.image[0])
     find_latents = jax.jit(restyle.find_latents, static_argnums=5)
     for count in (1, 2, 3):
-        outputs[f"latent_{count}"] = find_latents(encoder, generator, start, case.images("x"), count, jnp.float32)
-    outputs |= {f"image_{count}": image_256(generator, outputs[f"latent_{count}"]) for count in (1, 3)}
+        outputs[f"latent_{count}"] = find_latents(
+            encoder, generator, start, case.images("x"), count, jnp.float32
+        )
+    outputs |= {
+        f"image_{count}": image_256(generator, outputs[f"latent_{count}"]) for count in (1, 3)
+    }
     case.check(outputs)
 
 
@@ -60,9 +64,14 @@ def test_psp_matches_the_original():
     model, x = case.convert(), case.images("x")
     encoder, generator = model.part("encoder"), model.part("generator")
     outputs = encoder_outputs(encoder, x)
-    w = jax.jit(restyle.find_latents, static_argnums=(4, 5))(encoder, generator, unseen(generator), x, 1, jnp.float32)
+    w = jax.jit(restyle.find_latents, static_argnums=(4, 5))(
+        encoder, generator, unseen(generator), x, 1, jnp.float32
+    )
     assert model.kind == "psp"
-    case.check(outputs | {"c3_mean": outputs["c3"].mean((1, 2)), "latent": w, "image_256": image_256(generator, w)})
+    case.check(
+        outputs
+        | {"c3_mean": outputs["c3"].mean((1, 2)), "latent": w, "image_256": image_256(generator, w)}
+    )
 
 
 def test_e2style_matches_the_original():
@@ -72,15 +81,22 @@ def test_e2style_matches_the_original():
     @jax.jit
     def outputs(encoder, generator, x):
         first = encoder.stages[0]
-        shallow, deep = first.trunk(x)[0], restyle.deepest_features(encoder, unseen(generator), x, jnp.float32)
+        shallow, deep = (
+            first.trunk(x)[0],
+            restyle.deepest_features(encoder, unseen(generator), x, jnp.float32),
+        )
         pooled = {
             "pooled_5": resize_area(first.heads[2].norm(shallow), 7),
             "pooled_3": resize_area(first.heads[0].norm(deep), 7),
         }
-        w = restyle.find_latents(encoder, generator, unseen(generator), x, encoder.sizes.iterations, jnp.float32)
+        w = restyle.find_latents(
+            encoder, generator, unseen(generator), x, encoder.sizes.iterations, jnp.float32
+        )
         return pooled | {"codes": first(x), "body_2": shallow, "c2": deep, "latent_2": w}
 
     got = outputs(
-        model.part("encoder"), model.part("generator"), case.images("x_fine") + enlarged(case.images("x_coarse"), 256)
+        model.part("encoder"),
+        model.part("generator"),
+        case.images("x_fine") + enlarged(case.images("x_coarse"), 256),
     )
     case.check(got | {"image_2": image_256(model.part("generator"), got["latent_2"])})

@@ -21,7 +21,12 @@ def test_generator_matches_rosinality():
             "w": generator.map(z)[:, 0],
             "w_truncated": generator.map(z, 0.7)[:, 0],
             **{"conv1": features[0], "convs_0": features[1], "convs_7": features[8]},
-            **{"to_rgb1": images[0], "to_rgbs_0": images[2], "to_rgbs_3": images[8], "to_rgbs_5": images[12]},
+            **{
+                "to_rgb1": images[0],
+                "to_rgbs_0": images[2],
+                "to_rgbs_3": images[8],
+                "to_rgbs_5": images[12],
+            },
             **{
                 "image": images[-1],
                 "image_corner": images[-1][:, :16, -16:],
@@ -63,12 +68,22 @@ def test_discriminator_matches_rosinality():
         y = critic.from_rgb(x)
         blocks = [y := block(y) for block in critic.blocks]
         deviation = minibatch_deviation(y)
-        extended = jnp.concatenate([y, jnp.ones_like(y[..., :1]) * deviation[:, None, None, None]], -1)
+        extended = jnp.concatenate(
+            [y, jnp.ones_like(y[..., :1]) * deviation[:, None, None, None]], -1
+        )
         return {
-            **{"convs_1": blocks[0], "convs_6": y, "stddev": deviation, "final_conv": critic.final_conv(extended)},
+            **{
+                "convs_1": blocks[0],
+                "convs_6": y,
+                "stddev": deviation,
+                "final_conv": critic.final_conv(extended),
+            },
             **{"logits": critic(x)[:, None], "grad_x": jax.grad(lambda x: critic(x).sum())(x)},
             "r1": r1_penalty(critic, x).mean(),
-            **{"stddev_batch8": minibatch_deviation(stand_in), "logits_batch8": critic.head(stand_in)[:, None]},
+            **{
+                "stddev_batch8": minibatch_deviation(stand_in),
+                "logits_batch8": critic.head(stand_in)[:, None],
+            },
         }
 
     case.check(outputs(case.convert().part("discriminator"), x, stand_in))
@@ -77,5 +92,13 @@ def test_discriminator_matches_rosinality():
 def test_bfloat16_synthesis_is_within_two_percent(as_accelerator):
     generator = open_model("starter", ("stylegan2",)).part("generator")
     z = np.random.default_rng(0).standard_normal((2, 128), np.float32)
-    draw = jax.jit(lambda generator, dtype: generator(generator.map(z), dtype=dtype), static_argnums=1)
-    assert 0 < relative_error(draw(generator, backend.compute_dtype()), np.asarray(draw(generator, jnp.float32))) < 0.02
+    draw = jax.jit(
+        lambda generator, dtype: generator(generator.map(z), dtype=dtype), static_argnums=1
+    )
+    assert (
+        0
+        < relative_error(
+            draw(generator, backend.compute_dtype()), np.asarray(draw(generator, jnp.float32))
+        )
+        < 0.02
+    )

@@ -27,7 +27,10 @@ def first_release(tmp_path, monkeypatch):
 
 def test_a_prepared_folder_a_work_directory_and_a_model_folder_of_version_1(first_release):
     assert read_face(next(Path("faces/images").iterdir())).landmarks.shape == (68, 2)
-    stored, config = arrays(load_model(Path("run/model")).part("discriminator")), stylegan2.get_config("test")
+    stored, config = (
+        arrays(load_model(Path("run/model")).part("discriminator")),
+        stylegan2.get_config("test"),
+    )
     shutil.rmtree("run/model")
     config.data.root, config.total_steps = "faces", 2
     assert train(config, "run").step == 2
@@ -36,7 +39,10 @@ def test_a_prepared_folder_a_work_directory_and_a_model_folder_of_version_1(firs
 
 def test_thresholds_and_an_evaluation_folder_of_version_1(tmp_path):
     thresholds = read_thresholds(STORED / "thresholds-1.json")
-    assert {name: each.is_similarity for name, each in thresholds.items()} == {"dlib": False, "differential": True}
+    assert {name: each.is_similarity for name, each in thresholds.items()} == {
+        "dlib": False,
+        "differential": True,
+    }
     with claimed(folder := shutil.copytree(STORED / "evaluation-1", tmp_path / "evaluation")):
         assert (folder / "results.json").is_file()
 

@@ -49,11 +49,16 @@ def test_a_file_as_a_spreadsheet_saves_it_reads_the_same(text, change, read):
 
 
 def test_each_format_is_recognised(read):
-    assert list(read(BOB)["kind"]) == ["mated", "non-mated", "attack", "attack"] and read(MVR)["subject"][0] == "001"
+    assert (
+        list(read(BOB)["kind"]) == ["mated", "non-mated", "attack", "attack"]
+        and read(MVR)["subject"][0] == "001"
+    )
     assert list(read("a a x.png 0.9\na b y.png 0.1\n")["kind"]) == ["mated", "non-mated"]
     assert list(read("m\ta\t0.5\t0.25\nm\tb\t0,75\n")["score"]) == [0.5, 0.25, 0.75]
     assert list(read("0,5\n0,25\n")["score"]) == [0.5, 0.25]
-    assert rows(read("image isMorph score returnCode\na 1 0.9 0\nb 0 -1 0\nc 0 0 4\n")[["score"]]) == [
+    assert rows(
+        read("image isMorph score returnCode\na 1 0.9 0\nb 0 -1 0\nc 0 0 4\n")[["score"]]
+    ) == [
         [0.9],
         ["failed"],
         ["failed"],
@@ -88,7 +93,9 @@ def test_any_text_is_read_or_refused(read, text, form):
 @pytest.mark.parametrize("form", ["map", "mvr", "bob"])
 def test_written_scores_come_back_exactly_and_names_stay_text(form, tmp_path):
     scores = np.append(np.random.default_rng(0).random(5), np.nan)
-    table = pd.DataFrame({"kind": "attack", "morph": "=a;b\tc", "subject": ["-1"] * 3 + ["@é"] * 3, "score": scores})
+    table = pd.DataFrame(
+        {"kind": "attack", "morph": "=a;b\tc", "subject": ["-1"] * 3 + ["@é"] * 3, "score": scores}
+    )
     write_scores(path := tmp_path / "scores", table, form)
     back = read_scores(path).table
     assert np.array_equal(back["score"], scores, equal_nan=True) and back["subject"].nunique() == 2
@@ -102,9 +109,19 @@ def test_the_commands_measure_and_convert(run, tmp_path):
     (morphs := tmp_path / "morphs.txt").write_text("0.9\n0.4\n")
     (genuine := tmp_path / "genuine.txt").write_text("0.1\nnan\n")
     run("metrics", "convert", genuine, "--to", "nist", "--out", tmp_path / "nist.log")
-    result = json.loads(run("metrics", "mad", morphs, tmp_path / "nist.log", "--threshold", 0.5, "--json").out)
-    assert (result["apcer"], result["bpcer"], result["auc"], result["failed_genuine"]) == (0.5, 0.5, 0.5, 1)
+    result = json.loads(
+        run("metrics", "mad", morphs, tmp_path / "nist.log", "--threshold", 0.5, "--json").out
+    )
+    assert (result["apcer"], result["bpcer"], result["auc"], result["failed_genuine"]) == (
+        0.5,
+        0.5,
+        0.5,
+        1,
+    )
     assert jaxmorph.mad(bob)["auc"] == 1
-    assert "would be overwritten" in run("metrics", "convert", bob, "--to", "mvr", "--out", bob, code=2).err
+    assert (
+        "would be overwritten"
+        in run("metrics", "convert", bob, "--to", "mvr", "--out", bob, code=2).err
+    )
     bob.write_text(BOB.rpartition("002,002")[0])
     assert "one person only" in run("metrics", "mmpmr", bob, "--threshold", 0.5, code=2).err

@@ -52,7 +52,9 @@ class Case:
 
     def tensors(self):
         return {
-            name: filled(name, entry) for name, entry in self.manifest["tensors"].items() if "classifier." not in name
+            name: filled(name, entry)
+            for name, entry in self.manifest["tensors"].items()
+            if "classifier." not in name
         }
 
     def write(self, folder):
@@ -67,14 +69,26 @@ class Case:
             return [save_zip(folder / file, part) for file, part in parts.items()]
         if "files" in container:
             parts = [
-                {k: v for k, v in tensors.items() if k.startswith(tuple(f["prefixes"]))} for f in container["files"]
+                {k: v for k, v in tensors.items() if k.startswith(tuple(f["prefixes"]))}
+                for f in container["files"]
             ]
-            return [save_zip(folder / "backbone.pth", parts[0]), save_legacy(folder / "linear.pth", parts[1])]
+            return [
+                save_zip(folder / "backbone.pth", parts[0]),
+                save_legacy(folder / "linear.pth", parts[1]),
+            ]
         if container.get("state_dict_key") == "G_ema":
             return [save_ada(folder / "network.pkl", tensors, self.manifest["config"])]
-        if container.get("prefix") == "ema_model.":  # the weights that are not averaged would fit too
-            unaveraged = {name.removeprefix("ema_"): 0 * x for name, x in tensors.items() if x.size < 1000}
-            callbacks = {Name("pytorch_lightning.callbacks.model_checkpoint", "ModelCheckpoint"): {"monitor": "loss"}}
+        if (
+            container.get("prefix") == "ema_model."
+        ):  # the weights that are not averaged would fit too
+            unaveraged = {
+                name.removeprefix("ema_"): 0 * x for name, x in tensors.items() if x.size < 1000
+            }
+            callbacks = {
+                Name("pytorch_lightning.callbacks.model_checkpoint", "ModelCheckpoint"): {
+                    "monitor": "loss"
+                }
+            }
             tensors = {"state_dict": unaveraged | tensors, "callbacks": callbacks}
         elif key := container.get("state_dict_key") or "".join(container.get("tensors_at", ())):
             top = {name: tensors.pop(name) for name in container.get("top_level_tensors", ())}
@@ -90,18 +104,28 @@ class Case:
     def check(self, outputs, strides=None):
         """Compares every recorded output. Arrays of rank 4 in `outputs` are channels-last."""
         assert outputs.keys() == self.expected.keys()
-        self.check_some({name: channels_first(x) if np.ndim(x) == 4 else x for name, x in outputs.items()}, strides)
+        self.check_some(
+            {name: channels_first(x) if np.ndim(x) == 4 else x for name, x in outputs.items()},
+            strides,
+        )
 
     def strides(self):
         """From descriptions such as `[:, ::8, ::4, ::4]`."""
-        return {name: (1, *map(int, re.findall(r"::(\d+)", how))) for name, how in self.manifest["outputs"].items()}
+        return {
+            name: (1, *map(int, re.findall(r"::(\d+)", how)))
+            for name, how in self.manifest["outputs"].items()
+        }
 
     def check_some(self, outputs, strides=None):
         errors = {}
         for name, got in outputs.items():
             record = self.manifest["outputs"][name]
-            record = record if isinstance(record, dict) else {"stride": (strides or {}).get(name, ())}
-            got = np.asarray(got)[tuple(slice(None, None, step) for step in record.get("stride", ()))]
+            record = (
+                record if isinstance(record, dict) else {"stride": (strides or {}).get(name, ())}
+            )
+            got = np.asarray(got)[
+                tuple(slice(None, None, step) for step in record.get("stride", ()))
+            ]
             assert got.shape == self.expected[name].shape, name
             error = relative_error(got, self.expected[name])
             if not error <= record.get("tolerance", self.manifest["tolerance"]):

@@ -8,7 +8,13 @@ import zipfile
 
 import numpy as np
 
-STORAGES = {"float32": "Float", "float16": "Half", "bfloat16": "BFloat16", "int64": "Long", "complex64": "ComplexFloat"}
+STORAGES = {
+    "float32": "Float",
+    "float16": "Half",
+    "bfloat16": "BFloat16",
+    "int64": "Long",
+    "complex64": "ComplexFloat",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -114,13 +120,25 @@ def save_ada(path, tensors, options, source="raise SystemExit"):
             if "." in name:
                 children[name.split(".", 1)[0]][name.split(".", 1)[1]] = tensor
         state = {
-            "_parameters": collections.OrderedDict((name, tensor) for name, tensor in own.items() if "." not in name),
-            "_modules": collections.OrderedDict((name, module(child, {})) for name, child in children.items()),
+            "_parameters": collections.OrderedDict(
+                (name, tensor) for name, tensor in own.items() if "." not in name
+            ),
+            "_modules": collections.OrderedDict(
+                (name, module(child, {})) for name, child in children.items()
+            ),
             **attributes,
         }
-        record = {"type": "class", "version": 6, "module_src": source, "class_name": "Module", "state": state}
+        record = {
+            "type": "class",
+            "version": 6,
+            "module_src": source,
+            "class_name": "Module",
+            "state": state,
+        }
         return Call(Name("torch_utils.persistence", "_reconstruct_persistent_obj"), (record,))
 
     with path.open("wb") as file:
-        _Pickler(file, inline=True).dump({"G_ema": module(tensors, {"_init_kwargs": options}), "augment_pipe": None})
+        _Pickler(file, inline=True).dump(
+            {"G_ema": module(tensors, {"_init_kwargs": options}), "augment_pipe": None}
+        )
     return path

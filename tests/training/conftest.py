@@ -11,7 +11,9 @@ def tiny_generator(tmp_path_factory):
     generator = initialize(Generator(GeneratorSizes((8, 8, 8), latent=8, mapping_layers=1)), seed=0)
     for conv in generator.convs:  # so that each row's random key matters
         conv.noise_strength.set_value(conv.noise_strength[...] + 0.3)
-    save_model(Model("stylegan2", {"generator": generator}), folder := tmp_path_factory.mktemp("generator"))
+    save_model(
+        Model("stylegan2", {"generator": generator}), folder := tmp_path_factory.mktemp("generator")
+    )
     return folder
 
 

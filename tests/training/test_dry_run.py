@@ -35,9 +35,19 @@ def check(tiny_generator, photos, tmp_path, monkeypatch, capsys):
 
 
 def test_a_dry_run_gives_the_runs_size_and_writes_nothing(check):
-    settings = ["--config.batch_size=0", "--config.batch_per_device=2", "--config.total_steps=0", "--config.epochs=10"]
+    settings = [
+        "--config.batch_size=0",
+        "--config.batch_per_device=2",
+        "--config.total_steps=0",
+        "--config.epochs=10",
+    ]
     found = json.loads(check("--devices=8", "--json", *settings))
-    assert (found["batch_size"], found["examples"], found["total_steps"], found["unchecked"]) == (16, 7, 5, [])
+    assert (found["batch_size"], found["examples"], found["total_steps"], found["unchecked"]) == (
+        16,
+        7,
+        5,
+        [],
+    )
 
 
 @pytest.mark.parametrize(
@@ -73,12 +83,20 @@ def test_a_plan_needs_no_files_and_is_given_as_text_or_json(tmp_path, monkeypatc
     monkeypatch.setattr(planning, "plan", plan)
     outputs = []
     for form in ([], ["--json"]):
-        arguments = ["--config=configs/restyle_id.py:paper", "--config.batch_size=16", "--plan=h100:8", *form]
+        arguments = [
+            "--config=configs/restyle_id.py:paper",
+            "--config.batch_size=16",
+            "--plan=h100:8",
+            *form,
+        ]
         monkeypatch.setattr(sys, "argv", ["train", *arguments])
         assert exit_code_of(main) == 0
         outputs.append(capsys.readouterr().out)
     assert outputs[0].startswith("Estimated for h100:8") and not list(tmp_path.iterdir())
-    assert json.loads(outputs[1]).items() >= {"batch_size": 16, "memory_gb": 1.5, "fits": True, "hours": 2.0}.items()
+    assert (
+        json.loads(outputs[1]).items()
+        >= {"batch_size": 16, "memory_gb": 1.5, "fits": True, "hours": 2.0}.items()
+    )
 
 
 def test_a_large_unprepared_data_set_is_sampled(config, people, tmp_path, monkeypatch):
@@ -93,7 +111,9 @@ def test_a_large_unprepared_data_set_is_sampled(config, people, tmp_path, monkey
 
 
 @pytest.mark.slow
-def test_neither_a_run_nor_its_dry_run_resumes_after_a_prepared_picture_has_changed(config, photos, tmp_path):
+def test_neither_a_run_nor_its_dry_run_resumes_after_a_prepared_picture_has_changed(
+    config, photos, tmp_path
+):
     config.data.root, config.total_steps = str(photos), 2
     train(config, run := tmp_path / "run")
     config.data.root = str(shutil.copytree(photos, tmp_path / "moved"))

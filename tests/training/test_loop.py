@@ -24,14 +24,21 @@ def test_a_run_on_unprepared_photos_fills_its_work_directory(config, people, tmp
     config.checkpoint_every, config.optimizer.name = 30, "muon"
     train(config, tmp_path, profile=range(3, 5))
     rows = metrics(tmp_path)
-    assert [row["step"] for row in rows] == [1, 10, 20, 30] and rows[-1]["loss"] < 0.85 * rows[0]["loss"]
-    assert {"l2", "ms_ssim", "images_per_second", "input_wait", "validation_loss"} <= rows[-1].keys()
+    assert [row["step"] for row in rows] == [1, 10, 20, 30] and rows[-1]["loss"] < 0.85 * rows[0][
+        "loss"
+    ]
+    assert {"l2", "ms_ssim", "images_per_second", "input_wait", "validation_loss"} <= rows[
+        -1
+    ].keys()
     assert list(tmp_path.glob("tensorboard/events*")) and list(
         tmp_path.glob("tensorboard/plugins/profile/*/*.xplane.pb")
     )
 
     data = open_photo_set(str(next(tmp_path.glob("data/photos*"))), 16, tmp_path)
-    assert load_model(tmp_path / "model").about["trained_with"]["people"] == data.people and len(data.people) == 7
+    assert (
+        load_model(tmp_path / "model").about["trained_with"]["people"] == data.people
+        and len(data.people) == 7
+    )
     photo, reconstruction = np.split(read_photo(tmp_path / "samples/00000030.png"), 2)
     assert np.array_equal(photo, data.validation.read(0)[0])
     reloaded = jaxmorph.invert(photo, tmp_path / "model", align=False).images[0]
@@ -45,7 +52,9 @@ def test_the_latest_checkpoints_and_the_best_are_kept(config, tmp_path, monkeypa
     config.total_steps = 6
     train(config, tmp_path)
     assert sorted(path.name for path in tmp_path.glob("checkpoints/*")) == ["2", "5", "6"]
-    assert [load_model(tmp_path / name).about["origin"]["step"] for name in ("best_model", "model")] == [2, 6]
+    assert [
+        load_model(tmp_path / name).about["origin"]["step"] for name in ("best_model", "model")
+    ] == [2, 6]
 
 
 def test_a_non_finite_loss_stops_the_run_and_spares_the_checkpoint(config, tmp_path, monkeypatch):
@@ -60,7 +69,12 @@ def test_a_non_finite_loss_stops_the_run_and_spares_the_checkpoint(config, tmp_p
     with pytest.raises(TrainingError, match=r"step 3: .*l2 is nan.*checkpoint of step 2 is intact"):
         train(config, tmp_path)
     monkeypatch.undo()
-    assert train(config, tmp_path).step == 4 and [row["step"] for row in metrics(tmp_path)] == [1, 2, 3, 4]
+    assert train(config, tmp_path).step == 4 and [row["step"] for row in metrics(tmp_path)] == [
+        1,
+        2,
+        3,
+        4,
+    ]
 
     for field, value, difference in (
         ("model.head_width", 4, "model.head_width was 8, is now 4"),
@@ -92,21 +106,33 @@ def test_accumulation_gives_the_whole_batchs_step(config, tmp_path):
     for parts in (1, 2):
         config.accumulation = parts
         train(config, tmp_path / str(parts))
-    whole, halves = ([(row["loss"], row["gradient_norm"]) for row in metrics(tmp_path / name)] for name in "12")
+    whole, halves = (
+        [(row["loss"], row["gradient_norm"]) for row in metrics(tmp_path / name)] for name in "12"
+    )
     np.testing.assert_allclose(halves, whole, rtol=1e-4)
 
 
 def test_stylegan2_resumes_exactly_and_its_export_can_be_trained_on(tmp_path):
     config = stylegan2.get_config("test")
-    config.model.channels, config.augment.target, config.path.weight, config.r1.weight = (8, 8), 0.0, 0.0, 0.0
+    config.model.channels, config.augment.target, config.path.weight, config.r1.weight = (
+        (8, 8),
+        0.0,
+        0.0,
+        0.0,
+    )
     for name, steps in (("unbroken", 4), ("resumed", 2), ("resumed", 4)):
         config.total_steps = steps
         train(config, tmp_path / name)
     unbroken, resumed = (load_model(tmp_path / name / "model") for name in ("unbroken", "resumed"))
-    assert resumed.sha256 == unbroken.sha256 and np.abs(resumed.part("generator").w_average[...]).max() > 0
+    assert (
+        resumed.sha256 == unbroken.sha256
+        and np.abs(resumed.part("generator").w_average[...]).max() > 0
+    )
     config.init_from = str(tmp_path / "resumed/model")
     train(config, tmp_path / "further")
-    assert load_model(tmp_path / "further/model").about["trained_with"]["models"] == {"init_from": resumed.sha256}
+    assert load_model(tmp_path / "further/model").about["trained_with"]["models"] == {
+        "init_from": resumed.sha256
+    }
 
 
 def test_the_paper_preset_lists_everything_that_is_missing(tmp_path, monkeypatch):
@@ -133,7 +159,9 @@ def test_a_batch_per_device_is_fixed_when_the_run_starts(config, tmp_path):
     assert (recorded["batch_size"], recorded["total_steps"]) == (4, 2)
 
 
-def test_a_save_that_fails_in_the_background_stops_the_run_before_the_next(config, tmp_path, monkeypatch):
+def test_a_save_that_fails_in_the_background_stops_the_run_before_the_next(
+    config, tmp_path, monkeypatch
+):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
@@ -151,7 +179,9 @@ def test_a_save_that_fails_in_the_background_stops_the_run_before_the_next(confi
     assert 200 < steps[-1] < 400
 
 
-def test_a_run_that_ended_before_its_record_and_a_file_managers_litter_leave_a_folder_usable(tmp_path):
+def test_a_run_that_ended_before_its_record_and_a_file_managers_litter_leave_a_folder_usable(
+    tmp_path,
+):
     for name in (".lock", ".DS_Store", "data", "lost+found"):
         (tmp_path / name).touch()
     directory = WorkDirectory(tmp_path)

@@ -18,13 +18,17 @@ def narrowed(case):
     random, tensors = np.random.default_rng(0), {}
     for name, entry in Case(case).manifest["tensors"].items():
         shape = (
-            [side // 16 if side >= 64 else side for side in entry["shape"]] if "noises" not in name else entry["shape"]
+            [side // 16 if side >= 64 else side for side in entry["shape"]]
+            if "noises" not in name
+            else entry["shape"]
         )
         if squeeze := re.search(r"fc([12])\.weight", name):
             axis = int(squeeze[1]) - 1
             shape[axis] = max(shape[1 - axis] // 16, 1)
         tensors[name] = (
-            np.array(entry["values"], np.float32) if name.endswith("kernel") else random.random(shape, np.float32)
+            np.array(entry["values"], np.float32)
+            if name.endswith("kernel")
+            else random.random(shape, np.float32)
         )
     return tensors
 
@@ -32,18 +36,29 @@ def narrowed(case):
 @pytest.fixture
 def content():
     tensors = narrowed("restyle_train_step")
-    return {"latent_avg": tensors.pop("latent_avg"), "state_dict": tensors, "opts": {"encoder_type": "BackboneEncoder"}}
+    return {
+        "latent_avg": tensors.pop("latent_avg"),
+        "state_dict": tensors,
+        "opts": {"encoder_type": "BackboneEncoder"},
+    }
 
 
 @pytest.fixture
 def convert(content, tmp_path):
-    return lambda kind=None: jaxmorph.convert(save_zip(tmp_path / "file.pt", content), tmp_path / "model", kind)
+    return lambda kind=None: jaxmorph.convert(
+        save_zip(tmp_path / "file.pt", content), tmp_path / "model", kind
+    )
 
 
 def test_sizes_come_from_the_tensors_and_survive_the_folder(convert, tmp_path):
     converted, loaded = convert(), load_model(tmp_path / "model")
     sizes = loaded.part("encoder").sizes
-    assert (sizes.widths, sizes.depths, sizes.rows, sizes.resolution) == ((4, 8, 16, 32), (3, 4, 14, 3), 14, 256)
+    assert (sizes.widths, sizes.depths, sizes.rows, sizes.resolution) == (
+        (4, 8, 16, 32),
+        (3, 4, 14, 3),
+        14,
+        256,
+    )
     assert loaded.part("generator").sizes.channels == (32, 32, 32, 32, 32, 16, 8)
     for role, network in converted.parts.items():
         np.testing.assert_equal(arrays(loaded.part(role)), arrays(network))
@@ -58,7 +73,9 @@ def test_without_options_the_kind_is_asked_for(content, convert):
     assert convert("restyle_e4e").part("encoder").sizes.variant == "e4e"
 
 
-def test_restyle_starts_from_the_average_whatever_its_options_say_but_psp_does_not(content, convert):
+def test_restyle_starts_from_the_average_whatever_its_options_say_but_psp_does_not(
+    content, convert
+):
     usual = convert()
     content["opts"]["start_from_latent_avg"] = False
     for role, network in convert().parts.items():
@@ -73,17 +90,27 @@ def test_a_snapshot_without_noise_maps_or_average_gets_them_and_says_so(content,
     """As rosinality's 550000.pt."""
     whole = convert()
     assert "supplied" not in whole.about["origin"] and not capsys.readouterr().err
-    stored = {name.removeprefix("decoder."): x for name, x in content["state_dict"].items() if "decoder." in name}
+    stored = {
+        name.removeprefix("decoder."): x
+        for name, x in content["state_dict"].items()
+        if "decoder." in name
+    }
     content.clear()
-    content["g_ema"] = {name: tensor for name, tensor in stored.items() if not name.startswith("noises.")}
+    content["g_ema"] = {
+        name: tensor for name, tensor in stored.items() if not name.startswith("noises.")
+    }
     first, second = convert(), convert()
     assert len(first.about["origin"]["supplied"]) == 2
-    assert re.search("no noise maps.*no average latent, so one is estimated", capsys.readouterr().err)
+    assert re.search(
+        "no noise maps.*no average latent, so one is estimated", capsys.readouterr().err
+    )
     got, expected = arrays(first.part("generator")), arrays(whole.part("generator"))
     np.testing.assert_equal(got, arrays(second.part("generator")))
     assert got["convs.12.noise"].std() == pytest.approx(1, abs=0.02)
     for name in expected:
-        assert np.array_equal(got[name], expected[name]) != name.endswith((".noise", "w_average")), name
+        assert np.array_equal(got[name], expected[name]) != name.endswith(
+            (".noise", "w_average")
+        ), name
 
 
 def test_sizes_past_the_limits_are_refused(content, convert):
@@ -95,7 +122,9 @@ def test_sizes_past_the_limits_are_refused(content, convert):
         convert()
 
 
-@pytest.mark.parametrize("claim", [b"Nr\xff\xff\xff\x7f.", b"\x96" + (1 << 36).to_bytes(8, "little") + b"."])
+@pytest.mark.parametrize(
+    "claim", [b"Nr\xff\xff\xff\x7f.", b"\x96" + (1 << 36).to_bytes(8, "little") + b"."]
+)
 def test_a_pickle_that_claims_gigabytes_is_refused(claim, tmp_path):
     (tmp_path / "file.pt").write_bytes(b"\x80\x05" + claim)
     with pytest.raises(InputError, match="truncated or damaged"):
@@ -144,7 +173,9 @@ def test_an_unknown_model_and_half_of_lpips_are_explained(tmp_path):
         ("lin0.model.1.weight", "needs two files"),
     ):
         with pytest.raises(InputError, match=cause):
-            jaxmorph.convert(save_zip(tmp_path / "file.pt", {name: np.ones(2, np.float32)}), tmp_path / "model")
+            jaxmorph.convert(
+                save_zip(tmp_path / "file.pt", {name: np.ones(2, np.float32)}), tmp_path / "model"
+            )
 
 
 def test_a_folder_with_other_files_is_not_replaced(convert, tmp_path):
@@ -160,12 +191,27 @@ def test_a_folder_with_other_files_is_not_replaced(convert, tmp_path):
     ("change", "cause"),
     [
         (lambda config: config.update(format_version=2), "newer than this jaxmorph"),
-        (lambda config: config.update(kind="arcface"), "holds a arcface model, where stylegan2 is needed"),
+        (
+            lambda config: config.update(kind="arcface"),
+            "holds a arcface model, where stylegan2 is needed",
+        ),
         (lambda config: config.update(sha256="0"), "damaged"),
-        (lambda config: config["parts"]["generator"]["sizes"].update(mapping_layers=10**9), "outside the limits"),
-        (lambda config: config["parts"]["generator"]["sizes"].update(channels=[1] * 40), "past the limit"),
-        (lambda config: config["parts"]["generator"]["sizes"].update(latent=64), "does not describe"),
-        (lambda config: config["parts"]["generator"]["sizes"].update(mapping_layers=1), "does not describe"),
+        (
+            lambda config: config["parts"]["generator"]["sizes"].update(mapping_layers=10**9),
+            "outside the limits",
+        ),
+        (
+            lambda config: config["parts"]["generator"]["sizes"].update(channels=[1] * 40),
+            "past the limit",
+        ),
+        (
+            lambda config: config["parts"]["generator"]["sizes"].update(latent=64),
+            "does not describe",
+        ),
+        (
+            lambda config: config["parts"]["generator"]["sizes"].update(mapping_layers=1),
+            "does not describe",
+        ),
     ],
 )
 def test_a_folder_that_does_not_fit_is_refused(change, cause, tmp_path):
@@ -179,7 +225,9 @@ def test_a_folder_that_does_not_fit_is_refused(change, cause, tmp_path):
 
 def test_sface_says_how_to_get_it_without_the_hub(monkeypatch):
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", lambda *_, **__: open("/no/such/file"))  # noqa: SIM115
+    monkeypatch.setattr(
+        "huggingface_hub.get_hf_file_metadata", lambda *_, **__: open("/no/such/file")
+    )  # noqa: SIM115
     with pytest.raises(InputError, match="jaxmorph weights add"):
         open_model("sface", ("sface",))
 

@@ -24,11 +24,17 @@ def offline(monkeypatch, tmp_path):
     return tries
 
 
-def test_dlib_stands_in_and_says_so_until_sface_is_added(offline, run, people, sface_file, tmp_path):
+def test_dlib_stands_in_and_says_so_until_sface_is_added(
+    offline, run, people, sface_file, tmp_path
+):
     photos = people / "000/face0.png", people / "001/face1.png"
     output = run("compare", *photos, "--json")
     result = json.loads(output.out)
-    assert (result["matcher"], result["matcher_sha256"], result["metric"]) == ("dlib", DLIB_SHA256, "distance")
+    assert (result["matcher"], result["matcher_sha256"], result["metric"]) == (
+        "dlib",
+        DLIB_SHA256,
+        "distance",
+    )
     assert "Using dlib" in output.err and "weights add" in output.err
     assert "weights add" in run("compare", *photos, "--matcher", "sface", code=2).err
 
@@ -37,13 +43,21 @@ def test_dlib_stands_in_and_says_so_until_sface_is_added(offline, run, people, s
     renamed.unlink()
     output = run("compare", *photos, "--json")
     result = json.loads(output.out)
-    assert (result["matcher"], result["matcher_sha256"], result["threshold"]) == ("sface", SFACE_SHA256, 0.42)
+    assert (result["matcher"], result["matcher_sha256"], result["threshold"]) == (
+        "sface",
+        SFACE_SHA256,
+        0.42,
+    )
     assert not output.err
 
 
 def test_another_file_is_not_added(offline, tmp_path):
     (tmp_path / "other.onnx").write_bytes(b"other")
-    for path, cause in ((tmp_path / "other.onnx", "its hash"), (tmp_path, "folder"), (tmp_path / "no", "no such")):
+    for path, cause in (
+        (tmp_path / "other.onnx", "its hash"),
+        (tmp_path, "folder"),
+        (tmp_path / "no", "no such"),
+    ):
         with pytest.raises(jaxmorph.InputError, match=cause):
             jaxmorph.add_weights(path)
     assert not (tmp_path / "cache").exists()

@@ -10,7 +10,15 @@ from jaxmorph import InputError
 from jaxmorph.weights.convert import DLIB_SHA256
 from jaxmorph.weights.packages import package_file
 from jaxmorph.weights.readers.checkpoint import read_checkpoint
-from tests.support.torch_files import Call, Name, View, legacy_bytes, save_ada, save_legacy, save_zip
+from tests.support.torch_files import (
+    Call,
+    Name,
+    View,
+    legacy_bytes,
+    save_ada,
+    save_legacy,
+    save_zip,
+)
 
 each_format = pytest.mark.parametrize("save", [save_zip, save_legacy])
 NUMBERS = np.arange(24, dtype=np.float32)
@@ -19,13 +27,21 @@ NUMBERS = np.arange(24, dtype=np.float32)
 @each_format
 def test_views_types_and_options_are_read(save, tmp_path):
     content = {
-        "net": {"view": View(NUMBERS, 2, (3, 2), (1, 10)), "half": NUMBERS.astype(np.float16), "count": np.array(7)},
+        "net": {
+            "view": View(NUMBERS, 2, (3, 2), (1, 10)),
+            "half": NUMBERS.astype(np.float16),
+            "count": np.array(7),
+        },
         "brain": NUMBERS.astype(ml_dtypes.bfloat16),
         "args": Call(Name("argparse", "Namespace"), (), {"size": 256}),
     }
     checkpoint = read_checkpoint([save(tmp_path / "file.pt", content)])
     assert checkpoint["net.view"].tolist() == [[2, 12], [3, 13], [4, 14]]
-    assert checkpoint["net.half"].tolist() == checkpoint["brain"].astype(float).tolist() == NUMBERS.tolist()
+    assert (
+        checkpoint["net.half"].tolist()
+        == checkpoint["brain"].astype(float).tolist()
+        == NUMBERS.tolist()
+    )
     assert checkpoint.option("args.size") == 256
     assert checkpoint.unused() == ["net.count"]
 
@@ -42,7 +58,9 @@ def test_nothing_in_a_file_is_run(save, tmp_path):
 
 
 def test_source_text_in_an_ada_pickle_is_not_run(tmp_path):
-    path = save_ada(tmp_path / "file.pkl", {"a.b": NUMBERS}, {}, source=f"open({str(tmp_path / 'ran')!r}, 'w')")
+    path = save_ada(
+        tmp_path / "file.pkl", {"a.b": NUMBERS}, {}, source=f"open({str(tmp_path / 'ran')!r}, 'w')"
+    )
     assert read_checkpoint([path])["G_ema.a.b"].tolist() == NUMBERS.tolist()
     assert not (tmp_path / "ran").exists()
 
@@ -72,7 +90,9 @@ def test_every_truncation_is_refused(save, tmp_path):
 
 
 def test_truncated_dlib_and_onnx_files_are_refused(sface_file, tmp_path):
-    dlib_file = package_file("face_recognition_models", "models/dlib_face_recognition_resnet_model_v1.dat", DLIB_SHA256)
+    dlib_file = package_file(
+        "face_recognition_models", "models/dlib_face_recognition_resnet_model_v1.dat", DLIB_SHA256
+    )
     for source in (dlib_file, sface_file):
         (tmp_path / "cut").write_bytes(source.read_bytes()[:1_000_000])
         with pytest.raises(InputError, match="truncated"):
@@ -80,7 +100,8 @@ def test_truncated_dlib_and_onnx_files_are_refused(sface_file, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("data", "cause"), [(b"", "empty"), (b"<!DOCTYPE html>", "a web page"), (b"\x89PNG", "another format")]
+    ("data", "cause"),
+    [(b"", "empty"), (b"<!DOCTYPE html>", "a web page"), (b"\x89PNG", "another format")],
 )
 def test_foreign_files_are_named_as_such(data, cause, tmp_path):
     (tmp_path / "file.pt").write_bytes(data)
@@ -95,9 +116,14 @@ def test_a_file_that_contains_itself_is_read(tmp_path):
     assert read_checkpoint([tmp_path / "file.pkl"]).entries == {"size": 1}
 
 
-@hypothesis.given(st.lists(st.tuples(st.integers(0, 300), st.integers(0, 255)), min_size=1, max_size=3))
+@hypothesis.given(
+    st.lists(st.tuples(st.integers(0, 300), st.integers(0, 255)), min_size=1, max_size=3)
+)
 def test_a_damaged_file_is_read_or_refused_in_one_line(tmp_path_factory, changes):
-    data, path = bytearray(legacy_bytes({"w": NUMBERS})), tmp_path_factory.getbasetemp() / "damaged.pt"
+    data, path = (
+        bytearray(legacy_bytes({"w": NUMBERS})),
+        tmp_path_factory.getbasetemp() / "damaged.pt",
+    )
     for position, byte in changes:
         data[position % len(data)] = byte
     path.write_bytes(data)

@@ -36,7 +36,9 @@ def choosing(find: Callable[[Any, str], Found], face: Choice) -> Callable[[np.nd
     return lambda photo, label: find(find_face(photo, label, face), label)
 
 
-def found_in(photo: Photo, find: Callable[[Any, str], Found], pixels: np.ndarray | None = None) -> Found:
+def found_in(
+    photo: Photo, find: Callable[[Any, str], Found], pixels: np.ndarray | None = None
+) -> Found:
     """What `find` gives for the photo, or for the face that was chosen or marked in it."""
     pixels = photo.read() if pixels is None else pixels
     if photo.landmarks is None:
@@ -50,7 +52,9 @@ def given_points(photo: Photo) -> Any:
     return read_points(Path(photo.landmarks)) if is_path(photo.landmarks) else photo.landmarks
 
 
-def each_or_failure(work: Callable[[Item], Any], items: Sequence[Item], description: str) -> list[Any]:
+def each_or_failure(
+    work: Callable[[Item], Any], items: Sequence[Item], description: str
+) -> list[Any]:
     """A result for each item, in order: a `Failure` where its input is bad."""
 
     def attempt(item: Item) -> Any:
@@ -64,7 +68,10 @@ def each_or_failure(work: Callable[[Item], Any], items: Sequence[Item], descript
 
 
 def for_photos(
-    work: Callable[[Found], Any], find: Callable[[Any, str], Found], photos: Photos, description: str
+    work: Callable[[Found], Any],
+    find: Callable[[Any, str], Found],
+    photos: Photos,
+    description: str,
 ) -> Any:
     """`work` on what `find` gives for each photo: one result or, for batches, a list of results and failures."""
 
@@ -89,10 +96,15 @@ def for_pairs(
     singles = [is_single(given) for given in photos.values()]
     if len(sides[0]) != len(sides[1]) and not any(singles):
         raise InputError(f"cannot pair {len(sides[0])} photos with {len(sides[1])}")
-    shared = [found_in(side[0], find) if single else None for side, single in zip(sides, singles, strict=True)]
+    shared = [
+        found_in(side[0], find) if single else None
+        for side, single in zip(sides, singles, strict=True)
+    ]
 
     def one(index: int) -> Any:
         pair = zip(sides, shared, strict=True)
         return work(*(found_in(side[index], find) if same is None else same for side, same in pair))
 
-    return one(0) if all(singles) else each_or_failure(one, range(max(map(len, sides))), description)
+    return (
+        one(0) if all(singles) else each_or_failure(one, range(max(map(len, sides))), description)
+    )

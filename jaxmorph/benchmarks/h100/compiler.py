@@ -50,7 +50,9 @@ class Absent(Parallel):
 
 
 def _shapes(tree: Tree, sharding: NamedSharding) -> Tree:
-    return jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=sharding), tree)
+    return jax.tree.map(
+        lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=sharding), tree
+    )
 
 
 def count_of(target: str) -> int:
@@ -70,7 +72,9 @@ def mesh_of(target: str) -> Mesh:
     _load_compiler()
     hosts = -(-count // DEVICES_A_HOST)
     shape = f"1x{hosts}x{count // hosts}"
-    topology = topologies.get_topology_desc("h100", "cuda", target_config=DESCRIPTION, topology=shape)
+    topology = topologies.get_topology_desc(
+        "h100", "cuda", target_config=DESCRIPTION, topology=shape
+    )
     return Mesh(np.array(topology.devices), (backend.BATCH_AXIS,))
 
 
@@ -80,10 +84,16 @@ def _load_compiler() -> None:
     try:
         version = importlib.metadata.version("jax-cuda12-plugin")
     except importlib.metadata.PackageNotFoundError:
-        raise InputError("compiling for an H100 needs the plan extra, on Linux: pip install '.[plan]'") from None
+        raise InputError(
+            "compiling for an H100 needs the plan extra, on Linux: pip install '.[plan]'"
+        ) from None
     if version != jax.lib.__version__:
-        raise InputError(f"the plan extra is not for this JAX: pip install jax-cuda12-plugin=={jax.lib.__version__}")
-    os.environ["JAX_SKIP_CUDA_CONSTRAINTS_CHECK"] = "1"  # compiling needs none of the libraries that it checks
+        raise InputError(
+            f"the plan extra is not for this JAX: pip install jax-cuda12-plugin=={jax.lib.__version__}"
+        )
+    os.environ["JAX_SKIP_CUDA_CONSTRAINTS_CHECK"] = (
+        "1"  # compiling needs none of the libraries that it checks
+    )
     jax.devices()
     if isinstance(sys.modules.get(backend.CUDA_PLUGIN), backend.IdlePlugin):
         del sys.modules[backend.CUDA_PLUGIN]

@@ -24,7 +24,9 @@ LONGEST = 20
 class Estimate(Timing):
     kernels: int = 0
     seconds_by_kind: dict[str, float] = dataclasses.field(default_factory=dict)
-    longest_kernels: dict[str, float] = dataclasses.field(default_factory=dict)  # seconds, by source
+    longest_kernels: dict[str, float] = dataclasses.field(
+        default_factory=dict
+    )  # seconds, by source
 
 
 @dataclasses.dataclass
@@ -56,10 +58,14 @@ def price(calls: list[Call]) -> Priced:
     return priced
 
 
-def estimate_work(name: str, target: str, batch_per_device: int | None, hlo: Path | None) -> Estimate:
+def estimate_work(
+    name: str, target: str, batch_per_device: int | None, hlo: Path | None
+) -> Estimate:
     work, mesh = WORKS[name], h100.mesh_of(target)
     if work.calls is None:
-        raise InputError(f"work {name}: runs on the host, so there is nothing to compile for {target}")
+        raise InputError(
+            f"work {name}: runs on the host, so there is nothing to compile for {target}"
+        )
     batch = (batch_per_device or work.batch) * mesh.size
     note(f"Compiling {name} for {mesh.size} x H100 ...")
     with backend.accelerator_forms():
@@ -70,7 +76,9 @@ def estimate_work(name: str, target: str, batch_per_device: int | None, hlo: Pat
     if hlo is not None:
         for index, (function, text) in enumerate(priced.texts.items()):
             files.write_text(hlo / (f"{name}.{function}.txt" if index else f"{name}.txt"), text)
-    operations = sum(share * kernel.launches * kernel.operations for share, kernel in priced.kernels)
+    operations = sum(
+        share * kernel.launches * kernel.operations for share, kernel in priced.kernels
+    )
     return Estimate(
         work=name,
         device=f"{mesh.size} x H100",

@@ -45,7 +45,10 @@ class Instruction:
         return found[1] if found else ""
 
     def callees(self) -> list[str]:
-        single = re.findall(r"(?:calls|body|to_apply|true_computation|false_computation)=%([\w.-]+)", self.attributes)
+        single = re.findall(
+            r"(?:calls|body|to_apply|true_computation|false_computation)=%([\w.-]+)",
+            self.attributes,
+        )
         return single + re.findall(r"%([\w.-]+)", self.find(r"branch_computations=\{(.*?)\}"))
 
 
@@ -61,10 +64,15 @@ def parse(text: str) -> dict[str, Computation]:
             current = computations.setdefault(ENTRY if header[1] else header[2], {})
         elif found := INSTRUCTION.match(line):
             name, results, opcode, operands, attributes = found.groups("")
-            current[name] = Instruction(name, _shapes(results), opcode, re.findall(r"%([\w.-]+)", operands), attributes)
+            current[name] = Instruction(
+                name, _shapes(results), opcode, re.findall(r"%([\w.-]+)", operands), attributes
+            )
     return computations
 
 
 def _shapes(text: str) -> list[Shape]:
     found = re.findall(r"(\w+)\[([\d,]*)\]", text)
-    return [Shape(dtype, tuple(int(side) for side in sides.split(",") if side)) for dtype, sides in found]
+    return [
+        Shape(dtype, tuple(int(side) for side in sides.split(",") if side))
+        for dtype, sides in found
+    ]

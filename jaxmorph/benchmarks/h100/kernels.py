@@ -15,9 +15,21 @@ from jaxmorph.benchmarks.h100.hlo import Computation, Instruction
 BYTES_A_SECOND = 2.6e12
 OPERATIONS_A_SECOND = 560e12  # in bfloat16
 SECONDS_A_LAUNCH = 2.5e-6
-FULL_INPUTS, FULL_OUTPUTS = 32, 64  # a convolution with fewer channels fills the matrix units only in part
+FULL_INPUTS, FULL_OUTPUTS = (
+    32,
+    64,
+)  # a convolution with fewer channels fills the matrix units only in part
 
-FREE = {"parameter", "constant", "tuple", "get-tuple-element", "bitcast", "after-all", "opt-barrier", "partition-id"}
+FREE = {
+    "parameter",
+    "constant",
+    "tuple",
+    "get-tuple-element",
+    "bitcast",
+    "after-all",
+    "opt-barrier",
+    "partition-id",
+}
 CALLS = {"while", "call", "conditional", "async-start"}
 PARTIAL_READS = {"slice", "dynamic-slice", "gather"}
 
@@ -56,21 +68,37 @@ def _kernels(computations: dict[str, Computation], name: str, launches: int) -> 
         else:
             kind, moved, operations = _single(instruction, scope)
         operation = instruction.find(r'op_name="([^"]*)')
-        yield Kernel(kind, " ".join([operation, *map(str, instruction.results[:1])]), launches, moved, operations)
+        yield Kernel(
+            kind,
+            " ".join([operation, *map(str, instruction.results[:1])]),
+            launches,
+            moved,
+            operations,
+        )
 
 
 def _single(instruction: Instruction, scope: Computation) -> tuple[str, float, float]:
     read = sum(scope[operand].bytes for operand in instruction.operands)
     if "__cudnn$conv" in instruction.attributes:
-        kind = "grouped convolution" if "feature_group_count" in instruction.attributes else "convolution"
+        kind = (
+            "grouped convolution"
+            if "feature_group_count" in instruction.attributes
+            else "convolution"
+        )
         return kind, read + instruction.bytes, _convolution_operations(instruction, scope)
     if "__cublas" in instruction.attributes:  # its other result is scratch space
-        return "product", read + instruction.results[0].bytes, _product_operations(instruction, scope)
+        return (
+            "product",
+            read + instruction.results[0].bytes,
+            _product_operations(instruction, scope),
+        )
     return instruction.opcode, read + instruction.bytes, 0
 
 
 def _fusion(fusion: Instruction, body: Computation) -> tuple[str, float, float]:
-    operations = sum(_product_operations(inner, body) for inner in body.values() if inner.opcode == "dot")
+    operations = sum(
+        _product_operations(inner, body) for inner in body.values() if inner.opcode == "dot"
+    )
     opcodes = {inner.opcode for inner in body.values()}
     kinds = {"dot": "product", "reduce": "reduction", "transpose": "transpose"}
     kind = next((kind for opcode, kind in kinds.items() if opcode in opcodes), "elementwise")

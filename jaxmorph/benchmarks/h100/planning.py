@@ -40,7 +40,9 @@ class Plan:
     fits: bool
     step_seconds: float
     hours: float
-    needs: str | None = None  # a setting that the plan assumes, without which the run would be refused
+    needs: str | None = (
+        None  # a setting that the plan assumes, without which the run would be refused
+    )
     would_fit: str | None = None  # the settings to add, where it does not fit and some do
     estimated: bool = True
 
@@ -54,9 +56,15 @@ class Plan:
             "The times leave out reading the data, validation, and the links between devices.",
         ]
         if self.needs:
-            lines.append(f"Each device needs a row of the batch, so this plan and the run take {self.needs}")
+            lines.append(
+                f"Each device needs a row of the batch, so this plan and the run take {self.needs}"
+            )
         if not self.fits:
-            lines.append(f"It fits with {self.would_fit}" if self.would_fit else "Only a smaller model would fit.")
+            lines.append(
+                f"It fits with {self.would_fit}"
+                if self.would_fit
+                else "Only a smaller model would fit."
+            )
         return "\n".join(lines)
 
 
@@ -66,7 +74,9 @@ def plan(config: ConfigDict, target: str) -> Plan:
     if config.task not in TASKS:
         raise InputError(f"task {config.task}: choose from {', '.join(TASKS)}")
     devices, needs = h100.count_of(target), None
-    if 0 < config.batch_size < devices:  # a paper's batch may be too small for the machine in question
+    if (
+        0 < config.batch_size < devices
+    ):  # a paper's batch may be too small for the machine in question
         config.batch_size = devices * config.accumulation
         needs = f"--config.batch_size={config.batch_size}"
     config.batch_size = batch_size_on(config, devices)
@@ -110,7 +120,9 @@ def _examples(config: ConfigDict) -> tuple[int, str]:
     if listed:
         return listed, f"{epochs} the {listed:,} examples in data.root"
     if config.task in PAPER_EXAMPLES:
-        return PAPER_EXAMPLES[config.task], f"{epochs} the paper's {PAPER_EXAMPLES[config.task]:,} examples"
+        return PAPER_EXAMPLES[
+            config.task
+        ], f"{epochs} the paper's {PAPER_EXAMPLES[config.task]:,} examples"
     return ASSUMED_EXAMPLES, f"{epochs} an assumed {ASSUMED_EXAMPLES:,} examples"
 
 
@@ -118,10 +130,15 @@ def _listed_examples(config: ConfigDict) -> int:
     """The training rows of `data.root`, or 0 unless every entry has a table of them."""
     if not config.data.root or config.task not in EXAMPLE_TABLES:
         return 0
-    tables = [Path(entry).expanduser() / EXAMPLE_TABLES[config.task] for entry in split_root(config.data.root)]
+    tables = [
+        Path(entry).expanduser() / EXAMPLE_TABLES[config.task]
+        for entry in split_root(config.data.root)
+    ]
     if not all(table.is_file() for table in tables):
         return 0
-    methods = {name.strip().lower() for name in config.data.get("methods", "").split(",") if name.strip()}
+    methods = {
+        name.strip().lower() for name in config.data.get("methods", "").split(",") if name.strip()
+    }
     rows = (row for table in tables for row in read_table(table, ()))
     training = (row for row in rows if row.get("split", "train") == "train")
     return sum(not methods or row.get("method", "").lower() in methods for row in training)
@@ -129,7 +146,10 @@ def _listed_examples(config: ConfigDict) -> int:
 
 def _setting_that_fits(config: ConfigDict, mesh: Mesh, needed: int, usable: float) -> str | None:
     """Each suggestion is compiled before it is made. The batch stays as it is."""
-    if needed <= HIGHEST_MEMORY_SHARE * h100.MEMORY_BYTES and usable < HIGHEST_MEMORY_SHARE * h100.MEMORY_BYTES:
+    if (
+        needed <= HIGHEST_MEMORY_SHARE * h100.MEMORY_BYTES
+        and usable < HIGHEST_MEMORY_SHARE * h100.MEMORY_BYTES
+    ):
         return f"{MEMORY_SHARE}={HIGHEST_MEMORY_SHARE} in the environment"
     for changes in _savings(config, mesh.size, needed / usable):
         flags = " ".join(f"--config.{name}={value}" for name, value in changes.items())

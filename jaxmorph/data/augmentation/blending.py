@@ -17,14 +17,20 @@ ONE_DONOR_CHANCE = 0.15
 SHAPE_NOISE = 0.35
 GAMMA_NOISE = 0.08
 SAME_GENDER_CHANCE = 0.85
-CANDIDATES = 64  # donors are picked among this many, so that the cost does not grow with the data set
+CANDIDATES = (
+    64  # donors are picked among this many, so that the cost does not grow with the data set
+)
 
 
-def pick_others(index: int, expressions: np.ndarray, genders: np.ndarray, random: np.random.Generator) -> list[int]:
+def pick_others(
+    index: int, expressions: np.ndarray, genders: np.ndarray, random: np.random.Generator
+) -> list[int]:
     """The rest of a blend's photos: all with the expression of photo `index`, and most of its gender."""
     candidates = random.integers(len(genders), size=CANDIDATES)
     unlike = 2 * (expressions[candidates] != expressions[index])
-    unlike += (genders[candidates] != genders[index]) & (random.random(CANDIDATES) < SAME_GENDER_CHANCE)
+    unlike += (genders[candidates] != genders[index]) & (
+        random.random(CANDIDATES) < SAME_GENDER_CHANCE
+    )
     return candidates[np.argsort(unlike, kind="stable")[: DONORS + 1]].tolist()
 
 
@@ -33,7 +39,10 @@ def blend(faces: Sequence[Face], random: np.random.Generator) -> Face:
 
     The same draws applied to other photos of the same donors give another photo of the same new person.
     """
-    photos, shapes = [face.photo for face in faces[:DONORS]], np.array([face.landmarks for face in faces[:DONORS]])
+    photos, shapes = (
+        [face.photo for face in faces[:DONORS]],
+        np.array([face.landmarks for face in faces[:DONORS]]),
+    )
     size, drift = len(photos[0]), faces[-1].landmarks - faces[-2].landmarks
     weights = np.exp(SHARPNESS * random.standard_normal((len(REGIONS), len(photos))))
     if random.random() < ONE_DONOR_CHANCE:
@@ -47,7 +56,9 @@ def blend(faces: Sequence[Face], random: np.random.Generator) -> Face:
     frame = frame_points(size)
     framed = np.stack([np.vstack([points, frame]) for points in shapes])
     sources = thin_plate_sources(np.vstack([shape, frame]), framed, size)
-    warped = np.stack([warp(photo, source) for photo, source in zip(photos, sources, strict=True)]).astype(np.float32)
+    warped = np.stack(
+        [warp(photo, source) for photo, source in zip(photos, sources, strict=True)]
+    ).astype(np.float32)
 
     skin = hull_mask(shape[regions.CHEEKS], size)[..., 0] > 0
     tones = warped[:, skin].mean(1) + 1
@@ -63,4 +74,6 @@ def blend(faces: Sequence[Face], random: np.random.Generator) -> Face:
             * (np.tensordot(shares, warped, 1) - image)
         )
     gamma = np.float32(np.exp(GAMMA_NOISE * random.standard_normal()))
-    return Face.prepared(np.round(255 * np.clip(image / 255, 0, 1) ** gamma).astype(np.uint8), shape)
+    return Face.prepared(
+        np.round(255 * np.clip(image / 255, 0, 1) ** gamma).astype(np.uint8), shape
+    )

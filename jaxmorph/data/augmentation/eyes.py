@@ -26,13 +26,21 @@ class Augmentation:
         """A 3x3 transform of the square about its middle."""
         x, y, zoom, turn = random.uniform(-1, 1, 4)
         middle = (size - 1) / 2
-        moved = cv2.getRotationMatrix2D((middle, middle), self.turn * turn, np.exp(self.zoom * zoom))
+        moved = cv2.getRotationMatrix2D(
+            (middle, middle), self.turn * turn, np.exp(self.zoom * zoom)
+        )
         moved[:, 2] += self.shift * size * np.array([x, y])
-        return np.vstack([moved, [0, 0, 1]]) @ ([[-1, 0, size - 1], [0, 1, 0], [0, 0, 1]] if mirrored else np.eye(3))
+        return np.vstack([moved, [0, 0, 1]]) @ (
+            [[-1, 0, size - 1], [0, 1, 0], [0, 0, 1]] if mirrored else np.eye(3)
+        )
 
     def recoloured(self, photo: np.ndarray, random: np.random.Generator) -> np.ndarray:
         gain, gamma, *cast = self.colour * random.uniform(-1, 1, 5)
-        table = 255 * np.linspace(0, 1, 256)[:, None, None] ** np.exp(gamma) * np.exp(gain + np.array(cast) / 4)
+        table = (
+            255
+            * np.linspace(0, 1, 256)[:, None, None] ** np.exp(gamma)
+            * np.exp(gain + np.array(cast) / 4)
+        )
         return cv2.LUT(photo, table.clip(0, 255).round().astype(np.uint8))
 
 
@@ -46,7 +54,10 @@ def blended(a: Eye, b: Eye, random: np.random.Generator) -> Eye:
 def dented(eye: Eye, random: np.random.Generator) -> Eye:
     """Pushes parts of the iris's rim in or out, so that a segmenter cannot get by on ellipses."""
     centre, rim = eyes.iris(eye.landmarks)
-    radius, angles = np.linalg.norm(rim - centre, axis=1).mean(), random.uniform(0, 2 * np.pi, BUMPS)
+    radius, angles = (
+        np.linalg.norm(rim - centre, axis=1).mean(),
+        random.uniform(0, 2 * np.pi, BUMPS),
+    )
     outward = np.column_stack([np.cos(angles), np.sin(angles)])
     widths = radius * random.uniform(0.25, 0.5, BUMPS)
     pushes = outward * (widths * random.uniform(-1.3, 1.3, BUMPS))[:, None]

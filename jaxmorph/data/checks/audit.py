@@ -18,12 +18,18 @@ from jaxmorph.errors import InputError
 from jaxmorph.progress import note
 
 NEIGHBOURS = 16  # of a photo, among which its person's other names are looked for
-RECENT = 20  # a photo is tested as a copy of so many of its person's; exact copies are found among all
+RECENT = (
+    20  # a photo is tested as a copy of so many of its person's; exact copies are found among all
+)
 # People under two names are refused from so many, if they are also these shares of the names and of their pairs.
 # The matcher finds only some of them. In a large set, chance look-alikes pass the second share but not the third.
 FEWEST_DOUBLES, DOUBLED_NAMES, DOUBLED_PAIRS = 3, 0.05, 1e-4
-DRAWN = re.compile(r"synthetic-\d+")  # who they are is known, however alike a small generator makes them
-ADVICE = "give each person one folder, or list the photos in a CSV with the columns path and subject"
+DRAWN = re.compile(
+    r"synthetic-\d+"
+)  # who they are is known, however alike a small generator makes them
+ADVICE = (
+    "give each person one folder, or list the photos in a CSV with the columns path and subject"
+)
 
 
 def audited(cohort: Cohort, auditor: Auditor, most: int | None = None) -> Cohort:
@@ -43,7 +49,9 @@ def audited(cohort: Cohort, auditor: Auditor, most: int | None = None) -> Cohort
 def tell(left_out: Sequence[LeftOut]) -> None:
     for fault, count in collections.Counter(each.fault for each in left_out).items():
         first = next(each for each in left_out if each.fault == fault)
-        note(f"Left out {first.message}" + (f" (and {count - 1} more: {fault})" if count > 1 else ""))
+        note(
+            f"Left out {first.message}" + (f" (and {count - 1} more: {fault})" if count > 1 else "")
+        )
 
 
 class Audit:
@@ -56,18 +64,28 @@ class Audit:
 
     def check_photos(self, most: int | None) -> None:
         """Looks at no more photos than are needed to fill each person's places, and at those that morphs name."""
-        lives = (path for morph in self.cohort.morphs for paths in morph.lives.values() for path in paths)
+        lives = (
+            path for morph in self.cohort.morphs for paths in morph.lives.values() for path in paths
+        )
         named = {*lives, *(path for morph in self.cohort.morphs for path in morph.sources)}
-        waiting = {person: [row["path"] for row in rows] for person, rows in self.cohort.photos.items()}
+        waiting = {
+            person: [row["path"] for row in rows] for person, rows in self.cohort.photos.items()
+        }
         while True:
             turn = []
             for person, paths in waiting.items():
                 places = len(paths) if most is None else max(most - len(self.kept[person]), 0)
-                turn += [(person, path) for index, path in enumerate(paths) if index < places or path in named]
+                turn += [
+                    (person, path)
+                    for index, path in enumerate(paths)
+                    if index < places or path in named
+                ]
                 waiting[person] = [path for path in paths[places:] if path not in named]
             if not turn:
                 return
-            for (person, path), look in zip(turn, self.auditor.look([path for _, path in turn]), strict=True):
+            for (person, path), look in zip(
+                turn, self.auditor.look([path for _, path in turn]), strict=True
+            ):
                 self._admit(person, path, look)
 
     def _admit(self, person: str, path: str, look: Look | str) -> None:
@@ -87,7 +105,11 @@ class Audit:
 
     def _original_of(self, look: Look, person: str) -> str | None:
         paths = self.kept[person]
-        alike = (path for path in dict.fromkeys([*paths[:1], *paths[-RECENT:]]) if look.is_copy_of(self.looks[path]))
+        alike = (
+            path
+            for path in dict.fromkeys([*paths[:1], *paths[-RECENT:]])
+            if look.is_copy_of(self.looks[path])
+        )
         return self._by_pixels.get((person, look.thumbnail.tobytes())) or next(alike, None)
 
     def check_people(self, certainty: Certainty) -> None:
@@ -101,12 +123,18 @@ class Audit:
         links = []  # photos of one person under two names, the most alike first
         if self.cohort.names_people:
             pairs, distances = nearest(points, np.arange(len(paths)), NEIGHBOURS, cosine=False)
-            close = pairs[np.argsort(distances, kind="stable")][: np.sum(distances < certainty.one_person)]
+            close = pairs[np.argsort(distances, kind="stable")][
+                : np.sum(distances < certainty.one_person)
+            ]
             links = [(paths[a], paths[b]) for a, b in close if owners[paths[a]] != owners[paths[b]]]
-        self._check_each_name(dict(zip(paths, points, strict=True)), {a for a, _ in links}, certainty)
+        self._check_each_name(
+            dict(zip(paths, points, strict=True)), {a for a, _ in links}, certainty
+        )
         self._check_doubles(links, owners)
 
-    def _check_each_name(self, points: dict[str, np.ndarray], known_elsewhere: set[str], certainty: Certainty) -> None:
+    def _check_each_name(
+        self, points: dict[str, np.ndarray], known_elsewhere: set[str], certainty: Certainty
+    ) -> None:
         """A stray is a stranger to most of the other photos under its name."""
         several = {person: paths for person, paths in self.kept.items() if len(paths) > 1}
         crowds = []
@@ -121,22 +149,35 @@ class Audit:
                 strays = [path for path in paths if path in known_elsewhere]
             elif 2 * len(strays) >= len(paths) or (is_scattered and len(paths) - len(strays) > 2):
                 crowds.append(person)
-                self._drop(person, paths, Fault.CROWD, f"is under {person}, whose photos show more than one person")
+                self._drop(
+                    person,
+                    paths,
+                    Fault.CROWD,
+                    f"is under {person}, whose photos show more than one person",
+                )
                 continue
-            self._drop(person, strays, Fault.STRAY, f"does not show {person}, as the other photos there do")
+            self._drop(
+                person, strays, Fault.STRAY, f"does not show {person}, as the other photos there do"
+            )
         if 2 * len(crowds) > len(several) and 2 * len(crowds) >= len(self.kept):
-            raise InputError(f"{self.cohort.label}: the photos under {crowds[0]} show more than one person; {ADVICE}")
+            raise InputError(
+                f"{self.cohort.label}: the photos under {crowds[0]} show more than one person; {ADVICE}"
+            )
 
     def _check_doubles(self, links: Sequence[tuple[str, str]], owners: dict[str, str]) -> None:
         """Of one person's names, the one with the most photos stays, or else the first."""
-        rank = {person: (-len(paths), index) for index, (person, paths) in enumerate(self.kept.items())}
+        rank = {
+            person: (-len(paths), index) for index, (person, paths) in enumerate(self.kept.items())
+        }
         doubles: dict[str, tuple[str, str]] = {}
         for pair in links:
             first, second = sorted(pair, key=lambda path: rank[owners[path]])
             if first in self.kept[owners[first]] and second in self.kept[owners[second]]:
                 doubles.setdefault(owners[second], (first, second))
         # A copy is found for certain, so it says nothing of how many doubles went unseen.
-        retaken = [(a, b) for a, b in doubles.values() if not self.looks[a].is_copy_of(self.looks[b])]
+        retaken = [
+            (a, b) for a, b in doubles.values() if not self.looks[a].is_copy_of(self.looks[b])
+        ]
         names = sum(map(bool, self.kept.values()))
         if len(retaken) >= max(FEWEST_DOUBLES, DOUBLED_NAMES * names, DOUBLED_PAIRS * names**2 / 2):
             raise InputError(
@@ -144,7 +185,12 @@ class Audit:
                 f"as in {' and '.join(retaken[0])}; {ADVICE}"
             )
         for person, (first, _) in doubles.items():
-            self._drop(person, self.kept[person], Fault.DOUBLE, f"{person} is {owners[first]} under another name")
+            self._drop(
+                person,
+                self.kept[person],
+                Fault.DOUBLE,
+                f"{person} is {owners[first]} under another name",
+            )
 
     def check_shared_photos(self) -> None:
         """One picture under two names needs no matcher."""
@@ -166,11 +212,15 @@ class Audit:
     def result(self) -> Cohort:
         kept = {path for paths in self.kept.values() for path in paths}
         morphs = [
-            dataclasses.replace(morph, lives={person: self._lives(morph, person, kept) for person in morph.lives})
+            dataclasses.replace(
+                morph, lives={person: self._lives(morph, person, kept) for person in morph.lives}
+            )
             for morph in self.cohort.morphs
         ]
         cohort = self.cohort.with_only(kept)
-        return dataclasses.replace(cohort, morphs=morphs, left_out=self.left_out, originals=self.originals)
+        return dataclasses.replace(
+            cohort, morphs=morphs, left_out=self.left_out, originals=self.originals
+        )
 
     def _lives(self, morph: Morph, person: str, kept: set[str]) -> list[str]:
         """A list may choose a source as the live capture, but not pass a copy of it off as another photo."""

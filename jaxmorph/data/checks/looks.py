@@ -23,7 +23,11 @@ SIDE, MARGIN, MOST_STRETCH = 64, 6, 0.15
 # cropped, brightened or made grey pass 0.99.
 COPY_CORRELATION = 0.985
 SYNTHETIC = "Synthetic face"
-PHOTO_MARKS = ("Aligned face photo", "Eye, cut from", SYNTHETIC)  # any other mark of jaxmorph's is on a made picture
+PHOTO_MARKS = (
+    "Aligned face photo",
+    "Eye, cut from",
+    SYNTHETIC,
+)  # any other mark of jaxmorph's is on a made picture
 
 
 class Certainty(NamedTuple):
@@ -36,7 +40,10 @@ class Certainty(NamedTuple):
 
 
 # Best first. SFace's are the cosines 0.7, 0.35 and 0.25.
-CERTAINTIES = {"sface": Certainty(0.6**0.5, 1.3**0.5, 1.5**0.5, True), "dlib": Certainty(0.34, 0.62, 0.7, False)}
+CERTAINTIES = {
+    "sface": Certainty(0.6**0.5, 1.3**0.5, 1.5**0.5, True),
+    "dlib": Certainty(0.34, 0.62, 0.7, False),
+}
 
 
 @dataclasses.dataclass
@@ -53,9 +60,14 @@ class Look:
     def is_copy_of(self, other: "Look") -> bool:
         if np.array_equal(self.thumbnail, other.thumbnail):
             return True
-        if self.mark.startswith(SYNTHETIC) and other.mark.startswith(SYNTHETIC):  # their sittings differ as little
+        if self.mark.startswith(SYNTHETIC) and other.mark.startswith(
+            SYNTHETIC
+        ):  # their sittings differ as little
             return False
-        return any(_same_detail(self.thumbnail, each) for each in (other.thumbnail, other.thumbnail[:, ::-1]))
+        return any(
+            _same_detail(self.thumbnail, each)
+            for each in (other.thumbnail, other.thumbnail[:, ::-1])
+        )
 
 
 class Auditor(NamedTuple):
@@ -65,10 +77,15 @@ class Auditor(NamedTuple):
 
 def _same_detail(a: np.ndarray, b: np.ndarray) -> bool:
     """Whether two thumbnails agree in their fine detail, once they are laid over each other."""
-    inner, start = _detail(a)[MARGIN:-MARGIN, MARGIN:-MARGIN], np.array([[1, 0, MARGIN], [0, 1, MARGIN]], np.float32)
+    inner, start = (
+        _detail(a)[MARGIN:-MARGIN, MARGIN:-MARGIN],
+        np.array([[1, 0, MARGIN], [0, 1, MARGIN]], np.float32),
+    )
     steps = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4
     try:
-        correlation, warp = cv2.findTransformECC(inner, _detail(b), start.copy(), cv2.MOTION_AFFINE, steps, None, 1)  # type: ignore[call-overload]
+        correlation, warp = cv2.findTransformECC(
+            inner, _detail(b), start.copy(), cv2.MOTION_AFFINE, steps, None, 1
+        )  # type: ignore[call-overload]
     except cv2.error:  # they are too unlike to be laid over each other
         return False
     # A fit that has run away compares a few pixels, which may agree by chance.
@@ -104,4 +121,7 @@ def plain_auditor(eye: str = "", read: Callable[[str], Face] | None = None) -> A
             return str(error)
         return Look(mark_of(path), *view_of(found), matcher.embed(found) if matcher else None)
 
-    return Auditor(lambda paths: in_threads(look, paths, "Checking photos"), None if eye else CERTAINTIES["dlib"])
+    return Auditor(
+        lambda paths: in_threads(look, paths, "Checking photos"),
+        None if eye else CERTAINTIES["dlib"],
+    )

@@ -3,14 +3,20 @@
 import numpy as np
 
 
-def nearest(embeddings: np.ndarray, candidates: np.ndarray, count: int, cosine: bool) -> tuple[np.ndarray, np.ndarray]:
+def nearest(
+    embeddings: np.ndarray, candidates: np.ndarray, count: int, cosine: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Pairs `[P, 2]` of each row with its `count` nearest other rows among `candidates`, and their distances."""
     from sklearn.neighbors import NearestNeighbors
 
     if not len(candidates):
         return np.zeros((0, 2), int), np.zeros(0)
-    points = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True) if cosine else embeddings
-    search = NearestNeighbors(n_neighbors=min(count + 1, len(candidates)), algorithm="brute").fit(points[candidates])
+    points = (
+        embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True) if cosine else embeddings
+    )
+    search = NearestNeighbors(n_neighbors=min(count + 1, len(candidates)), algorithm="brute").fit(
+        points[candidates]
+    )
     distances, places = search.kneighbors(points)
     own, others = np.broadcast_arrays(np.arange(len(points))[:, None], candidates[places])
     kept = (own != others) & ((own != others).cumsum(1) <= count)

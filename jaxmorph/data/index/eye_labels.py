@@ -21,14 +21,25 @@ def read_eye_labels(path: Path, photos: list[str]) -> dict[str, np.ndarray]:
     try:
         for key, entry in json.loads(files.read_bytes(path)).items():
             parts = PurePosixPath(key.replace("\\", "/")).parts
-            name = next((tail for first in range(len(parts)) if (tail := "/".join(parts[first:])) in wanted), None)
+            name = next(
+                (
+                    tail
+                    for first in range(len(parts))
+                    if (tail := "/".join(parts[first:])) in wanted
+                ),
+                None,
+            )
             if name is None:
                 continue
             if DOOMGAN_GROUPS[0] in entry:
-                points = np.vstack([np.reshape(entry.get(group, []), (-1, 2)) for group in DOOMGAN_GROUPS])[:LABELLED]
+                points = np.vstack(
+                    [np.reshape(entry.get(group, []), (-1, 2)) for group in DOOMGAN_GROUPS]
+                )[:LABELLED]
             else:
                 points = np.array([entry[f"image_{side}"] for side in SIDES])
-            if points.shape[-2:] == (LABELLED, 2) and np.isfinite(points).all():  # an incomplete entry is no label
+            if (
+                points.shape[-2:] == (LABELLED, 2) and np.isfinite(points).all()
+            ):  # an incomplete entry is no label
                 labels[name] = points.astype(float)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path}: not a file of eye landmarks ({error})") from error

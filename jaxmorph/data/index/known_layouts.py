@@ -19,7 +19,10 @@ EXPRESSIONS = {"03": "neutral", "08": "smiling"}  # the London set's frontal sho
 SMDD_SPLITS = {"t": "train", "e": "test"}
 SIDES = {"l": "left", "r": "right"}
 FFHQ_TRAINING = 60_000
-CELEBA_ENDS = {"train": 162_770, "validation": 182_637}  # of its file numbers; the rest are for testing
+CELEBA_ENDS = {
+    "train": 162_770,
+    "validation": 182_637,
+}  # of its file numbers; the rest are for testing
 CELEBA_MAPPING, CELEBA_PEOPLE = "CelebA-HQ-to-CelebA-mapping.txt", "identity_CelebA.txt"
 UFPR_LISTS = "experimentalProtocol/open_world_valopen"
 FEI_EXPRESSIONS = {"11": "neutral", "12": "smiling", "a": "neutral", "b": "smiling"}
@@ -27,10 +30,14 @@ FEI_SWEEP = range(1, 11)  # the shots from profile to profile
 FERET_FRONTAL = ("fa", "fb", "ba", "bj", "bk")
 FFHQ = r"(\d\d)000/(\1\d{3})"
 LEFT_OUT, SIDE_VIEW = "left_out", {"view": "side"}
-MORPH_FOLDER = re.compile(r"(?:.*/)?(?:morph(?:s|ed)?(?:[_-][^/]+)?|morphs/[^/]+)/[^/]+", re.IGNORECASE)
+MORPH_FOLDER = re.compile(
+    r"(?:.*/)?(?:morph(?:s|ed)?(?:[_-][^/]+)?|morphs/[^/]+)/[^/]+", re.IGNORECASE
+)
 MASK_FOLDER = re.compile(r"(?:.*/)?(?:[^/]*-mask-anno/.+|masks/[^/]+)", re.IGNORECASE)
 # Folders that hold many people's photos, told apart by the files' names.
-POOL = re.compile(r"|(?:.*/)?(?:raw|bona.?fide\w*|genuine|real|(?:original|frontal)?images\w*)", re.IGNORECASE)
+POOL = re.compile(
+    r"|(?:.*/)?(?:raw|bona.?fide\w*|genuine|real|(?:original|frontal)?images\w*)", re.IGNORECASE
+)
 # One photo's name, and in it the person's: FRLL, colour and grey FERET, FRGC.
 SOURCE = r"((\d{3}(?=_)|\d{5})(?:_\d{2}|_\d{6}_[a-z]{2}(?:_[a-z])?|[a-z]{2}\d{3}[a-z]?_\d{6}|d\d+))(?:\.[a-z]{3})?"
 
@@ -74,7 +81,9 @@ def _of_two_photos(folder: str, source_a: str, a: str, source_b: str, b: str) ->
     return _morph(method, a, b, source_a, source_b)
 
 
-RULES: dict[str, Callable[..., Row]] = {  # each on the end of a path without its suffix, and a function of its groups
+RULES: dict[
+    str, Callable[..., Row]
+] = {  # each on the end of a path without its suffix, and a function of its groups
     # FRLL, and FRLL-Morphs' and AMSL's copies of it
     r"(?:londondb_genuine_)?(neutral|smiling)(_[\w-]+)?/(\d{3})_\d{2}(?:_\w+)?": _london_folder,
     r"(?:morph_|morphs/)([\w-]+)/(\d{3}|\d{5})_(\d{3}|\d{5})": _morph,
@@ -82,7 +91,10 @@ RULES: dict[str, Callable[..., Row]] = {  # each on the end of a path without it
         "amsl", a, b, x, y, factor="0.5"
     ),
     # SYN-MAD 2022
-    r"BonaFide/(\d{3})_(03|08)": lambda person, shot: {"subject": person, "expression": EXPRESSIONS[shot]},
+    r"BonaFide/(\d{3})_(03|08)": lambda person, shot: {
+        "subject": person,
+        "expression": EXPRESSIONS[shot],
+    },
     # SYN-MAD 2022's morphs, MorDIFF's, FERET-Morphs and FRGC-Morphs
     rf"(?:([^/]+)/)?(?:morphed_)?{SOURCE}[_-](?:vs[_-]|and[_-])?{SOURCE}": _of_two_photos,
     # SMDD
@@ -111,7 +123,10 @@ RULES: dict[str, Callable[..., Row]] = {  # each on the end of a path without it
         "subject": str((int(number) + 1) // 2),
         "side": "left" if int(number) % 2 else "right",
     },
-    r"periocularCropped/([^/S]+)S[^/]*([LR])": lambda person, side: {"subject": person, "side": SIDES[side.lower()]},
+    r"periocularCropped/([^/S]+)S[^/]*([LR])": lambda person, side: {
+        "subject": person,
+        "side": SIDES[side.lower()],
+    },
 }
 # Names that give the person only in a folder of many. Anyone's files may be numbered like these first ones.
 NUMBERED_RULES: dict[str, Callable[..., Row]] = {
@@ -129,7 +144,9 @@ Patterns = list[tuple[re.Pattern[str], Callable[..., Row]]]
 
 def _compiled(rules: dict[str, Callable[..., Row]]) -> Patterns:
     # The leading folders are matched lazily, so that a rule's optional folder gets the last of them.
-    return [(re.compile(f"(?:.*?/)??{pattern}", re.IGNORECASE), rule) for pattern, rule in rules.items()]
+    return [
+        (re.compile(f"(?:.*?/)??{pattern}", re.IGNORECASE), rule) for pattern, rule in rules.items()
+    ]
 
 
 PATTERNS, NUMBERED_PATTERNS, POOLED_PATTERNS = map(_compiled, (RULES, NUMBERED_RULES, POOLED_RULES))
@@ -157,7 +174,9 @@ def _not_a_photo(path: str) -> Row:
     if MASK_FOLDER.fullmatch(path):
         return {LEFT_OUT: "is in a folder of masks"}
     if MORPH_FOLDER.fullmatch(path):
-        return {LEFT_OUT: "is in a folder of morphs, and its name does not say whose; list it in a morph CSV"}
+        return {
+            LEFT_OUT: "is in a folder of morphs, and its name does not say whose; list it in a morph CSV"
+        }
     return {}
 
 
@@ -221,11 +240,18 @@ def _celeba_rows(root: Path) -> dict[str, Row]:
             split = next((name for name, end in CELEBA_ENDS.items() if number <= end), "test")
             rows[index] = {"subject": people.get(original, f"photo-{index}"), "split": split}
     except ValueError as error:
-        raise InputError(f"{root}: {CELEBA_MAPPING} needs three columns, and {CELEBA_PEOPLE} two") from error
+        raise InputError(
+            f"{root}: {CELEBA_MAPPING} needs three columns, and {CELEBA_PEOPLE} two"
+        ) from error
     return rows
 
 
 def _ufpr_splits(root: Path) -> dict[str, Row]:
     """The first fold of the one protocol whose three splits have different people."""
-    lists = {split: _words(root / UFPR_LISTS / f"{split}_fold1.txt") for split in ("train", "val", "test")}
-    return {Path(words[0]).stem: {"split": split} for split, lines in lists.items() for words in lines}
+    lists = {
+        split: _words(root / UFPR_LISTS / f"{split}_fold1.txt")
+        for split in ("train", "val", "test")
+    }
+    return {
+        Path(words[0]).stem: {"split": split} for split, lines in lists.items() for words in lines
+    }

@@ -52,14 +52,18 @@ def split_morphs(rows: Sequence[Row], label: str) -> dict[str, list[Row]]:
     )
     if "validation" not in splits.values():
         free = [pair for pair in people if "test" not in map(splits.get, pair)]
-        wanted, held = VALIDATION_SHARE * len({person for pair in free for person in pair}), set[str]()
+        wanted, held = (
+            VALIDATION_SHARE * len({person for pair in free for person in pair}),
+            set[str](),
+        )
         for pair in sorted(free, key=files.fingerprint):
             if len(held) < wanted:
                 held.update(pair)
         splits |= dict.fromkeys(held, "validation")
     sides = [{splits.get(person, "train") for person in pair} for pair in people]
     return {
-        name: [row for row, side in zip(rows, sides, strict=True) if side == {name}] for name in ("train", "validation")
+        name: [row for row, side in zip(rows, sides, strict=True) if side == {name}]
+        for name in ("train", "validation")
     }
 
 
@@ -79,7 +83,8 @@ class ListedPhotos:
     def renamed(self, aligned: dict[str, str]) -> list[Row]:
         """The list over the aligned photos, less the rows that need one that failed."""
         photos = [
-            (row, {name: row[name] for name in PHOTO_COLUMNS if row.get(name)}) for row in read_morphs(self.table)
+            (row, {name: row[name] for name in PHOTO_COLUMNS if row.get(name)})
+            for row in read_morphs(self.table)
         ]
         return [
             row | {name: aligned[path] for name, path in named.items()}

@@ -27,14 +27,18 @@ class Pair(NamedTuple):
     error: str = ""
 
 
-def read_pairs(table: Path, columns: Sequence[str], dataset: files.PathLike | None = None) -> list[Pair]:
+def read_pairs(
+    table: Path, columns: Sequence[str], dataset: files.PathLike | None = None
+) -> list[Pair]:
     """Photos in `columns`, or in two columns without a header; or people, who stand for their document photos.
 
     Both are looked up in `dataset`, by default the list's folder. A batch's `status.csv` gives its paths from there.
     """
     root = table.parent if dataset is None else Path(dataset)
     if has_columns(table, (*columns, *STATUS_COLUMNS)):
-        return [_of_status(row, columns, table.parent) for row in read_table(table, columns, gaps=True)]
+        return [
+            _of_status(row, columns, table.parent) for row in read_table(table, columns, gaps=True)
+        ]
     if not has_columns(table, columns) and has_columns(table, BY_SUBJECT):
         pairs = _by_subject(table, root)
     else:
@@ -49,7 +53,11 @@ def pair_jobs(pairs: Sequence[Pair], recipe: dict[str, Any], column: str) -> lis
     """One job for each distinct row. A row's own `column`, as text, goes into its recipe and name."""
     jobs: dict[str, Job] = {}
     for pair in pairs:
-        label, name, own = " + ".join(pair.names), "_".join(Path(name).stem for name in pair.names), {}
+        label, name, own = (
+            " + ".join(pair.names),
+            "_".join(Path(name).stem for name in pair.names),
+            {},
+        )
         if text := pair.row.get(column):
             label, name, own = f"{label} at {text}", f"{name}_{text}", {column: text}
         people = {name: pair.row[name] for name in BY_SUBJECT if name in pair.row}
@@ -59,7 +67,9 @@ def pair_jobs(pairs: Sequence[Pair], recipe: dict[str, Any], column: str) -> lis
 
 def _by_path(row: Row, columns: Sequence[str], root: Path) -> Pair:
     names = tuple(row[column].replace("\\", "/") for column in columns)
-    error = "".join(f"{' + '.join(names)}: its row has no {column}" for column in columns if not row[column])
+    error = "".join(
+        f"{' + '.join(names)}: its row has no {column}" for column in columns if not row[column]
+    )
     return Pair(names, tuple(root / name for name in names), row, error)
 
 
@@ -82,7 +92,9 @@ def _rows(table: Path, columns: Sequence[str]) -> Iterator[Row]:
     if sheet is None:
         return read_table(table, columns, gaps=True)
     if doubtful := [
-        line for line in sheet.titles if len(split(line.text, sheet.separator)) > 1 or _is_photo(line.text)
+        line
+        for line in sheet.titles
+        if len(split(line.text, sheet.separator)) > 1 or _is_photo(line.text)
     ]:
         raise InputError(
             f"{table}: line {doubtful[0].number} ({doubtful[0].text[:40]!r}) may be a header or a row; "
@@ -95,7 +107,10 @@ def _by_subject(table: Path, dataset: Path) -> list[Pair]:
     photos = open_photos(dataset)
     if not isinstance(photos, PhotoFiles):
         raise InputError(f"{dataset}: pairs are looked up in a folder or a CSV file")
-    documents = {subject: photos.root / rows[0]["path"] for subject, rows in document_first(photos.rows()).items()}
+    documents = {
+        subject: photos.root / rows[0]["path"]
+        for subject, rows in document_first(photos.rows()).items()
+    }
     person, pairs = people_meant(documents, table), []
     for row in read_table(table, BY_SUBJECT, gaps=True):
         given = tuple(row[column] for column in BY_SUBJECT)
@@ -117,7 +132,9 @@ def people_meant(people: Collection[str], table: Path) -> Callable[[str], str]:
     def meant(name: str) -> str:
         fitting = [name] if name in people else alike.get(_loosely(name), [""])
         if len(fitting) > 1:
-            raise InputError(f"{table}: {name!r} may be {' or '.join(map(repr, fitting))}; write it in full")
+            raise InputError(
+                f"{table}: {name!r} may be {' or '.join(map(repr, fitting))}; write it in full"
+            )
         return fitting[0]
 
     return meant

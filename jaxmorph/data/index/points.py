@@ -28,7 +28,10 @@ def read_points(path: Path) -> Any:
     sheet = open_sheet(path, lambda names: {"x", "y"} <= set(names), _is_point, SEPARATORS + SPACES)
     if sheet is None:
         raise InputError(f"{path}: needs the columns x and y, or those two numbers on each line")
-    return [[parse_number(row[axis], path) for axis in "xy"] for row in named_rows(sheet, sheet.header or "xy", "xy")]
+    return [
+        [parse_number(row[axis], path) for axis in "xy"]
+        for row in named_rows(sheet, sheet.header or "xy", "xy")
+    ]
 
 
 def _is_point(cells: Cells) -> bool:

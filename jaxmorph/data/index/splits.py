@@ -20,7 +20,9 @@ def stated_splits(subjects: Sequence[str], stated: Sequence[str], label: str) ->
         if name.lower() not in SPLITS:
             raise InputError(f"{label}: split {name!r} is not train, validation or test")
         if name and by_person.setdefault(subject, split := SPLITS[name.lower()]) != split:
-            raise InputError(f"{label}: person {subject} is in both {by_person[subject]} and {split}")
+            raise InputError(
+                f"{label}: person {subject} is in both {by_person[subject]} and {split}"
+            )
     return by_person
 
 

@@ -51,9 +51,13 @@ class Recipe:
         return names
 
     def shares(self) -> list[float]:
-        shares = [parse_share(text.strip(), "factor", "DemorphDB") for text in self.factors.split(",")]
+        shares = [
+            parse_share(text.strip(), "factor", "DemorphDB") for text in self.factors.split(",")
+        ]
         if {0, 1} & set(shares) or self.neighbours < 1:
-            raise InputError("DemorphDB: needs a neighbour or more, and factors between 0 and 1, such as 0.3,0.5")
+            raise InputError(
+                "DemorphDB: needs a neighbour or more, and factors between 0 and 1, such as 0.3,0.5"
+            )
         return shares
 
 
@@ -71,36 +75,65 @@ def build(claim: Claim, recipe: Recipe) -> int:
     claim.check(folder / MORPHS)
     description = read_description(folder) or {}
     if not description.get("aligned"):
-        raise InputError(f"{folder}: DemorphDB needs landmarks, so its photos must be aligned by jaxmorph")
-    morphers = {name: _morpher(name, description["size"], recipe.model) for name in recipe.method_names()}
+        raise InputError(
+            f"{folder}: DemorphDB needs landmarks, so its photos must be aligned by jaxmorph"
+        )
+    morphers = {
+        name: _morpher(name, description["size"], recipe.model) for name in recipe.method_names()
+    }
     face = functools.lru_cache(CHUNK)(lambda path: read_face(folder / path))
     people = _people(folder, plain_auditor(read=lambda path: read_face(Path(path))))
     people += _blended_people(folder, people, recipe.blended, face)
-    matcher, shares, random = open_matcher(recipe.matcher).tool, recipe.shares(), np.random.default_rng(0)
+    matcher, shares, random = (
+        open_matcher(recipe.matcher).tool,
+        recipe.shares(),
+        np.random.default_rng(0),
+    )
 
     def morph(criminal: Person, accomplice: Person, method: str, factor: float, live: int) -> Row:
         a, b = criminal.photos[0], accomplice.photos[0]
-        made_from = [a["source_sha256"], b["source_sha256"], method, factor, morphers[method].sha256]
+        made_from = [
+            a["source_sha256"],
+            b["source_sha256"],
+            method,
+            factor,
+            morphers[method].sha256,
+        ]
         path = f"morphs/{method}-{files.fingerprint(made_from)[:16]}.png"
         if not (folder / path).exists():
             photo = morphers[method].tool(face(a["path"]), face(b["path"]), 1 - factor)
             write_photo(
-                folder / path, photo, {"description": morph_description(method.replace(SWAPPED_SPLICE, "splice"))}
+                folder / path,
+                photo,
+                {"description": morph_description(method.replace(SWAPPED_SPLICE, "splice"))},
             )
         return {
-            **{"document": path, "live": criminal.photos[live]["path"], "criminal": a["path"], "accomplice": b["path"]},
+            **{
+                "document": path,
+                "live": criminal.photos[live]["path"],
+                "criminal": a["path"],
+                "accomplice": b["path"],
+            },
             "accomplice_live": accomplice.photos[-1]["path"] if len(accomplice.photos) > 1 else "",
             **{"criminal_subject": criminal.subject, "accomplice_subject": accomplice.subject},
             **{"factor": str(factor), "method": method, "split": criminal.split},
         }
 
     jobs = [
-        (criminal, accomplice, method, float(random.choice(shares)), int(random.integers(1, len(criminal.photos))))
+        (
+            criminal,
+            accomplice,
+            method,
+            float(random.choice(shares)),
+            int(random.integers(1, len(criminal.photos))),
+        )
         for accomplice, criminal in _look_alikes(people, recipe.neighbours, matcher, face)
         for method in morphers
     ]
     if not jobs:
-        raise InputError(f"{folder}: DemorphDB needs two people in one split, of whom one has two photos or more")
+        raise InputError(
+            f"{folder}: DemorphDB needs two people in one split, of whom one has two photos or more"
+        )
     rows = in_threads(lambda job: morph(*job), jobs, "Morphing")
     with claim.writing(folder / MORPHS) as draft:
         write_table(draft, rows)
@@ -119,7 +152,11 @@ def _people(folder: Path, auditor: Auditor) -> list[Person]:
     rows = list(open_photos(folder).rows())
     subjects = [row["subject"] for row in rows]
     splits = dict(
-        zip(subjects, assign_splits(subjects, [row.get("split", "") for row in rows], str(folder)), strict=True)
+        zip(
+            subjects,
+            assign_splits(subjects, [row.get("split", "") for row in rows], str(folder)),
+            strict=True,
+        )
     )
     located = {str(folder / row["path"]): row for row in rows}
     photos = document_first(row | {"path": path} for path, row in located.items())
@@ -131,7 +168,9 @@ def _people(folder: Path, auditor: Auditor) -> list[Person]:
     ]
 
 
-def _blended_people(folder: Path, people: list[Person], count: int, face: Callable[[str], Face]) -> list[Person]:
+def _blended_people(
+    folder: Path, people: list[Person], count: int, face: Callable[[str], Face]
+) -> list[Person]:
     donors = [person for person in people if person.split == "train" and len(person.photos) > 1]
     if count and not donors:
         raise InputError(f"{folder}: blending needs training people with two photos or more")
@@ -140,7 +179,11 @@ def _blended_people(folder: Path, people: list[Person], count: int, face: Callab
     for number in track(range(count), "Blending people", count):
         random, first = np.random.default_rng(number), number % len(donors)
         chosen = [
-            donors[index] for index in (first, *blending.pick_others(first, np.zeros(len(donors)), genders, random))
+            donors[index]
+            for index in (
+                first,
+                *blending.pick_others(first, np.zeros(len(donors)), genders, random),
+            )
         ]
         photos = []
         for shot in (0, -1):
@@ -148,14 +191,21 @@ def _blended_people(folder: Path, people: list[Person], count: int, face: Callab
             sha256 = files.fingerprint([number, *(row["source_sha256"] for row in sources)])
             photos.append({"path": f"blended/{sha256[:16]}.png", "source_sha256": sha256})
             if not read_notes(folder / photos[-1]["path"]):
-                new = blending.blend([face(row["path"]) for row in sources], np.random.default_rng([number, 1]))
+                new = blending.blend(
+                    [face(row["path"]) for row in sources], np.random.default_rng([number, 1])
+                )
                 notes = {
                     "description": "Face morph, blended from four people",
                     "landmarks": new.landmarks.round(2).tolist(),
                 }
                 write_photo(folder / photos[-1]["path"], new.photo, notes)
         blended.append(
-            Person(f"{blending.SUBJECT_PREFIX}{number}", "train", photos, f"blended {number // BLENDED_GROUP}")
+            Person(
+                f"{blending.SUBJECT_PREFIX}{number}",
+                "train",
+                photos,
+                f"blended {number // BLENDED_GROUP}",
+            )
         )
     return blended
 
@@ -167,7 +217,9 @@ def _look_alikes(
     for group in dict.fromkeys(person.group for person in people):
         members = [person for person in people if person.group == group]
         documents = [person.photos[0]["path"] for person in members]
-        embeddings = np.stack(in_threads(lambda path: matcher.embed(face(path)), documents, "Comparing people"))
+        embeddings = np.stack(
+            in_threads(lambda path: matcher.embed(face(path)), documents, "Comparing people")
+        )
         has_live = np.flatnonzero([len(person.photos) > 1 for person in members])
         pairs, _ = nearest(embeddings, has_live, count, cosine=matcher.metric == "cosine")
         yield from ((members[own], members[other]) for own, other in pairs)

@@ -23,7 +23,10 @@ from jaxmorph.methods.table import MORPHERS, open_method
 from jaxmorph.progress import note
 
 PARTNERS = 2
-USUAL_METHODS = {False: ("landmark", "splice"), True: ("doomgan", "ocular-landmark")}  # for faces, and for eyes
+USUAL_METHODS = {
+    False: ("landmark", "splice"),
+    True: ("doomgan", "ocular-landmark"),
+}  # for faces, and for eyes
 
 
 @dataclasses.dataclass
@@ -41,7 +44,11 @@ class LabelledCrops:
         crop, label = self.crops[self.paths[index]], self.is_morph[index]
         share = self.is_morph.mean() if label else 1 - self.is_morph.mean()
         image = crop[:, ::-1] if self.mirror and random.random() < 0.5 else crop
-        return {"image": image, "is_morph": np.array(label, np.float32), "weight": np.array(0.5 / share, np.float32)}
+        return {
+            "image": image,
+            "is_morph": np.array(label, np.float32),
+            "weight": np.array(0.5 / share, np.float32),
+        }
 
 
 class DetectionSet(NamedTuple):
@@ -49,7 +56,9 @@ class DetectionSet(NamedTuple):
     validation: LabelledCrops
     fingerprint: str
     people: list[str]
-    about: dict[str, object]  # for the model folder: the morph `methods`, and whether it is for `eyes`
+    about: dict[
+        str, object
+    ]  # for the model folder: the morph `methods`, and whether it is for `eyes`
 
 
 def open_detection_set(
@@ -62,7 +71,9 @@ def open_detection_set(
 ) -> DetectionSet:
     """Without `methods`, the data set's own morphs are used or, if it has none, the usual ones made."""
     cohort = open_cohort(dataset, eye)
-    choices = parse_morphers(methods or (() if cohort.morphs else USUAL_METHODS[cohort.is_ocular]), cohort, eye)
+    choices = parse_morphers(
+        methods or (() if cohort.morphs else USUAL_METHODS[cohort.is_ocular]), cohort, eye
+    )
     eyes = cohort.is_ocular or any(MORPHERS[choice.name].is_ocular for choice in choices)
     if unused := (models or {}).keys() - {choice.name for choice in choices}:
         raise InputError(f"--model {min(unused)}=...: no such method is being used")
@@ -72,9 +83,15 @@ def open_detection_set(
         people = cohort.people_in(split)
         morphs = [] if choices else cohort.morphs_of(people)
         for choice in choices:
-            opened = open_method(MORPHERS, choice.name, (models or {}).get(choice.name), **choice.options)
-            morphs += draw_morphs(_ring_pairs(cohort, people), choice, opened, scratch / "morphs" / split)
-        seen |= {morph.method for morph in morphs if not choices} | {choice.label for choice in choices}
+            opened = open_method(
+                MORPHERS, choice.name, (models or {}).get(choice.name), **choice.options
+            )
+            morphs += draw_morphs(
+                _ring_pairs(cohort, people), choice, opened, scratch / "morphs" / split
+            )
+        seen |= {morph.method for morph in morphs if not choices} | {
+            choice.label for choice in choices
+        }
         labels[split] = dict.fromkeys(_genuine(cohort, people), False) | {
             morph.path: True for morph in morphs if morph.path
         }
@@ -90,20 +107,35 @@ def open_detection_set(
             note(f"left out: {error}")
             return [np.zeros((side, side, 3), np.uint8)]
 
-    crops, sets = cached(scratch / f"crops-{side}-{fingerprint[:12]}.npy", paths, crop, 1, np.uint8), []
+    crops, sets = (
+        cached(scratch / f"crops-{side}-{fingerprint[:12]}.npy", paths, crop, 1, np.uint8),
+        [],
+    )
     for split, labelled in labels.items():
         usable = [path for path in labelled if crops[path].any()]
         if len({labelled[path] for path in usable}) < 2:
-            raise InputError(f"{dataset}: its {split} people do not give both genuine photos and morphs")
-        sets.append(LabelledCrops(usable, np.array([labelled[path] for path in usable]), crops, split == "train"))
+            raise InputError(
+                f"{dataset}: its {split} people do not give both genuine photos and morphs"
+            )
+        sets.append(
+            LabelledCrops(
+                usable, np.array([labelled[path] for path in usable]), crops, split == "train"
+            )
+        )
     return DetectionSet(
-        sets[0], sets[1], fingerprint, sorted(cohort.people_in("train")), {"methods": sorted(seen), "eyes": eyes}
+        sets[0],
+        sets[1],
+        fingerprint,
+        sorted(cohort.people_in("train")),
+        {"methods": sorted(seen), "eyes": eyes},
     )
 
 
 def _checked(cohort: Cohort, eye: str, scratch: Path) -> Cohort:
     """The audit of the people in use. Which photos pass is kept, so that a run that resumes does not wait for it."""
-    in_use = {person: rows for person, rows in cohort.photos.items() if cohort.splits[person] != "test"}
+    in_use = {
+        person: rows for person, rows in cohort.photos.items() if cohort.splits[person] != "test"
+    }
     if not in_use:
         return cohort
     listed = [(person, row["path"]) for person, rows in in_use.items() for row in rows]
@@ -113,14 +145,21 @@ def _checked(cohort: Cohort, eye: str, scratch: Path) -> Cohort:
         if not (outcome.is_file() and outcome.stat().st_size):
             checked = audited(dataclasses.replace(cohort, photos=in_use), plain_auditor(eye))
             tell(checked.left_out)
-            files.write_json(outcome, [row["path"] for rows in checked.photos.values() for row in rows])
+            files.write_json(
+                outcome, [row["path"] for rows in checked.photos.values() for row in rows]
+            )
     return cohort.with_only(set(json.loads(outcome.read_text())))
 
 
 def _genuine(cohort: Cohort, people: Sequence[str]) -> list[str]:
     """Only photos with the document's expression: morphs are made from those, and a smile must not mean genuine."""
     groups = (cohort.photos.get(person, []) for person in people)
-    return [row["path"] for rows in groups for row in rows if row.get("expression") == rows[0].get("expression")]
+    return [
+        row["path"]
+        for rows in groups
+        for row in rows
+        if row.get("expression") == rows[0].get("expression")
+    ]
 
 
 def _ring_pairs(cohort: Cohort, people: Sequence[str]) -> list[Morph]:
@@ -128,5 +167,7 @@ def _ring_pairs(cohort: Cohort, people: Sequence[str]) -> list[Morph]:
     ring = sorted(people, key=lambda person: cohort.column(person, "gender").lower())
     steps = range(1, min(PARTNERS, len(ring) - 1) + 1)
     return [
-        pair_of(cohort, person, ring[(index + step) % len(ring)]) for index, person in enumerate(ring) for step in steps
+        pair_of(cohort, person, ring[(index + step) % len(ring)])
+        for index, person in enumerate(ring)
+        for step in steps
     ]

@@ -37,14 +37,23 @@ def enrol(dataset: files.PathLike, matcher: Recogniser) -> Enrolled:
     if not isinstance(photos, PhotoFiles):
         raise InputError(f"{dataset}: a gallery is a folder or a CSV file")
     root = str(photos.root.resolve())
-    subjects = {os.path.join(root, row["path"]): row["subject"] for row in photos.rows() if not row.get("morph_method")}
+    subjects = {
+        os.path.join(root, row["path"]): row["subject"]
+        for row in photos.rows()
+        if not row.get("morph_method")
+    }
     with _store(store_folder(dataset, matcher)) as store:
         entries = _updated(store, list(subjects), matcher)
     failures = {path: entry.cause for path, entry in entries.items() if not entry.embedding}
     paths = [path for path in subjects if path not in failures]
     if not paths:
-        raise InputError(f"{dataset}: holds no photo of a face" + "".join(f" ({x})" for x in [*failures.values()][:1]))
-    embeddings = np.frombuffer(b"".join(entries[path].embedding for path in paths), np.float32).reshape(len(paths), -1)
+        raise InputError(
+            f"{dataset}: holds no photo of a face"
+            + "".join(f" ({x})" for x in [*failures.values()][:1])
+        )
+    embeddings = np.frombuffer(
+        b"".join(entries[path].embedding for path in paths), np.float32
+    ).reshape(len(paths), -1)
     return Enrolled([subjects[path] for path in paths], paths, embeddings, matcher, failures)
 
 
@@ -56,14 +65,20 @@ def store_folder(dataset: files.PathLike, matcher: Recogniser) -> Path:
 @contextlib.contextmanager
 def _store(folder: Path) -> Iterator[sqlite3.Connection]:
     """Another release may find or crop faces otherwise, so its entries are dropped."""
-    version = int(files.fingerprint((FORMAT_VERSION, importlib.metadata.version("jaxmorph")))[:7], 16)
+    version = int(
+        files.fingerprint((FORMAT_VERSION, importlib.metadata.version("jaxmorph")))[:7], 16
+    )
     folder.mkdir(0o700, parents=True, exist_ok=True)  # embeddings are biometric data
     try:
         with (
             claims.locked(folder, wait=True),
-            contextlib.closing(sqlite3.connect(folder / STORE, check_same_thread=False, isolation_level=None)) as store,
+            contextlib.closing(
+                sqlite3.connect(folder / STORE, check_same_thread=False, isolation_level=None)
+            ) as store,
         ):
-            store.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON")
+            store.executescript(
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON"
+            )
             if store.execute("PRAGMA user_version").fetchone() != (version,):
                 store.executescript(
                     "DROP TABLE IF EXISTS entries; CREATE TABLE entries (path PRIMARY KEY, state, sha256, embedding, "
@@ -71,12 +86,16 @@ def _store(folder: Path) -> Iterator[sqlite3.Connection]:
                 )
             yield store
     except sqlite3.Error as error:
-        raise InputError(f"{folder}: {error}; deleting this folder has the gallery embedded again") from error
+        raise InputError(
+            f"{folder}: {error}; deleting this folder has the gallery embedded again"
+        ) from error
 
 
 def _updated(store: sqlite3.Connection, paths: list[str], matcher: Recogniser) -> dict[str, Entry]:
     kept = {os.fsdecode(row[0]): Entry(*row) for row in store.execute("SELECT * FROM entries")}
-    by_contents = {entry.sha256: entry.embedding for entry in kept.values()}  # for photos that were moved or touched
+    by_contents = {
+        entry.sha256: entry.embedding for entry in kept.values()
+    }  # for photos that were moved or touched
     writing = threading.Lock()
 
     def embed(path: str) -> Entry:
@@ -85,7 +104,9 @@ def _updated(store: sqlite3.Connection, paths: list[str], matcher: Recogniser) -
             entry = entry._replace(sha256=files.sha256(Path(path)))
             embedding = by_contents.get(entry.sha256)
             if not embedding:
-                embedding = matcher.embed(matcher.find(read_photo(path), path)).astype(np.float32).tobytes()
+                embedding = (
+                    matcher.embed(matcher.find(read_photo(path), path)).astype(np.float32).tobytes()
+                )
             entry = entry._replace(embedding=embedding)
         except OSError as error:  # it may be readable next time, so this is not kept
             return entry._replace(cause=f"{path}: {error.strerror}")
@@ -97,10 +118,16 @@ def _updated(store: sqlite3.Connection, paths: list[str], matcher: Recogniser) -
             store.execute("REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", entry)
         return entry
 
-    entries = {path: kept[path] for path in paths if path in kept and kept[path].state == _state(path)}
+    entries = {
+        path: kept[path] for path in paths if path in kept and kept[path].state == _state(path)
+    }
     stale = [path for path in paths if path not in entries]
     entries.update(zip(stale, in_threads(embed, stale, "Embedding the gallery"), strict=True))
-    gone = [(entry.path,) for path, entry in kept.items() if path not in entries or not entries[path].sha256]
+    gone = [
+        (entry.path,)
+        for path, entry in kept.items()
+        if path not in entries or not entries[path].sha256
+    ]
     with store:
         store.execute("BEGIN")
         store.executemany("DELETE FROM entries WHERE path = ?", gone)

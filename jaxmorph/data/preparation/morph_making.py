@@ -15,7 +15,9 @@ from jaxmorph.methods.protocols import Morpher
 from jaxmorph.methods.table import MORPHERS, Choice, Opened, morph_description, parse_choice
 
 
-def morph_recipe(method: str, alpha: float, opened: Opened, options: Mapping[str, Any]) -> dict[str, Any]:
+def morph_recipe(
+    method: str, alpha: float, opened: Opened, options: Mapping[str, Any]
+) -> dict[str, Any]:
     return {"method": method, "alpha": alpha, "model_sha256": opened.sha256, **options}
 
 
@@ -25,17 +27,26 @@ def make_morphs(batch: Batch, morpher: Morpher, description: str = "Morphing") -
     def one(job: Job, contents: list[bytes]) -> None:
         share = parse_share(str(job.recipe["alpha"]), "alpha", job.label)
         a, b = map(read, contents, job.inputs)
-        batch.finish(job, morpher(a, b, share), morph_description(job.recipe["method"]), alpha=share)
+        batch.finish(
+            job, morpher(a, b, share), morph_description(job.recipe["method"]), alpha=share
+        )
 
     return batch.run(one, description)
 
 
 def parse_morphers(texts: Sequence[str], cohort: Cohort, eye: str) -> list[Choice]:
-    choices = list({(choice := parse_choice(text, MORPHERS)).label: choice for text in texts}.values())
+    choices = list(
+        {(choice := parse_choice(text, MORPHERS)).label: choice for text in texts}.values()
+    )
     ocular = {MORPHERS[choice.name].is_ocular for choice in choices}
     if len(ocular) > 1 or (cohort.is_ocular and False in ocular):
-        raise InputError(f"{cohort.label}: one run takes either faces or eyes, and eye images take only ocular methods")
-    return [choice._replace(options=choice.options | {"eye": eye}) if True in ocular else choice for choice in choices]
+        raise InputError(
+            f"{cohort.label}: one run takes either faces or eyes, and eye images take only ocular methods"
+        )
+    return [
+        choice._replace(options=choice.options | {"eye": eye}) if True in ocular else choice
+        for choice in choices
+    ]
 
 
 def plan_morphs(choice: Choice, pairs: Sequence[Morph], factors: Sequence[float]) -> list[Morph]:
@@ -47,15 +58,23 @@ def plan_morphs(choice: Choice, pairs: Sequence[Morph], factors: Sequence[float]
             morphs.append(morph)
         else:
             morphs.append(dataclasses.replace(morph, criminals=(0,)))
-            morphs.append(dataclasses.replace(morphs[-1], people=pair.people[::-1], sources=pair.sources[::-1]))
+            morphs.append(
+                dataclasses.replace(
+                    morphs[-1], people=pair.people[::-1], sources=pair.sources[::-1]
+                )
+            )
     return morphs
 
 
-def draw_morphs(morphs: Sequence[Morph], choice: Choice, opened: Opened[Morpher], folder: Path) -> list[Morph]:
+def draw_morphs(
+    morphs: Sequence[Morph], choice: Choice, opened: Opened[Morpher], folder: Path
+) -> list[Morph]:
     """The planned morphs with their paths under `folder`, or their errors. Finished ones are kept."""
     jobs = []
     for morph in morphs:
-        recipe = morph_recipe(choice.name, round(1 - (morph.factor or 0.0), 12), opened, choice.options)
+        recipe = morph_recipe(
+            choice.name, round(1 - (morph.factor or 0.0), 12), opened, choice.options
+        )
         name = "_".join(morph.people) + f"_{morph.factor:g}" * (morph.factor != 0.5)
         jobs.append(
             Job(
@@ -69,12 +88,21 @@ def draw_morphs(morphs: Sequence[Morph], choice: Choice, opened: Opened[Morpher]
     batch = Batch(folder / files.safe_name(choice.label), jobs)
     make_morphs(batch, opened.tool, f"Morphing by {choice.label}")
     return [
-        dataclasses.replace(morph, path="" if job.error else str(batch.picture(job)), error=job.error)
+        dataclasses.replace(
+            morph, path="" if job.error else str(batch.picture(job)), error=job.error
+        )
         for morph, job in zip(morphs, jobs, strict=True)
     ]
 
 
 def pair_of(cohort: Cohort, a: str, b: str) -> Morph:
     """A morph that is yet to be made, of two people's document photos."""
-    error = next((f"{name}: has no usable photo in the data set" for name in (a, b) if name not in cohort.photos), "")
+    error = next(
+        (
+            f"{name}: has no usable photo in the data set"
+            for name in (a, b)
+            if name not in cohort.photos
+        ),
+        "",
+    )
     return Morph("", "", (a, b), (cohort.document(a), cohort.document(b)), 0.5, error=error)

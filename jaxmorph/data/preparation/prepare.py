@@ -13,7 +13,15 @@ from typing import Any
 import joblib
 import numpy as np
 
-from jaxmorph.data.index.layouts import INDEX, PREPARED, UNREADABLE, PhotoFiles, Photos, Row, open_photos
+from jaxmorph.data.index.layouts import (
+    INDEX,
+    PREPARED,
+    UNREADABLE,
+    PhotoFiles,
+    Photos,
+    Row,
+    open_photos,
+)
 from jaxmorph.data.index.morph_list import MORPHS, ListedPhotos, is_morph_list
 from jaxmorph.data.index.splits import assign_splits
 from jaxmorph.data.preparation import stale
@@ -36,12 +44,20 @@ PHOTOS_PER_WORKER = 16  # a worker takes about as long to start as to align this
 
 def read_description(folder: Path) -> dict[str, Any] | None:
     """A prepared folder's `size`, whether it was `aligned` here, and whether it is `complete`."""
-    return files.read_versioned_json(folder / PREPARED, FORMAT_VERSION) if (folder / PREPARED).is_file() else None
+    return (
+        files.read_versioned_json(folder / PREPARED, FORMAT_VERSION)
+        if (folder / PREPARED).is_file()
+        else None
+    )
 
 
 def read_face(path: Path) -> Face:
     photo, notes = decode_photo(files.read_bytes(path), str(path))
-    return Face.prepared(photo, np.array(notes["landmarks"])) if "landmarks" in notes else find_face(photo, str(path))
+    return (
+        Face.prepared(photo, np.array(notes["landmarks"]))
+        if "landmarks" in notes
+        else find_face(photo, str(path))
+    )
 
 
 @contextlib.contextmanager
@@ -50,9 +66,15 @@ def claimed(folder: Path, options: dict[str, Any], overwrite: bool = False) -> I
     with claim_folder(folder, overwrite, PREPARED) as claim:
         earlier = read_description(folder)
         if earlier is None:
-            files.write_json(folder / PREPARED, {"format_version": FORMAT_VERSION, **options, "complete": False})
-        elif changed := [f"{name} {earlier.get(name)}" for name in options if earlier.get(name) != options[name]]:
-            raise InputError(f"{folder}: was prepared with {', '.join(changed)}; give the same options or a new folder")
+            files.write_json(
+                folder / PREPARED, {"format_version": FORMAT_VERSION, **options, "complete": False}
+            )
+        elif changed := [
+            f"{name} {earlier.get(name)}" for name in options if earlier.get(name) != options[name]
+        ]:
+            raise InputError(
+                f"{folder}: was prepared with {', '.join(changed)}; give the same options or a new folder"
+            )
         elif not claim.has_ledger:
             claim.adopt(folder / name for name in (INDEX, STATUS, MORPHS))
         claim.check(folder / INDEX, folder / STATUS)
@@ -92,7 +114,9 @@ def preparing(
         raise InputError(f"{folder}: is the data set's own folder; give another")
     photos = ListedPhotos(source) if is_morph_list(source) else open_photos(dataset)
     rows = _distinct(photos, dataset)
-    assign_splits([row["subject"] for row in rows], [row.get("split", "") for row in rows], str(dataset))
+    assign_splits(
+        [row["subject"] for row in rows], [row.get("split", "") for row in rows], str(dataset)
+    )
     _protect_sources(photos, rows, folder)
     options = {"size": size, "aligned": aligned, "white_balance": white_balance}
     with claimed(folder, options, overwrite) as claim:
@@ -107,11 +131,18 @@ def _protect_sources(photos: Photos, rows: Sequence[Row], folder: Path) -> None:
         made = [(folder / name).resolve() for name in stale.PICTURE_FOLDERS]
         for parent in {(root / row["path"]).parent for row in rows}:
             if parent.resolve() in made:
-                raise InputError(f"{parent}: holds inputs, which would be overwritten; give another --out")
+                raise InputError(
+                    f"{parent}: holds inputs, which would be overwritten; give another --out"
+                )
 
 
 def _align_into(
-    claim: Claim, photos: Photos, rows: Sequence[Row], options: dict[str, Any], workers: int, label: str
+    claim: Claim,
+    photos: Photos,
+    rows: Sequence[Row],
+    options: dict[str, Any],
+    workers: int,
+    label: str,
 ) -> BatchResult:
     folder, paths = claim.folder, [row["path"] for row in rows]
     stems = files.distinct_names([Path(path).stem for path in paths], paths)
@@ -123,10 +154,15 @@ def _align_into(
     statuses = [{"path": path, "reason": outcomes[path].get("error", "")} for path in paths]
     result = write_status(claim, [*statuses, *_passed_over(photos)])
     if not result.done:
-        raise InputError(f"{label}: none of its {len(rows)} photos can be used; the first: {result.failures[paths[0]]}")
+        raise InputError(
+            f"{label}: none of its {len(rows)} photos can be used; the first: {result.failures[paths[0]]}"
+        )
     names = {path: name for path, name in names.items() if path not in result.failures}
     usable = (row for row in rows if row["path"] in names)
-    index = [row | {"path": names[row["path"]], "source": row["path"]} | outcomes[row["path"]] for row in usable]
+    index = [
+        row | {"path": names[row["path"]], "source": row["path"]} | outcomes[row["path"]]
+        for row in usable
+    ]
     if isinstance(photos, ListedPhotos):
         with claim.writing(folder / MORPHS) as draft:
             write_table(draft, photos.renamed(names))
@@ -140,9 +176,15 @@ def _passed_over(photos: Photos) -> list[Row]:
     """Rows of `status.csv` for the files of a folder that were not taken for photos."""
     if not isinstance(photos, PhotoFiles) or photos.table:
         return []
-    morphs = {row["path"]: "is a morph" for row in photos.rows_and_morphs() if "morph_method" in row}
+    morphs = {
+        row["path"]: "is a morph" for row in photos.rows_and_morphs() if "morph_method" in row
+    }
     return [
-        {"path": path, "status": "failed" if cause == UNREADABLE else "skipped", "reason": f"{path}: {cause}"}
+        {
+            "path": path,
+            "status": "failed" if cause == UNREADABLE else "skipped",
+            "reason": f"{path}: {cause}",
+        }
         for path, cause in (photos.passed_over() | morphs).items()
     ]
 
@@ -170,7 +212,9 @@ def _prepare_all(
 
     missing = sum(not target.exists() for target in targets.values())
     count = workers or min(joblib.cpu_count(), 1 + missing // PHOTOS_PER_WORKER)
-    outcomes.update(joblib.Parallel(count, initializer=_end_with, initargs=(os.getpid(),))(unfinished()))
+    outcomes.update(
+        joblib.Parallel(count, initializer=_end_with, initargs=(os.getpid(),))(unfinished())
+    )
     return outcomes
 
 
@@ -200,7 +244,13 @@ def _columns(notes: dict[str, Any]) -> dict[str, str]:
 
 
 def _prepare_one(
-    data: bytes, label: str, target: Path, is_eye: bool, size: int, aligned: bool, white_balance: bool
+    data: bytes,
+    label: str,
+    target: Path,
+    is_eye: bool,
+    size: int,
+    aligned: bool,
+    white_balance: bool,
 ) -> tuple[str, Row]:
     notes: dict[str, Any] = {"source_sha256": hashlib.sha256(data).hexdigest()}
     try:
@@ -213,11 +263,16 @@ def _prepare_one(
         else:
             square = resize_square(photo, size, label)
             if not is_eye and (cause := misalignment(photo)):
-                raise InputError(f"{label}: {cause}; --no-align is for faces that are FFHQ-aligned already")
+                raise InputError(
+                    f"{label}: {cause}; --no-align is for faces that are FFHQ-aligned already"
+                )
             photo, transform = square, scaling(size / len(photo))
     except InputError as error:
         return label, {"error": str(error)}
     # A generated image goes on saying that it is one.
-    notes |= {"description": earlier.get("description", "Aligned face photo"), "transform": transform.round(8).tolist()}
+    notes |= {
+        "description": earlier.get("description", "Aligned face photo"),
+        "transform": transform.round(8).tolist(),
+    }
     write_photo(target, balance_white(photo) if white_balance else photo, notes)
     return label, _columns(notes)

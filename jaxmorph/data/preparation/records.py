@@ -19,7 +19,12 @@ from tensorflow_datasets.core import read_only_builder
 from tensorflow_datasets.proto import tf_example_pb2
 
 from jaxmorph.data.index.layouts import INDEX, Row, open_photos
-from jaxmorph.data.index.splits import MOST_VALIDATION_PEOPLE, SPLITS, VALIDATION_SHARE, assign_splits
+from jaxmorph.data.index.splits import (
+    MOST_VALIDATION_PEOPLE,
+    SPLITS,
+    VALIDATION_SHARE,
+    assign_splits,
+)
 from jaxmorph.data.preparation.prepare import RECORDS
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
@@ -38,7 +43,9 @@ class JaxmorphFaces(tfds.core.GeneratorBasedBuilder):
     def __init__(self, prepared: Path, **options: Any) -> None:
         self.prepared = prepared
         self.rows = list(open_photos(prepared).rows())
-        subjects, stated = ([row.get(name, "") for row in self.rows] for name in ("subject", "split"))
+        subjects, stated = (
+            [row.get(name, "") for row in self.rows] for name in ("subject", "split")
+        )
         self.row_splits = assign_splits(subjects, stated, str(prepared))
         super().__init__(file_format="array_record", **options)
 
@@ -46,40 +53,61 @@ class JaxmorphFaces(tfds.core.GeneratorBasedBuilder):
         people = sorted({row["subject"] for _, row in self._rows_of("train")})
         return tfds.core.DatasetInfo(
             builder=self,
-            features=tfds.features.FeaturesDict({"image": tfds.features.Image(), "subject": tfds.features.Text()}),
+            features=tfds.features.FeaturesDict(
+                {"image": tfds.features.Image(), "subject": tfds.features.Text()}
+            ),
             metadata=tfds.core.MetadataDict(**_contents(self.prepared), people=people),
             disable_shuffling=True,  # the pipeline shuffles
         )
 
     def _rows_of(self, split: str) -> Iterator[tuple[int, Row]]:
-        return ((index, row) for index, row in enumerate(self.rows) if self.row_splits[index] == split)
+        return (
+            (index, row) for index, row in enumerate(self.rows) if self.row_splits[index] == split
+        )
 
     def _split_generators(self, dl_manager: Any) -> dict[str, Any]:
         return {split: self._generate_examples(split) for split in sorted(set(self.row_splits))}
 
     def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
         for index, row in self._rows_of(split):
-            yield index, {"image": files.read_bytes(self.prepared / row["path"]), "subject": row["subject"]}
+            yield (
+                index,
+                {"image": files.read_bytes(self.prepared / row["path"]), "subject": row["subject"]},
+            )
 
 
 def _contents(prepared: Path) -> dict[str, str]:
     pictures = [prepared / row["path"] for row in open_photos(prepared).rows()]
-    return {"index_sha256": files.sha256(prepared / INDEX), "pictures_sha256": files.fingerprint_files(pictures)}
+    return {
+        "index_sha256": files.sha256(prepared / INDEX),
+        "pictures_sha256": files.fingerprint_files(pictures),
+    }
 
 
 def update_records(claim: Claim, create: bool) -> None:
     """Brings a prepared folder's records up to date with its photos. Other files among them stay."""
     target = claim.folder / RECORDS
     stored = _metadata(epath.Path(target))
-    if not (create or "index_sha256" in stored) or _contents(claim.folder).items() <= stored.items():
+    if (
+        not (create or "index_sha256" in stored)
+        or _contents(claim.folder).items() <= stored.items()
+    ):
         return
-    earlier = [path for path in target.glob("*") if "index_sha256" in stored and OWN_FILES.fullmatch(path.name)]
+    earlier = [
+        path
+        for path in target.glob("*")
+        if "index_sha256" in stored and OWN_FILES.fullmatch(path.name)
+    ]
     with tempfile.TemporaryDirectory(prefix=".", dir=claim.folder) as scratch:
         builder = JaxmorphFaces(claim.folder, data_dir=scratch)
         if not sys.stderr.isatty():
             tfds.disable_progress_bar()
-        with contextlib.redirect_stdout(io.StringIO()):  # TFDS narrates, and standard output is for results
-            builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+        with contextlib.redirect_stdout(
+            io.StringIO()
+        ):  # TFDS narrates, and standard output is for results
+            builder.download_and_prepare(
+                download_config=tfds.download.DownloadConfig(try_download_gcs=False)
+            )
         built = Path(builder.data_dir)
         for path in set(target.glob("*")) - set(earlier):
             if (built / path.name).exists():
@@ -93,7 +121,11 @@ def update_records(claim: Claim, create: bool) -> None:
 
 
 def _metadata(folder: epath.Path) -> dict[str, Any]:
-    return json.loads((folder / "metadata.json").read_text()) if (folder / "metadata.json").exists() else {}
+    return (
+        json.loads((folder / "metadata.json").read_text())
+        if (folder / "metadata.json").exists()
+        else {}
+    )
 
 
 class Records:
@@ -108,7 +140,8 @@ class Records:
                 builder = read_only_builder.builder_from_files(name)
             raw = tfds.decode.DeserializeMethod.RAW_BYTES
             self.splits = {
-                str(split): builder.as_data_source(split, deserialize_method=raw) for split in builder.info.splits
+                str(split): builder.as_data_source(split, deserialize_method=raw)
+                for split in builder.info.splits
             }
         except (tfds.core.DatasetNotFoundError, ValueError, NotImplementedError) as error:
             raise InputError(
@@ -117,17 +150,27 @@ class Records:
             ) from error
         if "image" not in builder.info.features:
             raise InputError(f"{self.label}: has no `image` feature")
-        self.subject_feature = next((name for name in SUBJECT_FEATURES if name in builder.info.features), None)
+        self.subject_feature = next(
+            (name for name in SUBJECT_FEATURES if name in builder.info.features), None
+        )
         folder = epath.Path(builder.data_dir)
         metadata = _metadata(folder)
         self.people: list[str] = metadata.get("people", [])
-        index = metadata.get("index_sha256") or hashlib.sha256((folder / "dataset_info.json").read_bytes()).hexdigest()
+        index = (
+            metadata.get("index_sha256")
+            or hashlib.sha256((folder / "dataset_info.json").read_bytes()).hexdigest()
+        )
         self.fingerprint: str = index + metadata.get("pictures_sha256", "")
 
     def training_paths(self) -> list[np.ndarray]:
         """The paths to train and to validate on. Without a validation split, the last people are held out."""
         train, validation = (
-            [path for split in self.splits if SPLITS.get(split) == wanted for path in self._paths(split)]
+            [
+                path
+                for split in self.splits
+                if SPLITS.get(split) == wanted
+                for path in self._paths(split)
+            ]
             for wanted in ("train", "validation")
         )
         if not validation and train:
@@ -143,7 +186,10 @@ class Records:
             photos.setdefault(self._subject(path), []).append(path)
         if self.subject_feature == "label" and len(photos) < FEWEST_LABELS:
             photos = {path: [path] for path in reversed(paths)}
-        wanted, held = min(max(round(VALIDATION_SHARE * len(paths)), 1), MOST_VALIDATION_PEOPLE), set[str]()
+        wanted, held = (
+            min(max(round(VALIDATION_SHARE * len(paths)), 1), MOST_VALIDATION_PEOPLE),
+            set[str](),
+        )
         for own in list(photos.values())[:-1]:
             if len(held) >= wanted:
                 break
@@ -153,7 +199,11 @@ class Records:
     def rows(self) -> Iterator[Row]:
         for split in self.splits:
             for path in self._paths(split):
-                yield {"path": path, "subject": self._subject(path), "split": SPLITS.get(split, "test")}
+                yield {
+                    "path": path,
+                    "subject": self._subject(path),
+                    "split": SPLITS.get(split, "test"),
+                }
 
     def _subject(self, path: str) -> str:
         """A photo that names nobody is a person of its own."""
@@ -172,6 +222,10 @@ class Records:
     def _features(self, path: str) -> Any:
         split, _, index = path.rpartition("/")
         try:
-            return tf_example_pb2.Example.FromString(self.splits[split][int(index)]).features.feature
+            return tf_example_pb2.Example.FromString(
+                self.splits[split][int(index)]
+            ).features.feature
         except (RuntimeError, IndexError, OSError) as error:
-            raise InputError(f"{self.label}: record {path} cannot be read ({str(error).splitlines()[0]})") from error
+            raise InputError(
+                f"{self.label}: record {path} cannot be read ({str(error).splitlines()[0]})"
+            ) from error

@@ -25,14 +25,20 @@ def drop_outdated_morphs(claim: Claim, index: Sequence[Row]) -> None:
         return
     rows = _morphs(claim)
     # Blended people are in no index, and so they go too: any of them may hold someone who has left.
-    kept = [row for row in rows if unchanged.issuperset(row[name] for name in PHOTO_COLUMNS[1:] if row.get(name))]
+    kept = [
+        row
+        for row in rows
+        if unchanged.issuperset(row[name] for name in PHOTO_COLUMNS[1:] if row.get(name))
+    ]
     if len(kept) == len(rows):
         return
     with claim.writing(claim.folder / MORPHS) as draft:
         write_table(draft, kept, list(rows[0]))
     if not kept:
         claim.remove([claim.folder / MORPHS])
-    note(f"{len(rows) - len(kept)} morphs have left {claim.folder / MORPHS}, since their photos are changed or gone")
+    note(
+        f"{len(rows) - len(kept)} morphs have left {claim.folder / MORPHS}, since their photos are changed or gone"
+    )
 
 
 def remove_unlisted(claim: Claim) -> None:
@@ -41,7 +47,11 @@ def remove_unlisted(claim: Claim) -> None:
     listed |= {row.get(name, "") for row in _morphs(claim) for name in PHOTO_COLUMNS}
     pictures = (path for name in PICTURE_FOLDERS for path in (claim.folder / name).glob("*.png"))
     unlisted = (path for path in pictures if f"{path.parent.name}/{path.name}" not in listed)
-    claim.remove(path for path in unlisted if HASHED_NAME.fullmatch(path.stem) or "source_sha256" in read_notes(path))
+    claim.remove(
+        path
+        for path in unlisted
+        if HASHED_NAME.fullmatch(path.stem) or "source_sha256" in read_notes(path)
+    )
 
 
 def _identity(row: Row) -> tuple[str, ...]:
@@ -50,4 +60,6 @@ def _identity(row: Row) -> tuple[str, ...]:
 
 def _morphs(claim: Claim) -> list[Row]:
     path = claim.folder / MORPHS
-    return list(read_table(path, ["document"])) if path.is_file() and path.read_bytes().strip() else []
+    return (
+        list(read_table(path, ["document"])) if path.is_file() and path.read_bytes().strip() else []
+    )

@@ -41,8 +41,14 @@ class PhotoExamples:
     def __call__(self, index: int, random: np.random.Generator) -> Example:
         photo, landmarks = self.read(index)
         if landmarks is not None and random.random() < self.blend:
-            others = map(self.read, blending.pick_others(index, self.expressions, self.genders, random))
-            faces = [Face.prepared(image, marks) for image, marks in ((photo, landmarks), *others) if marks is not None]
+            others = map(
+                self.read, blending.pick_others(index, self.expressions, self.genders, random)
+            )
+            faces = [
+                Face.prepared(image, marks)
+                for image, marks in ((photo, landmarks), *others)
+                if marks is not None
+            ]
             photo = blending.blend(faces, random).photo
         return {"image": cv2.flip(photo, 1) if self.mirror and random.random() < 0.5 else photo}
 
@@ -51,23 +57,36 @@ class PhotoExamples:
         label = f"{self.label}: {self.paths[index]}"
         photo, notes = decode_photo(self.encoded(str(self.paths[index])), label)
         landmarks = (
-            rescale_points(np.array(notes["landmarks"]), self.size / len(photo)) if "landmarks" in notes else None
+            rescale_points(np.array(notes["landmarks"]), self.size / len(photo))
+            if "landmarks" in notes
+            else None
         )
         return resize_square(photo, self.size, label), landmarks
 
 
 def open_photo_set(
-    entry: str, size: int, scratch: Path, generator: str = "starter", blend: float = 0.0, mirror: bool = False
+    entry: str,
+    size: int,
+    scratch: Path,
+    generator: str = "starter",
+    blend: float = 0.0,
+    mirror: bool = False,
 ) -> DataSet:
     """Unprepared photos are aligned, and synthetic ones drawn from the model `generator`, into `scratch`."""
     train, validation, fingerprint, people = (
-        _from_records(entry, size) if entry.startswith(TFDS_PREFIX) else _from_folder(entry, size, scratch, generator)
+        _from_records(entry, size)
+        if entry.startswith(TFDS_PREFIX)
+        else _from_folder(entry, size, scratch, generator)
     )
     if not len(train):
         raise InputError(f"{entry}: holds no photos to train on")
     if not len(validation):
-        raise InputError(f"{entry}: needs at least two people, so that one can be held out for validation")
-    return DataSet(dataclasses.replace(train, blend=blend, mirror=mirror), validation, fingerprint, people)
+        raise InputError(
+            f"{entry}: needs at least two people, so that one can be held out for validation"
+        )
+    return DataSet(
+        dataclasses.replace(train, blend=blend, mirror=mirror), validation, fingerprint, people
+    )
 
 
 Parts = tuple[PhotoExamples, PhotoExamples, str, list[str]]
@@ -87,12 +106,18 @@ def _from_folder(entry: str, size: int, scratch: Path, generator: str) -> Parts:
     names = ("path", "subject", "split", "expression", "gender")
     index = [tuple(row.get(name, "") for name in names) for row in photos.rows()]
     paths, subjects, stated, expressions, genders = (
-        np.array([cells[column] for cells in index], np.dtypes.StringDType()) for column in range(len(names))
+        np.array([cells[column] for cells in index], np.dtypes.StringDType())
+        for column in range(len(names))
     )
     splits = np.array(assign_splits(subjects.tolist(), stated.tolist(), entry))
-    codes = [np.unique(np.strings.lower(column), return_inverse=True)[1] for column in (expressions, genders)]
+    codes = [
+        np.unique(np.strings.lower(column), return_inverse=True)[1]
+        for column in (expressions, genders)
+    ]
     train, validation = (
-        PhotoExamples(entry, photos.encoded, size, paths[chosen], codes[0][chosen], codes[1][chosen])
+        PhotoExamples(
+            entry, photos.encoded, size, paths[chosen], codes[0][chosen], codes[1][chosen]
+        )
         for chosen in (splits == "train", splits == "validation")
     )
     people = [] if is_synthetic else sorted(set(subjects[splits == "train"].tolist()))

@@ -44,13 +44,20 @@ def drawn_in(scratch: Path, entry: str, size: int | None, generator: str, photos
     return folder
 
 
-def prepared_in(scratch: Path, entry: str, size: int, generator: str, recipe: demorphdb.Recipe | None = None) -> Path:
+def prepared_in(
+    scratch: Path, entry: str, size: int, generator: str, recipe: demorphdb.Recipe | None = None
+) -> Path:
     """Aligns the entry's photos into `scratch`, and morphs them by `recipe`. Synthetic people get two photos each."""
-    dataset = str(drawn_in(scratch, entry, None, generator, 2)) if SYNTHETIC.fullmatch(entry) else entry
-    origin = hashlib.sha256(bytes(Path(dataset).resolve()) if is_stored_at_path(entry) else entry.encode()).hexdigest()[
-        :8
-    ]
-    with prepare.preparing(dataset, scratch / f"photos-{size}-{origin}", size, overwrite=True) as (claim, prepared):
+    dataset = (
+        str(drawn_in(scratch, entry, None, generator, 2)) if SYNTHETIC.fullmatch(entry) else entry
+    )
+    origin = hashlib.sha256(
+        bytes(Path(dataset).resolve()) if is_stored_at_path(entry) else entry.encode()
+    ).hexdigest()[:8]
+    with prepare.preparing(dataset, scratch / f"photos-{size}-{origin}", size, overwrite=True) as (
+        claim,
+        prepared,
+    ):
         if prepared.failures:
             note(f"{entry}: {len(prepared.failures)} photos cannot be used; see {prepared.status}")
         if recipe:
@@ -69,6 +76,10 @@ def pictures_fingerprint(folder: Path, paths: Iterable[str], scratch: Path) -> s
 def check_prepared(entry: str, folder: Path, size: int) -> None:
     description = prepare.read_description(folder) or {}
     if not description.get("complete"):
-        raise InputError(f"{entry}: its preparation did not finish; run the same `jaxmorph prepare` again")
+        raise InputError(
+            f"{entry}: its preparation did not finish; run the same `jaxmorph prepare` again"
+        )
     if description["size"] < size:
-        raise InputError(f"{entry}: prepared at {description['size']} px, but this model needs --size {size}")
+        raise InputError(
+            f"{entry}: prepared at {description['size']} px, but this model needs --size {size}"
+        )

@@ -22,14 +22,21 @@ from jaxmorph.metrics.rates import ErrorCurve
 def open_for(gallery: Gallery, reference: PathLike) -> Opened[SingleImageDetector]:
     opened = open_single_detector(reference, gallery.eye or "left")
     if opened.tool.eye != gallery.eye:
-        raise InputError(f"{reference}: is a detector for {'eyes' if opened.tool.eye else 'faces'}, unlike this run")
+        raise InputError(
+            f"{reference}: is a detector for {'eyes' if opened.tool.eye else 'faces'}, unlike this run"
+        )
     return opened
 
 
-def single_image_scores(gallery: Gallery, opened: Opened[SingleImageDetector], paths: Sequence[str]) -> np.ndarray:
+def single_image_scores(
+    gallery: Gallery, opened: Opened[SingleImageDetector], paths: Sequence[str]
+) -> np.ndarray:
     return numbers(
         gallery.measure(
-            opened.sha256, [[path] for path in paths], lambda found: opened.tool(found).morph_score, "Detecting"
+            opened.sha256,
+            [[path] for path in paths],
+            lambda found: opened.tool(found).morph_score,
+            "Detecting",
         )
     )
 
@@ -67,7 +74,11 @@ def curve_estimate(statistic: str, morphs: pd.DataFrame, genuine: pd.DataFrame) 
 
 
 def measure_detector(
-    study: Study, name: str, scored: pd.DataFrame, threshold: float, controls: Mapping[str, pd.DataFrame]
+    study: Study,
+    name: str,
+    scored: pd.DataFrame,
+    threshold: float,
+    controls: Mapping[str, pd.DataFrame],
 ) -> None:
     """`scored` and `controls`, each method's self-morphs, have a `morph_score`."""
     job, genuine = f"detector {name}", tried(scored[scored["method"] == GENUINE])
@@ -78,7 +89,9 @@ def measure_detector(
     for labels, planned in by_method(scored) if len(genuine) else ():
         if not len(rows := tried(planned)):
             continue
-        curve = detection_curve(rows["morph_score"].to_numpy(float), genuine["morph_score"].to_numpy(float))
+        curve = detection_curve(
+            rows["morph_score"].to_numpy(float), genuine["morph_score"].to_numpy(float)
+        )
         row = {"detector": name, **labels, "threshold": threshold}
         row |= {
             "apcer": rate_of(~flagged(rows), people_of_rows(rows)),
@@ -92,7 +105,9 @@ def measure_detector(
         if (control := controls.get(labels["method"])) is not None:
             row["self_morphs_flagged"] = rate_of(flagged(control), people_of_rows(control))
         if job in study.models:
-            row["method_in_training"] = labels["method"] in study.models[job].about.get("methods", ())
+            row["method_in_training"] = labels["method"] in study.models[job].about.get(
+                "methods", ()
+            )
         failed = int(rows["morph_score"].isna().sum() + genuine["morph_score"].isna().sum())
         row |= {"failed": failed, "unmeasured": len(planned) - len(rows)}
         study.add("detection", row | study.marks(None, people_of_rows(scored).ravel(), job))

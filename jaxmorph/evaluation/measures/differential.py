@@ -57,44 +57,72 @@ def evidence_from(fields: list) -> Evidence:
     return Evidence(Features(*fields[0]), *fields[1:])
 
 
-def _evidence(gallery: Gallery, pairs: Sequence[Sequence[str]], matcher: Recogniser) -> list[Evidence | None]:
+def _evidence(
+    gallery: Gallery, pairs: Sequence[Sequence[str]], matcher: Recogniser
+) -> list[Evidence | None]:
     name = DIFFERENTIAL, SCORE_VERSION, matcher.sha256
-    found = gallery.measure(name, pairs, functools.partial(gather_evidence, matcher=matcher), "Detecting")
+    found = gallery.measure(
+        name, pairs, functools.partial(gather_evidence, matcher=matcher), "Detecting"
+    )
     return [fields and evidence_from(fields) for fields in found]
 
 
 def measure_differential(study: Study, detector: Detector, attempts: pd.DataFrame) -> pd.DataFrame:
     """`attempts`, each with its `verdict` and `morph_score`."""
-    found = _evidence(study.gallery, attempts[["document", "live"]].to_numpy().tolist(), detector.matcher)
-    verdicts: list[Verdict | None] = [detector.judge(evidence) if evidence else None for evidence in found]
-    scored = attempts.assign(verdict=verdicts, morph_score=numbers([each and each.morph_score for each in verdicts]))
+    found = _evidence(
+        study.gallery, attempts[["document", "live"]].to_numpy().tolist(), detector.matcher
+    )
+    verdicts: list[Verdict | None] = [
+        detector.judge(evidence) if evidence else None for evidence in found
+    ]
+    scored = attempts.assign(
+        verdict=verdicts, morph_score=numbers([each and each.morph_score for each in verdicts])
+    )
     measure_detector(study, DIFFERENTIAL, scored, detector.thresholds[1], {})
     usable = tried(scored)
     genuine = {"method": GENUINE, "factor": None}, usable[usable["method"] == GENUINE]
     for labels, rows in (genuine, *by_method(usable)):
         if len(rows):
-            said, people = np.array([each.verdict if each else "" for each in rows["verdict"]]), people_of_rows(rows)
+            said, people = (
+                np.array([each.verdict if each else "" for each in rows["verdict"]]),
+                people_of_rows(rows),
+            )
             rates = {f"called_{verdict}": rate_of(said == verdict, people) for verdict in VERDICTS}
             failed = int((said == "").sum())
-            study.add("verdicts", labels | {"matcher": detector.matcher.name} | rates | {"failed": failed})
+            study.add(
+                "verdicts", labels | {"matcher": detector.matcher.name} | rates | {"failed": failed}
+            )
     return scored
 
 
-def calibrate_differential(cohort: Cohort, gallery: Gallery, judges: Sequence[Judge], bpcer: float) -> dict[str, Any]:
+def calibrate_differential(
+    cohort: Cohort, gallery: Gallery, judges: Sequence[Judge], bpcer: float
+) -> dict[str, Any]:
     """The threshold's row in a file, which says what score it is for."""
     detector, documents = (
         open_detector(_among(judges, list(RULES))),
         {name: cohort.document(name) for name in cohort.photos},
     )
-    pairs = [(document, live) for name, document in documents.items() for live in cohort.probes(name, document)]
+    pairs = [
+        (document, live)
+        for name, document in documents.items()
+        for live in cohort.probes(name, document)
+    ]
     found = zip(pairs, _evidence(gallery, pairs, detector.matcher), strict=True)
     usable = {pair: evidence for pair, evidence in found if evidence}
     if not usable:
-        raise InputError(f"{cohort.label}: gives {DIFFERENTIAL} no genuine document with another photo of its owner")
+        raise InputError(
+            f"{cohort.label}: gives {DIFFERENTIAL} no genuine document with another photo of its owner"
+        )
     scores = np.array([detector.rule.score(evidence.features) for evidence in usable.values()])
-    threshold, people = Threshold.at_rate(scores, bpcer, True), len({document for document, _ in usable})
+    threshold, people = (
+        Threshold.at_rate(scores, bpcer, True),
+        len({document for document, _ in usable}),
+    )
     too_few = people * bpcer < FEWEST_FLAGGED - 1e-9
-    if too_few:  # below the stored one, few more morphs are caught and many other owners would be flagged
+    if (
+        too_few
+    ):  # below the stored one, few more morphs are caught and many other owners would be flagged
         value = max(float(scores.max()), detector.rule.genuine_threshold)
         threshold = dataclasses.replace(threshold, value=value, achieved_rate=0.0)
         note(
@@ -106,4 +134,8 @@ def calibrate_differential(cohort: Cohort, gallery: Gallery, judges: Sequence[Ju
         | threshold.describe()
         | {"rule": "a morph if score > threshold", "too_few_scores": too_few}
     )
-    return row | {"score_version": SCORE_VERSION, "matcher": detector.matcher.name, "sha256": detector.matcher.sha256}
+    return row | {
+        "score_version": SCORE_VERSION,
+        "matcher": detector.matcher.name,
+        "sha256": detector.matcher.sha256,
+    }

@@ -38,7 +38,9 @@ def ssim(a: np.ndarray, b: np.ndarray) -> jax.Array:
 @jax.jit
 @backend.full_precision()
 def _lpips(network: Any, a: np.ndarray, b: np.ndarray) -> jax.Array:
-    return layer_distances(network(to_signed(a[None])), network(to_signed(b[None])), network.channel_weights()).sum()
+    return layer_distances(
+        network(to_signed(a[None])), network(to_signed(b[None])), network.channel_weights()
+    ).sum()
 
 
 def _lpips_of(model: Model) -> Distance:
@@ -56,7 +58,9 @@ def _likeness(study: Study, pairs: Sequence[Sequence[str]]) -> dict[str, np.ndar
         "l2": ("", lambda a, b: np.square(to_signed(a) - to_signed(b)).mean()),
     }
     if "lpips" in study.plan.models:
-        study.models["lpips"] = opened = open_with(_lpips_of, study.plan.models["lpips"], ("lpips",))
+        study.models["lpips"] = opened = open_with(
+            _lpips_of, study.plan.models["lpips"], ("lpips",)
+        )
         measures["lpips"] = opened.sha256, opened.tool
 
     def measure(*found: Any) -> list[float]:
@@ -65,11 +69,18 @@ def _likeness(study: Study, pairs: Sequence[Sequence[str]]) -> dict[str, np.ndar
 
     values = numbers(
         study.gallery.measure(
-            [(name, key) for name, (key, _) in measures.items()], pairs, measure, "Comparing pictures"
+            [(name, key) for name, (key, _) in measures.items()],
+            pairs,
+            measure,
+            "Comparing pictures",
         )
     )
     return dict(
-        zip(measures, np.broadcast_to(values.reshape(len(pairs), -1), (len(pairs), len(measures))).T, strict=True)
+        zip(
+            measures,
+            np.broadcast_to(values.reshape(len(pairs), -1), (len(pairs), len(measures))).T,
+            strict=True,
+        )
     )
 
 
@@ -82,7 +93,8 @@ def measure_quality(study: Study, morphs: Sequence[Morph], documents: pd.DataFra
         table = table.join(_ocular(study, morphs, documents))
     groups = [
         *by_method(table),
-        *[({"method": GENUINE, "factor": None}, table[table["method"] == GENUINE])] * bool(study.gallery.eye),
+        *[({"method": GENUINE, "factor": None}, table[table["method"] == GENUINE])]
+        * bool(study.gallery.eye),
     ]
     for labels, rows in groups:
         measured = {
@@ -95,16 +107,24 @@ def measure_quality(study: Study, morphs: Sequence[Morph], documents: pd.DataFra
 def _ocular(study: Study, morphs: Sequence[Morph], documents: pd.DataFrame) -> pd.DataFrame:
     models, gallery = study.plan.models, study.gallery
     segmenter = open_with(IrisSegmenter, models.get("iris_segmenter"), ("iris_segmenter",))
-    landmarks = open_method(MORPHERS, "ocular-landmark", models.get("ocular-landmark"), eye=gallery.eye)
+    landmarks = open_method(
+        MORPHERS, "ocular-landmark", models.get("ocular-landmark"), eye=gallery.eye
+    )
     study.models |= {"iris segmenter": segmenter, "eye landmarks": landmarks}
     paths = [[path] for path in documents["document"]]
     regularity = gallery.measure(
-        ("ir", segmenter.sha256), paths, lambda eye: ocular.iris_regularity(segmenter.tool(eye)), "Segmenting irises"
+        ("ir", segmenter.sha256),
+        paths,
+        lambda eye: ocular.iris_regularity(segmenter.tool(eye)),
+        "Segmenting irises",
     )
     locate = landmarks.tool.finder.landmarks  # type: ignore[attr-defined]
     trios = [(morph.path, *morph.sources) for morph in morphs]
     points = gallery.measure(
-        ("points", landmarks.sha256), trios, lambda *squares: list(map(locate, squares)), "Finding irises"
+        ("points", landmarks.sha256),
+        trios,
+        lambda *squares: list(map(locate, squares)),
+        "Finding irises",
     )
     gazes = []
     for morph, trio in zip(morphs, points, strict=True):
@@ -113,17 +133,30 @@ def _ocular(study: Study, morphs: Sequence[Morph], documents: pd.DataFrame) -> p
             continue
         (own, _), (a, a_rim), (b, b_rim) = (eyes.iris(np.array(each)) for each in trio)
         radius = float(np.linalg.norm([a_rim - a, b_rim - b], axis=-1).mean())
-        gazes.append(ocular.gaze_consistency(own, a, b, radius, 0.5 if morph.factor is None else 1 - morph.factor))
-    return pd.DataFrame({"ir": numbers(regularity)}).join(pd.DataFrame(gazes, columns=["gaze", "gaze_pixels"]))
+        gazes.append(
+            ocular.gaze_consistency(
+                own, a, b, radius, 0.5 if morph.factor is None else 1 - morph.factor
+            )
+        )
+    return pd.DataFrame({"ir": numbers(regularity)}).join(
+        pd.DataFrame(gazes, columns=["gaze", "gaze_pixels"])
+    )
 
 
-def measure_reconstructions(study: Study, reconstructions: Mapping[str, tuple[str, pd.DataFrame]]) -> None:
+def measure_reconstructions(
+    study: Study, reconstructions: Mapping[str, tuple[str, pd.DataFrame]]
+) -> None:
     """By name: the model's job, and a table of each `document` and the `source` that it should be."""
     for name, (job, table) in reconstructions.items():
-        people, scores = people_of_rows(table), study.panel.compare("reconstruction", table, "document", "source")
+        people, scores = (
+            people_of_rows(table),
+            study.panel.compare("reconstruction", table, "document", "source"),
+        )
         likeness = {
             key: mean_of(values, people)
-            for key, values in _likeness(study, table[["document", "source"]].to_numpy().tolist()).items()
+            for key, values in _likeness(
+                study, table[["document", "source"]].to_numpy().tolist()
+            ).items()
         }
         for judge in study.panel.judges:
             values = scores[judge.column].to_numpy()
@@ -133,5 +166,8 @@ def measure_reconstructions(study: Study, reconstructions: Mapping[str, tuple[st
             }
             row = {"reconstruction": name, "matcher": judge.name} | identity | likeness
             study.add(
-                "inversion", row | {"failed": int(np.isnan(values).sum())} | study.marks(judge, people.ravel(), job)
+                "inversion",
+                row
+                | {"failed": int(np.isnan(values).sum())}
+                | study.marks(judge, people.ravel(), job),
             )

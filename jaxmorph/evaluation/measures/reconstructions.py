@@ -18,20 +18,32 @@ MOST_PEOPLE = 100
 
 
 def _table(people: Sequence[str], documents: Sequence[str], sources: Sequence[str]) -> pd.DataFrame:
-    return pd.DataFrame({"person": people, "other": people, "document": documents, "source": sources})
+    return pd.DataFrame(
+        {"person": people, "other": people, "document": documents, "source": sources}
+    )
 
 
 def self_morphs(study: Study, choice: Choice, people: Sequence[str]) -> pd.DataFrame:
     """They go through all that a morph does, but hold one person. A detector that flags them has learned the tool."""
     pairs = [pair_of(study.cohort, person, person) for person in people[:MOST_PEOPLE]]
-    made = draw_morphs(pairs, choice, study.models[f"morph {choice.label}"], study.folder / "self-morphs")
-    return _table(people[:MOST_PEOPLE], [morph.path for morph in made], [morph.sources[0] for morph in made])
+    made = draw_morphs(
+        pairs, choice, study.models[f"morph {choice.label}"], study.folder / "self-morphs"
+    )
+    return _table(
+        people[:MOST_PEOPLE], [morph.path for morph in made], [morph.sources[0] for morph in made]
+    )
 
 
 def inversions(study: Study, people: Sequence[str]) -> dict[str, pd.DataFrame]:
     """Each person's photos, after each number of iterations."""
-    study.models["inversion"] = opened = open_with(Inverter, study.plan.models.get("stylegan"), ENCODER_KINDS)
-    owners = {row["path"]: person for person in people[:MOST_PEOPLE] for row in study.cohort.photos[person][:2]}
+    study.models["inversion"] = opened = open_with(
+        Inverter, study.plan.models.get("stylegan"), ENCODER_KINDS
+    )
+    owners = {
+        row["path"]: person
+        for person in people[:MOST_PEOPLE]
+        for row in study.cohort.photos[person][:2]
+    }
 
     def after(iterations: int) -> pd.DataFrame:
         reconstruct = opened.tool.reconstructing(iterations)
@@ -45,7 +57,12 @@ def inversions(study: Study, people: Sequence[str]) -> dict[str, pd.DataFrame]:
 
         study.gallery.failures |= batch.run(one, "Inverting").failures
         return _table(
-            list(owners.values()), ["" if job.error else str(batch.picture(job)) for job in jobs], list(owners)
+            list(owners.values()),
+            ["" if job.error else str(batch.picture(job)) for job in jobs],
+            list(owners),
         )
 
-    return {f"inversion, iteration {count}": after(count) for count in range(1, opened.tool.iterations(None) + 1)}
+    return {
+        f"inversion, iteration {count}": after(count)
+        for count in range(1, opened.tool.iterations(None) + 1)
+    }

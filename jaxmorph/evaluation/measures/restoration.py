@@ -28,10 +28,15 @@ from jaxmorph.metrics.restoration import accuracy_curve, is_restored, margins, r
 from jaxmorph.scores.threshold_files import DIFFERENTIAL
 
 NOTHING, CLEAN = "nothing", "none"
-STEERED = ("landmark", "ferrara")  # unless given a factor, these take it from the detector's matcher
+STEERED = (
+    "landmark",
+    "ferrara",
+)  # unless given a factor, these take it from the detector's matcher
 
 
-def demorphed(study: Study, attempts: pd.DataFrame, choice: Choice, run: Demorphing, corruption: str) -> pd.DataFrame:
+def demorphed(
+    study: Study, attempts: pd.DataFrame, choice: Choice, run: Demorphing, corruption: str
+) -> pd.DataFrame:
     """`attempts`, which have the detector's `verdict`, with each `output` and the factor that was `taken`."""
     factor, rows = choice.options.get("factor"), attempts.to_dict("records")
     recipe = run.recipe | {"use_factor": factor, "corruption": corruption, "seed": study.plan.seed}
@@ -58,7 +63,11 @@ def demorphed(study: Study, attempts: pd.DataFrame, choice: Choice, run: Demorph
             verdict = run.detector.judge(gather_evidence(faces[0], faces[1], run.detector.matcher))
         result = run(faces[0], faces[1], factor, verdict)
         batch.finish(
-            job, to_bytes(result.image), run.describe(result), demorphed=result.demorphed, factor=result.factor
+            job,
+            to_bytes(result.image),
+            run.describe(result),
+            demorphed=result.demorphed,
+            factor=result.factor,
         )
 
     study.gallery.failures |= batch.run(one, f"Demorphing by {name}").failures
@@ -72,17 +81,22 @@ def demorphed(study: Study, attempts: pd.DataFrame, choice: Choice, run: Demorph
 def _corrupted(face: Face, corruption: str, random: np.random.Generator) -> Face:
     """As in the paper, only the demorpher's aligned inputs suffer; the photos that judge its output stay clean."""
     aligned = align(face, corruptions.SIDE)
-    return Face.prepared(corruptions.CORRUPTIONS[corruption](aligned.photo, random), aligned.landmarks)
+    return Face.prepared(
+        corruptions.CORRUPTIONS[corruption](aligned.photo, random), aligned.landmarks
+    )
 
 
 def measure_restoration(
     study: Study, table: pd.DataFrame, morphs: Sequence[Morph], demorpher: str, corruption: str
 ) -> None:
     to_reference, to_live = (
-        study.panel.compare(f"output to {name}", table, "output", name) for name in ("reference", "live")
+        study.panel.compare(f"output to {name}", table, "output", name)
+        for name in ("reference", "live")
     )
     for judge in study.panel.judges:
-        scores = table.assign(to_reference=to_reference[judge.column], to_live=to_live[judge.column])
+        scores = table.assign(
+            to_reference=to_reference[judge.column], to_live=to_live[judge.column]
+        )
         scores["morph_score"] = -oriented(scores["to_live"].to_numpy(), judge.is_similarity)
         common = {"demorpher": demorpher, "corruption": corruption, "matcher": judge.name}
         genuine = _measured(judge, scores[scores["method"] == GENUINE])
@@ -90,7 +104,9 @@ def measure_restoration(
             study.add("genuine", common | _genuine_row(study, judge, genuine))
         for labels, planned in by_method(scores[scores["reference"] != ""]):
             if len(rows := _measured(judge, planned)):
-                _morph_row(study, judge, labels | common, rows, genuine, morphs, len(planned) - len(rows))
+                _morph_row(
+                    study, judge, labels | common, rows, genuine, morphs, len(planned) - len(rows)
+                )
 
 
 def _measured(judge: Judge, rows: pd.DataFrame) -> pd.DataFrame:
@@ -100,14 +116,18 @@ def _measured(judge: Judge, rows: pd.DataFrame) -> pd.DataFrame:
     return tried(rows)
 
 
-def _ranks(study: Study, judge: Judge, rows: pd.DataFrame, morphs: Sequence[Morph]) -> dict[str, Any]:
+def _ranks(
+    study: Study, judge: Judge, rows: pd.DataFrame, morphs: Sequence[Morph]
+) -> dict[str, Any]:
     """How often a search with the output finds the accomplice, among everyone in the data set but the criminal.
 
     Each person is enrolled by one photo: where they have one, one that went into no morph.
     """
     sources = {path for morph in morphs for path in morph.sources}
     enrolled = {
-        person: next((row["path"] for row in photos if row["path"] not in sources), photos[0]["path"])
+        person: next(
+            (row["path"] for row in photos if row["path"] not in sources), photos[0]["path"]
+        )
         for person, photos in study.cohort.photos.items()
     }
     rows = rows[rows["other"].isin(enrolled.keys())]
@@ -117,8 +137,14 @@ def _ranks(study: Study, judge: Judge, rows: pd.DataFrame, morphs: Sequence[Morp
     gallery, outputs = np.split(embeddings, [len(enrolled)])
     places, ranks = {person: place for place, person in enumerate(enrolled)}, []
     for output, criminal, accomplice in zip(outputs, rows["person"], rows["other"], strict=True):
-        ranks.append(rank_of(judge.recogniser.likeness(output, gallery), places[accomplice], places.get(criminal)))
-    rates = {f"rank_{rank}": rate_of(np.array(ranks) <= rank, people_of_rows(rows)) for rank in (1, 5)}
+        ranks.append(
+            rank_of(
+                judge.recogniser.likeness(output, gallery), places[accomplice], places.get(criminal)
+            )
+        )
+    rates = {
+        f"rank_{rank}": rate_of(np.array(ranks) <= rank, people_of_rows(rows)) for rank in (1, 5)
+    }
     return rates | {"gallery": len(enrolled)}
 
 
@@ -152,19 +178,32 @@ def _morph_row(
     if len(genuine):
         row["d_eer"] = curve_estimate("equal_error_rate", rows, genuine)
     if labels["factor"] is not None and labels["demorpher"] != NOTHING:
-        row["factor_within_a_tenth"] = rate_of(np.abs(rows["taken"].to_numpy() - labels["factor"]) < 0.1001, people)
+        row["factor_within_a_tenth"] = rate_of(
+            np.abs(rows["taken"].to_numpy() - labels["factor"]) < 0.1001, people
+        )
     marks = study.marks(judge, people.ravel(), f"demorph {labels['demorpher']}")
     steering = study.models[f"detector {DIFFERENTIAL}"].about["kind"]
-    marks["matcher_in_loss"] |= labels["demorpher"] in STEERED and judge.about.get("kind") == steering
+    marks["matcher_in_loss"] |= (
+        labels["demorpher"] in STEERED and judge.about.get("kind") == steering
+    )
     study.add(
-        "restoration", row | {"failed": int(np.isnan(to_accomplice + to_live).sum()), "unmeasured": unmeasured} | marks
+        "restoration",
+        row
+        | {"failed": int(np.isnan(to_accomplice + to_live).sum()), "unmeasured": unmeasured}
+        | marks,
     )
     if labels["corruption"] != CLEAN:
         return
-    if len(finite := np.concatenate([to_accomplice, to_live])[np.isfinite(np.concatenate([to_accomplice, to_live]))]):
+    if len(
+        finite := np.concatenate([to_accomplice, to_live])[
+            np.isfinite(np.concatenate([to_accomplice, to_live]))
+        ]
+    ):
         values = np.linspace(finite.min(), finite.max(), 60)
         curve = accuracy_curve(to_accomplice, to_live, values, judge.is_similarity)
-        study.add_curve(f"restoration of {title(labels)}", judge.name, labels["demorpher"], values, curve)
+        study.add_curve(
+            f"restoration of {title(labels)}", judge.name, labels["demorpher"], values, curve
+        )
     for column in study.plan.by:
         groups = column_values(study, [morphs[index] for index in rows["morph"]], column)
         for value in sorted(set(groups)):

@@ -24,7 +24,9 @@ def _share(estimate: dict[str, Any]) -> str:
 def _fair(rows: list[dict]) -> list[dict]:
     """The rows of one matcher: the first that helped to train none of their models, if there is one."""
     helped = {row["matcher"] for row in rows if row["matcher_in_loss"]}
-    name = next((row["matcher"] for row in rows if row["matcher"] not in helped), rows[0]["matcher"])
+    name = next(
+        (row["matcher"] for row in rows if row["matcher"] not in helped), rows[0]["matcher"]
+    )
     return [row for row in rows if row["matcher"] == name]
 
 
@@ -36,10 +38,15 @@ def _attacks(results: Results) -> Iterator[str]:
     for matcher in dict.fromkeys(row["matcher"] for row in results["vulnerability"]):
         rows = [row for row in results["vulnerability"] if row["matcher"] == matcher]
         rows = [row for row in rows if row["fmr"] == rows[0]["fmr"] and not _unscored(row)]
-        morphs = sorted((row for row in rows if row["method"] != NO_MORPH), key=lambda row: -row["mmpmr"]["value"])
+        morphs = sorted(
+            (row for row in rows if row["method"] != NO_MORPH),
+            key=lambda row: -row["mmpmr"]["value"],
+        )
         if not morphs:
             continue
-        passing = next(row["achieved_rate"] for row in results["thresholds"] if row["name"] == matcher)
+        passing = next(
+            row["achieved_rate"] for row in results["thresholds"] if row["name"] == matcher
+        )
         at = "" if passing is None else f" (which {100 * passing:.2g}% of these strangers pass)"
         text = f"Under {matcher}{at}, {_share(morphs[0]['mmpmr'])} of {title(morphs[0])} morphs pass for both people"
         if len(morphs) > 1:
@@ -58,7 +65,9 @@ def _restoration(results: Results) -> Iterator[str]:
     rows, shares = _fair(clean), {}
     for name in dict.fromkeys(row["demorpher"] for row in rows):
         own = [row["accuracy"] for row in rows if row["demorpher"] == name]
-        shares[name] = sum(each["value"] * each["count"] for each in own) / sum(each["count"] for each in own)
+        shares[name] = sum(each["value"] * each["count"] for each in own) / sum(
+            each["count"] for each in own
+        )
     nothing, matcher = shares.pop(NOTHING), rows[0]["matcher"]
     if not shares:
         return
@@ -105,7 +114,11 @@ def _unmeasured(results: Results) -> Iterator[str]:
         counts = "; ".join(f"{row['cause']}: {row['files']}" for row in left_out)
         yield f"Some of the data set's files were left out ({counts}). left-out.csv lists them."
     for matcher in dict.fromkeys(row["matcher"] for row in results["vulnerability"]):
-        rows = [row for row in results["vulnerability"] if row["matcher"] == matcher and row["method"] != NO_MORPH]
+        rows = [
+            row
+            for row in results["vulnerability"]
+            if row["matcher"] == matcher and row["method"] != NO_MORPH
+        ]
         rows = [row for row in rows if row["fmr"] == rows[0]["fmr"]]
         if count := sum(row["unmeasured"] for row in rows):
             total = count + sum(row["mmpmr"]["count"] for row in rows)
@@ -126,13 +139,19 @@ def _subject(row: dict) -> tuple[str | None, ...]:
 
 
 def _cautions(results: Results) -> Iterator[str]:
-    rows = [row for name in ("vulnerability", "restoration", "detection", "inversion") for row in results.get(name, ())]
+    rows = [
+        row
+        for name in ("vulnerability", "restoration", "detection", "inversion")
+        for row in results.get(name, ())
+    ]
     for row in results["thresholds"]:
         if "too_few_for" in row:
             yield too_few_people(row)
         if (rejected := row["fnmr"]["value"] or 0) > 0.2:
             yield f"{row['name']} rejects {rejected:.0%} of genuine photos, so a low attack rate under it says little."
-    for detector in {row["detector"] for row in results.get("detection", ()) if row["bpcer"]["low"] > 0.2}:
+    for detector in {
+        row["detector"] for row in results.get("detection", ()) if row["bpcer"]["low"] > 0.2
+    }:
         yield f"The {detector} detector's threshold does not suit these photos; `jaxmorph calibrate` sets one."
     if results["provenance"]["settings"]["probe_sources"]:
         yield "Morphs were probed with the photos that they were made from, which flatters the attack."

@@ -47,7 +47,10 @@ class Scores(NamedTuple):
 def check_outputs(study: Study) -> None:
     """Refuses, before the long work, to replace an input or a file that the user has changed."""
     plan, claim = study.plan, study.claim
-    outputs = [*(study.folder / name for name in (RESULTS, REPORT, LEFT_OUT, COMPARISONS)), *claim.entered()]
+    outputs = [
+        *(study.folder / name for name in (RESULTS, REPORT, LEFT_OUT, COMPARISONS)),
+        *claim.entered(),
+    ]
     given = (plan.pairs, plan.thresholds, *(each for each in plan.matchers if not callable(each)))
     files.protect_inputs([each for each in given if each], outputs)
     claim.check(*outputs)
@@ -61,16 +64,26 @@ def adopt_released(claim: Claim) -> None:
         return
     results, names = files.read_versioned_json(folder / RESULTS, FORMAT_VERSION), []
     for row in results.get("vulnerability", ()):
-        names += [f"bona-fide/{row['matcher']}.csv", f"attacks/{files.safe_name(title(row))}/{row['matcher']}.txt"]
+        names += [
+            f"bona-fide/{row['matcher']}.csv",
+            f"attacks/{files.safe_name(title(row))}/{row['matcher']}.txt",
+        ]
     for row in results.get("detection", ()):
-        names += [f"detection/{row['detector']}/{files.safe_name(name)}.csv" for name in (title(row), GENUINE)]
+        names += [
+            f"detection/{row['detector']}/{files.safe_name(name)}.csv"
+            for name in (title(row), GENUINE)
+        ]
     claim.adopt([folder / RESULTS, *(folder / SCORES / name for name in dict.fromkeys(names))])
 
 
-def write_all(study: Study, morphs: Sequence[Morph], people: Sequence[str], scores: Scores) -> dict[str, Any]:
+def write_all(
+    study: Study, morphs: Sequence[Morph], people: Sequence[str], scores: Scores
+) -> dict[str, Any]:
     """`results.json` goes first and comes back last, so it is there only beside the files of the same run."""
     strips = _strips(study, morphs, scores) if study.plan.images else []
-    failures = sorted({*(morph.error for morph in morphs if morph.error), *study.gallery.failures.values()})
+    failures = sorted(
+        {*(morph.error for morph in morphs if morph.error), *study.gallery.failures.values()}
+    )
     causes = collections.Counter(str(each.fault) for each in study.cohort.left_out)
     results = {
         "format_version": FORMAT_VERSION,
@@ -82,13 +95,19 @@ def write_all(study: Study, morphs: Sequence[Morph], people: Sequence[str], scor
         },
         **study.tables,
         "left_out": [{"cause": cause, "files": count} for cause, count in causes.items()],
-        "score_files": [{"matcher": judge.name} | judge.listed.gaps() for judge in study.panel.judges if judge.listed],
+        "score_files": [
+            {"matcher": judge.name} | judge.listed.gaps()
+            for judge in study.panel.judges
+            if judge.listed
+        ],
         "failures": failures,
         "provenance": _provenance(study),
         "curves": study.curves,
     }
     results["findings"] = findings(results)
-    results["failures"] = [_shortened(study, failure) for failure in (*failures, *study.cohort.unusable)]
+    results["failures"] = [
+        _shortened(study, failure) for failure in (*failures, *study.cohort.unusable)
+    ]
     if not study.plan.images:
         results = without_names(results, study.cohort)
     claim = study.claim
@@ -99,7 +118,11 @@ def write_all(study: Study, morphs: Sequence[Morph], people: Sequence[str], scor
         _write_left_out(study, failures, drafts / LEFT_OUT)
         write_report(drafts / REPORT, results, strips)
         files.write_json(drafts / RESULTS, results)
-        new = {study.folder / path.relative_to(drafts): path for path in drafts.rglob("*") if path.is_file()}
+        new = {
+            study.folder / path.relative_to(drafts): path
+            for path in drafts.rglob("*")
+            if path.is_file()
+        }
         claim.check(*new)
         claim.remove(claim.entered())
         for target in sorted(new, key=lambda path: path.name == RESULTS):
@@ -109,7 +132,10 @@ def write_all(study: Study, morphs: Sequence[Morph], people: Sequence[str], scor
 
 
 def _write_left_out(study: Study, failures: Sequence[str], path: Path) -> None:
-    rows = [{"path": each.path, "cause": each.fault, "message": each.message} for each in study.cohort.left_out]
+    rows = [
+        {"path": each.path, "cause": each.fault, "message": each.message}
+        for each in study.cohort.left_out
+    ]
     rows += [{"path": "", "cause": "failed", "message": failure} for failure in failures]
     if rows:
         write_table(path, rows)
@@ -128,7 +154,13 @@ def _provenance(study: Study) -> dict[str, Any]:
             return {key: plain(each) for key, each in value.items()}
         if isinstance(value, list | tuple):
             return list(map(plain, value))
-        return Path(value).name if isinstance(value, str | Path) else "a function" if callable(value) else value
+        return (
+            Path(value).name
+            if isinstance(value, str | Path)
+            else "a function"
+            if callable(value)
+            else value
+        )
 
     models = [
         {"job": job, "kind": opened.about.get("kind"), "sha256": opened.sha256, "crop": None}
@@ -138,11 +170,23 @@ def _provenance(study: Study) -> dict[str, Any]:
     for judge in study.panel.judges:
         crop = judge.recogniser.crop_name if judge.recogniser else None
         models.append(
-            {"job": f"matcher {judge.name}", "kind": judge.about.get("kind"), "sha256": judge.sha256, "crop": crop}
+            {
+                "job": f"matcher {judge.name}",
+                "kind": judge.about.get("kind"),
+                "sha256": judge.sha256,
+                "crop": crop,
+            }
         )
-    settings = {field.name: plain(getattr(study.plan, field.name)) for field in dataclasses.fields(study.plan)}
+    settings = {
+        field.name: plain(getattr(study.plan, field.name))
+        for field in dataclasses.fields(study.plan)
+    }
     # A threshold that was given or stored was set at none of the rates that were asked for.
-    set_at = {threshold.target_rate for thresholds in study.thresholds.values() for threshold in thresholds}
+    set_at = {
+        threshold.target_rate
+        for thresholds in study.thresholds.values()
+        for threshold in thresholds
+    }
     settings["fmr"] = [rate for rate in study.plan.fmr if rate in set_at]
     return {
         "date": datetime.date.today().isoformat(),
@@ -162,13 +206,19 @@ def _write_scores(study: Study, morphs: Sequence[Morph], scores: Scores, folder:
         comparisons = comparisons.assign(**{digests: comparisons[column].map(known)})
     write_table(
         folder / Path(COMPARISONS).name,
-        (dict(zip(comparisons.columns, row, strict=True)) for row in comparisons.itertuples(index=False)),
+        (
+            dict(zip(comparisons.columns, row, strict=True))
+            for row in comparisons.itertuples(index=False)
+        ),
         list(comparisons.columns),
     )
     judges, bona_fide = study.panel.judges, scores.bona_fide
     files.write_json(
         folder / "thresholds.json",
-        {judge.name: [study.thresholds[judge.name][0].value, judge.is_similarity] for judge in judges},
+        {
+            judge.name: [study.thresholds[judge.name][0].value, judge.is_similarity]
+            for judge in judges
+        },
     )
     for judge in judges:
         direction = "similarity" if judge.is_similarity else "distance"
@@ -182,15 +232,27 @@ def _write_scores(study: Study, morphs: Sequence[Morph], scores: Scores, folder:
             }
         )
         measured = table.dropna(subset="score")
-        score_writing.write_scores(folder / "bona-fide" / f"{judge.name}.csv", measured, "bob", direction)
-        attacks = measured_attacks(study, judge, scores.attacks[scores.attacks["method"] != NO_MORPH])
+        score_writing.write_scores(
+            folder / "bona-fide" / f"{judge.name}.csv", measured, "bob", direction
+        )
+        attacks = measured_attacks(
+            study, judge, scores.attacks[scores.attacks["method"] != NO_MORPH]
+        )
         for labels, rows in by_method(attacks):
             names = [f"{index}-{Path(morphs[index].path).stem}" for index in rows["morph"]]
             table = pd.DataFrame(
-                {"kind": "attack", "morph": names, "subject": rows["subject"], "score": rows[judge.column]}
+                {
+                    "kind": "attack",
+                    "morph": names,
+                    "subject": rows["subject"],
+                    "score": rows[judge.column],
+                }
             )
             score_writing.write_scores(
-                folder / "attacks" / files.safe_name(title(labels)) / f"{judge.name}.txt", table, "map", direction
+                folder / "attacks" / files.safe_name(title(labels)) / f"{judge.name}.txt",
+                table,
+                "map",
+                direction,
             )
     for detector, scored in scores.detected.items():
         for labels, rows in [
@@ -219,17 +281,27 @@ def _strips(study: Study, morphs: Sequence[Morph], scores: Scores) -> list[dict[
         }
         for index in sorted(firsts.values())[:EXAMPLES]:
             morph = morphs[index]
-            pictures = [(morph.people[0], morph.sources[0]), ("morph", morph.path), (morph.people[1], morph.sources[1])]
+            pictures = [
+                (morph.people[0], morph.sources[0]),
+                ("morph", morph.path),
+                (morph.people[1], morph.sources[1]),
+            ]
             for demorpher, table in scores.recovered.items():
                 for row in table[table["morph"] == index].head(1).itertuples():
                     pictures += [(f"{row.person} live", row.live)] * (len(pictures) == 3) + [
                         (f"by {demorpher}", row.output)
                     ]
-            squares = study.gallery.measure("", [[path] for _, path in pictures], _example, "Drawing", keep=False)
+            squares = study.gallery.measure(
+                "", [[path] for _, path in pictures], _example, "Drawing", keep=False
+            )
             captions = (caption for caption, _ in pictures)
             strips.append({"method": method, "pictures": list(zip(captions, squares, strict=True))})
     return strips
 
 
 def _example(found: Face | np.ndarray) -> np.ndarray:
-    return align(found, EXAMPLE_SIDE).photo if isinstance(found, Face) else resize(found, EXAMPLE_SIDE, EXAMPLE_SIDE)
+    return (
+        align(found, EXAMPLE_SIDE).photo
+        if isinstance(found, Face)
+        else resize(found, EXAMPLE_SIDE, EXAMPLE_SIDE)
+    )

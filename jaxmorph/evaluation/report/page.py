@@ -15,7 +15,10 @@ from jaxmorph.evaluation.report.plots import plots
 from jaxmorph.io import files
 
 HEADINGS = {
-    **{name: name.upper() for name in ("mmpmr", "fmmpmr", "rmmr", "fmr", "fnmr", "auc", "eer", "apcer", "bpcer")},
+    **{
+        name: name.upper()
+        for name in ("mmpmr", "fmmpmr", "rmmr", "fmr", "fnmr", "auc", "eer", "apcer", "bpcer")
+    },
     **{name: name.upper() for name in ("dci", "dai", "dli", "ssim", "lpips", "ir", "l2", "map")},
     "mmpmr_prodavg": "ProdAvg",
     "d_eer": "D-EER",
@@ -27,9 +30,35 @@ HEADINGS = {
     "factor": "criminal's share",
 }
 PERCENTAGES = {
-    *("mmpmr", "mmpmr_prodavg", "fmmpmr", "rmmr", "fnmr", "eer", "d_eer", "apcer", "bpcer", "accuracy", "changed"),
-    *("still_match", "factor_within_a_tenth", "self_morphs_flagged", "bpcer_at_apcer", "apcer_at_bpcer", "map"),
-    *("rank_1", "rank_5", "called_genuine", "called_morph", "called_undecided", "called_different_person"),
+    *(
+        "mmpmr",
+        "mmpmr_prodavg",
+        "fmmpmr",
+        "rmmr",
+        "fnmr",
+        "eer",
+        "d_eer",
+        "apcer",
+        "bpcer",
+        "accuracy",
+        "changed",
+    ),
+    *(
+        "still_match",
+        "factor_within_a_tenth",
+        "self_morphs_flagged",
+        "bpcer_at_apcer",
+        "apcer_at_bpcer",
+        "map",
+    ),
+    *(
+        "rank_1",
+        "rank_5",
+        "called_genuine",
+        "called_morph",
+        "called_undecided",
+        "called_different_person",
+    ),
 }
 SMALL_RATES = {"fmr", "target_rate", "achieved_rate"}
 MARKS = {
@@ -43,7 +72,10 @@ HIDDEN = {"is_similarity", "too_few_for", "pairs_of_people", *MARKS}
 
 def write_report(path: Path, results: Results, strips: Sequence[dict[str, Any]]) -> None:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters |= {"jpeg": _jpeg, "png": lambda data: _address("png", data)}
     tables = {
@@ -68,12 +100,20 @@ def _jpeg(photo: np.ndarray) -> str:
 
 
 def _table(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    names = [name for name in dict.fromkeys(name for row in rows for name in row) if name not in HIDDEN]
+    names = [
+        name for name in dict.fromkeys(name for row in rows for name in row) if name not in HIDDEN
+    ]
     names = [name for name in names if any(row.get(name) not in (None, "none") for row in rows)]
-    marks = [", ".join(text.format(row[name]) for name, text in MARKS.items() if row.get(name)) for row in rows]
+    marks = [
+        ", ".join(text.format(row[name]) for name, text in MARKS.items() if row.get(name))
+        for row in rows
+    ]
     return {
         "headings": [HEADINGS.get(name, name.replace("_", " ")) for name in names],
-        "rows": [([_cell(name, row.get(name)) for name in names], mark) for row, mark in zip(rows, marks, strict=True)],
+        "rows": [
+            ([_cell(name, row.get(name)) for name in names], mark)
+            for row, mark in zip(rows, marks, strict=True)
+        ],
     }
 
 
@@ -94,7 +134,9 @@ def _number(name: str, value: Any) -> str:
 def _cell(name: str, value: Any) -> tuple[str, str]:
     """The text, and what goes under it in small print."""
     if isinstance(value, dict) and "count" in value:
-        interval = f"{_number(name, value['low'])} to {_number(name, value['high'])}, n={value['count']}"
+        interval = (
+            f"{_number(name, value['low'])} to {_number(name, value['high'])}, n={value['count']}"
+        )
         return _number(name, value["value"]), interval if value["count"] else ""
     if isinstance(value, dict):
         return " / ".join(

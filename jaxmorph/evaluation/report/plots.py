@@ -13,7 +13,12 @@ from scipy.special import ndtri
 from jaxmorph.evaluation.report.findings import Results
 
 DET_TICKS = np.array([0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
-STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
+STYLE: Any = {
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "font.size": 9,
+}
 RATES = {
     "matcher": ("accepted: strangers or morphs", "genuine rejected"),
     "detector": ("morphs missed (APCER)", "genuine flagged (BPCER)"),
@@ -25,7 +30,9 @@ def plots(results: Results) -> Iterator[tuple[str, str, bytes]]:
     colours: dict[str, str] = {"strangers": "grey", "genuine": "black", "nothing": "grey"}
     thresholds = {row["name"]: row["value"] for row in reversed(results["thresholds"])}
     for plot, subject in dict.fromkeys((curve["plot"], curve["of"]) for curve in results["curves"]):
-        curves = [curve for curve in results["curves"] if (curve["plot"], curve["of"]) == (plot, subject)]
+        curves = [
+            curve for curve in results["curves"] if (curve["plot"], curve["of"]) == (plot, subject)
+        ]
         for curve in curves:
             colours.setdefault(curve["label"], f"C{len(colours) - 3}")
         for form in ("DET", "ROC") if plot in RATES else (plot,):
@@ -33,7 +40,13 @@ def plots(results: Results) -> Iterator[tuple[str, str, bytes]]:
                 figure = Figure((4.2, 3.2), dpi=130, layout="constrained")
                 axes = figure.add_subplot()
                 lines = [
-                    _line(axes, form, np.array(curve["x"]), np.array(curve["y"]), colours[curve["label"]])
+                    _line(
+                        axes,
+                        form,
+                        np.array(curve["x"]),
+                        np.array(curve["y"]),
+                        colours[curve["label"]],
+                    )
                     for curve in curves
                 ]
                 _frame(axes, form, plot, thresholds.get(subject, 0.0))
@@ -59,13 +72,21 @@ def _frame(axes: Axes, form: str, plot: str, threshold: float) -> None:
         ticks = ndtri(DET_TICKS)
         labels = [f"{100 * tick:g}" for tick in DET_TICKS]
         limits = ndtri([DET_TICKS[0] / 2.2, 0.985])
-        axes.set(xticks=ticks, yticks=ticks, xticklabels=labels, yticklabels=labels, xlim=limits, ylim=limits)
+        axes.set(
+            xticks=ticks,
+            yticks=ticks,
+            xticklabels=labels,
+            yticklabels=labels,
+            xlim=limits,
+            ylim=limits,
+        )
         axes.set(xlabel=f"{RATES[plot][0]}, %", ylabel=f"{RATES[plot][1]}, %")
     elif form == "ROC":
         axes.set(xlabel=RATES[plot][0], ylabel="genuine accepted")
     else:
         axes.axvline(threshold, color="black", linestyle=":", linewidth=1)
         axes.set(
-            xlabel="score; dotted: the threshold", ylabel="share of scores" if form == "scores" else "share restored"
+            xlabel="score; dotted: the threshold",
+            ylabel="share of scores" if form == "scores" else "share restored",
         )
     axes.grid(alpha=0.2)

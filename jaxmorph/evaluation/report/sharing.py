@@ -22,7 +22,9 @@ def without_names(results: dict[str, Any], cohort: Cohort) -> dict[str, Any]:
     def numbered(row: dict[str, Any]) -> dict[str, Any]:
         if row["column"] not in naming:
             return row
-        return row | {"value": numbers.setdefault((row["column"], row["value"]), f"group {len(numbers) + 1}")}
+        return row | {
+            "value": numbers.setdefault((row["column"], row["value"]), f"group {len(numbers) + 1}")
+        }
 
     naming = {column for column in settings["by"] if _singles_out(cohort, column)}
     return (
@@ -38,7 +40,9 @@ def _singles_out(cohort: Cohort, column: str) -> bool:
     holders: dict[str, set[str]] = {}
     for morph in cohort.morphs:
         if column in morph.columns:  # those who are in every morph with that value
-            holders.setdefault(morph.columns[column], set(morph.people)).intersection_update(morph.people)
+            holders.setdefault(morph.columns[column], set(morph.people)).intersection_update(
+                morph.people
+            )
     if holders:
         return 2 * sum(map(bool, holders.values())) >= len(holders)
     counts = collections.Counter(cohort.column(person, column) for person in cohort.photos)

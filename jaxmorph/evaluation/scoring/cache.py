@@ -27,7 +27,9 @@ class Gallery:
         """`eye` is the side that is looked at, or empty for faces."""
         self.eye, self.failures = eye, dict[str, str]()
         self._lock, self._path = threading.Lock(), str(store)
-        self._store = sqlite3.connect(store or ":memory:", check_same_thread=False, isolation_level=None)
+        self._store = sqlite3.connect(
+            store or ":memory:", check_same_thread=False, isolation_level=None
+        )
         for setting in ("PRAGMA journal_mode=WAL", "PRAGMA synchronous=NORMAL"):
             self._ask(setting)
         self._ask("CREATE TABLE IF NOT EXISTS kept (key PRIMARY KEY, value)")
@@ -47,9 +49,13 @@ class Gallery:
 
     def forget_others(self, pictures: Collection[str]) -> None:
         """Erases all that was computed from a picture whose digest is not among `pictures`."""
-        self._store.create_function("is_known", 1, lambda used: all(each in pictures for each in used.split()))
+        self._store.create_function(
+            "is_known", 1, lambda used: all(each in pictures for each in used.split())
+        )
         self._ask("PRAGMA secure_delete=ON")
-        self._ask("DELETE FROM kept WHERE CASE WHEN pictures IS NULL THEN 1 ELSE NOT is_known(pictures) END")
+        self._ask(
+            "DELETE FROM kept WHERE CASE WHEN pictures IS NULL THEN 1 ELSE NOT is_known(pictures) END"
+        )
 
     def kept(self, name: object, paths: Sequence[str], compute: Callable[[], Any]) -> Any:
         """`compute`, as JSON gives it back. `name` must say all that it depends on, besides the pictures."""
@@ -75,9 +81,17 @@ class Gallery:
                 return function(*map(self.found, paths))
 
             try:
-                return None if not all(paths) else self.kept(name, paths, compute) if keep else compute()
+                return (
+                    None
+                    if not all(paths)
+                    else self.kept(name, paths, compute)
+                    if keep
+                    else compute()
+                )
             except InputError as error:
-                self.failures[next((path for path in paths if path in str(error)), paths[0])] = str(error)
+                self.failures[next((path for path in paths if path in str(error)), paths[0])] = str(
+                    error
+                )
                 return None
 
         distinct = list(dict.fromkeys(map(tuple, groups)))
@@ -96,7 +110,9 @@ class Gallery:
         try:
             if self.eye:
                 return find_subject(photo, path, self.eye)
-            return Face.at(photo, self.kept("place", [path], lambda: find_face(photo, path).place), path)
+            return Face.at(
+                photo, self.kept("place", [path], lambda: find_face(photo, path).place), path
+            )
         except InputError:
             self.faceless.add(path)
             raise

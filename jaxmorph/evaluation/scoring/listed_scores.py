@@ -36,7 +36,10 @@ class ListedScores:
         cells = [row[column] for row in read_table(path, ("a", "b", column), gaps=True)]
         scores = parse_numbers(cells, lambda index: f"{path}: row {index + 1}").tolist()
         for row, score in zip(read_table(path, ("a", "b", column), gaps=True), scores, strict=True):
-            if not np.isnan(score) and self._scores.setdefault((row["a"], row["b"]), score) != score:
+            if (
+                not np.isnan(score)
+                and self._scores.setdefault((row["a"], row["b"]), score) != score
+            ):
                 raise InputError(f"{path}: has two scores for {row['a']} against {row['b']}")
             self._digests |= _digests_in(row)
         self.sha256 = files.sha256(path)
@@ -51,7 +54,10 @@ class ListedScores:
             digests: dict[str, str] = {}
             for row in read_table(comparisons, ("a", "b")) if comparisons.is_file() else ():
                 digests |= _digests_in(row)
-            return {files.fingerprint(path): digests.get(path) or digest_of(gallery, path) for path in undated}
+            return {
+                files.fingerprint(path): digests.get(path) or digest_of(gallery, path)
+                for path in undated
+            }
 
         if undated:
             first_seen = gallery.kept(("pictures of", self.sha256), [], earlier)
@@ -60,8 +66,14 @@ class ListedScores:
     def scores(self, gallery: Gallery, a: Sequence[str], b: Sequence[str]) -> np.ndarray:
         """NaN where there is none, or none that still holds. A picture that has only moved keeps its scores."""
         now = {path: digest_of(gallery, path) for path in {*a, *b} if path}
-        changed = {path for path, digest in now.items() if self._digests.get(path, digest) != digest}
-        names = {path: self._paths_by_digest.get(now[path], path) for path in now if path not in self._digests}
+        changed = {
+            path for path, digest in now.items() if self._digests.get(path, digest) != digest
+        }
+        names = {
+            path: self._paths_by_digest.get(now[path], path)
+            for path in now
+            if path not in self._digests
+        }
         values = np.full(len(a), np.nan)
         for index, (first, second) in enumerate(zip(a, b, strict=True)):
             if not (now.get(first) and now.get(second)):
@@ -84,4 +96,8 @@ class ListedScores:
 
 
 def _digests_in(row: dict[str, str]) -> dict[str, str]:
-    return {row[side]: row[column] for side, column in zip("ab", DIGESTS, strict=True) if row.get(column)}
+    return {
+        row[side]: row[column]
+        for side, column in zip("ab", DIGESTS, strict=True)
+        if row.get(column)
+    }

@@ -21,7 +21,10 @@ from jaxmorph.progress import note
 from jaxmorph.weights.kinds import STARTER
 
 CHUNK = 50_000
-USUAL = {False: ("dlib", "sface"), True: (STARTER, "starter-vit")}  # the second is in no starter's loss
+USUAL = {
+    False: ("dlib", "sface"),
+    True: (STARTER, "starter-vit"),
+}  # the second is in no starter's loss
 
 
 @dataclasses.dataclass
@@ -40,7 +43,10 @@ class Judge:
     def embeddings(self, gallery: Gallery, paths: Sequence[str]) -> np.ndarray:
         assert self.recogniser is not None
         found = gallery.measure(
-            ("embedding", self.sha256), [[path] for path in paths], self.recogniser.embed, f"Matching by {self.name}"
+            ("embedding", self.sha256),
+            [[path] for path in paths],
+            self.recogniser.embed,
+            f"Matching by {self.name}",
         )
         return numbers(found).reshape(len(paths), -1)
 
@@ -53,7 +59,10 @@ class Judge:
         codes, paths = pd.factorize(np.concatenate([a, b]))
         embeddings, pairs = self.embeddings(gallery, list(paths)), codes.reshape(2, -1).T
         return np.concatenate(
-            [self.recogniser.scores(*embeddings[pairs[at : at + CHUNK].T]) for at in range(0, len(pairs), CHUNK)]
+            [
+                self.recogniser.scores(*embeddings[pairs[at : at + CHUNK].T])
+                for at in range(0, len(pairs), CHUNK)
+            ]
         )
 
     def was_in_loss_of(self, about: Mapping[str, Any]) -> bool:
@@ -74,7 +83,9 @@ def open_judges(references: Sequence[MatcherReference], eye: str) -> list[Judge]
             return open_judges([first], eye)
     judges = [_open(reference, eye) for reference in references]
     labels = [f"{index} {judge.name}" for index, judge in enumerate(judges)]
-    for judge, name in zip(judges, files.distinct_names([judge.name for judge in judges], labels), strict=True):
+    for judge, name in zip(
+        judges, files.distinct_names([judge.name for judge in judges], labels), strict=True
+    ):
         judge.name = name
     return judges
 
@@ -91,10 +102,15 @@ def _open(reference: MatcherReference, eye: str) -> Judge:
     opened = open_matcher(reference, eye or "left")
     if bool(opened.tool.eye) != bool(eye):
         if opened.about:
-            raise InputError(f"{reference}: is a matcher of {'eyes' if opened.tool.eye else 'faces'}, unlike this run")
+            raise InputError(
+                f"{reference}: is a matcher of {'eyes' if opened.tool.eye else 'faces'}, unlike this run"
+            )
         opened = dataclasses.replace(opened, tool=opened.tool.for_eyes(eye))
     if callable(reference):  # nothing says whether it has changed since the last run
-        name, sha256 = getattr(reference, "__name__", "function").strip("<>"), f"a function, {uuid.uuid4()}"
+        name, sha256 = (
+            getattr(reference, "__name__", "function").strip("<>"),
+            f"a function, {uuid.uuid4()}",
+        )
     else:
         name, sha256 = model_name(reference), opened.sha256
     return Judge(name, opened.tool.metric == "cosine", sha256, opened.about, opened.tool)
@@ -112,11 +128,16 @@ class Panel:
     def compare(self, kind: str, table: pd.DataFrame, a: str = "a", b: str = "b") -> pd.DataFrame:
         """`table`, with each judge's scores of the pictures in its columns `a` and `b`. A failure is NaN."""
         paths = {"a": table[a].to_numpy(object), "b": table[b].to_numpy(object)}
-        scores = {judge.column: judge.scores(self.gallery, paths["a"], paths["b"]) for judge in self.judges}  # type: ignore[arg-type]
+        scores = {
+            judge.column: judge.scores(self.gallery, paths["a"], paths["b"])
+            for judge in self.judges
+        }  # type: ignore[arg-type]
         self.records.append(pd.DataFrame({"kind": kind, **paths, **scores}))
         return table.assign(**scores)
 
-    def was_measured(self, judge: Judge, table: pd.DataFrame, scores: np.ndarray, a: str = "a") -> np.ndarray:
+    def was_measured(
+        self, judge: Judge, table: pd.DataFrame, scores: np.ndarray, a: str = "a"
+    ) -> np.ndarray:
         """A picture in which no face is found has failed. One that is missing, or that nobody scored, was not tried."""
         has_failed = table[a].isin(self.gallery.faceless).to_numpy() & (judge.listed is None)
         return ~np.isnan(scores) | has_failed
@@ -144,4 +165,7 @@ class Panel:
             thumbnail = np.frombuffer(base64.b64decode(pixels), np.uint8).reshape(shape)
             return Look(mark_of(path), is_side_view, thumbnail, embeddings[0] if first else None)
 
-        return Auditor(lambda paths: in_threads(look, paths, "Checking photos"), CERTAINTIES[kind] if first else None)
+        return Auditor(
+            lambda paths: in_threads(look, paths, "Checking photos"),
+            CERTAINTIES[kind] if first else None,
+        )

@@ -21,7 +21,9 @@ PREDICTOR_SHA256 = {
     68: "fbdc2cb80eb9aa7a758672cbfdda32ba6300efe9b6e6c7a299ff7e736b11b92f",
 }
 FIVE_OF_68 = [45, 42, 36, 39, 33]  # the points of dlib's smaller predictor
-SMALLEST_PREDICTION_WIDTH = 250  # the predictor answers in whole pixels, so small faces are enlarged for it
+SMALLEST_PREDICTION_WIDTH = (
+    250  # the predictor answers in whole pixels, so small faces are enlarged for it
+)
 SMALLEST_FACE = 28  # in the photo's own pixels
 FEATURES = 0.25  # the eyes and mouth reach this far from the middle of a face's box, in its widths
 RULES = ("central", "largest")
@@ -38,7 +40,9 @@ def _predictor(points: int) -> Any:
     import dlib
 
     name = f"models/shape_predictor_{points}_face_landmarks.dat"
-    return dlib.shape_predictor(str(package_file("face_recognition_models", name, PREDICTOR_SHA256[points])))
+    return dlib.shape_predictor(
+        str(package_file("face_recognition_models", name, PREDICTOR_SHA256[points]))
+    )
 
 
 @dataclasses.dataclass
@@ -89,13 +93,20 @@ class Face:
         if self.tilt:
             side = int(3 * width)
             transform = search.levelling(self.box.mean(0), self.tilt, 1, side)
-            level = Face(search.cut_square(self.photo, transform, side), self.box - self.box.mean(0) + (side - 1) / 2)
+            level = Face(
+                search.cut_square(self.photo, transform, side),
+                self.box - self.box.mean(0) + (side - 1) / 2,
+            )
             return transform_points(cv2.invertAffineTransform(transform), level.predict(points))
         left, top = origin = np.maximum(self.box[0] - width, 0).astype(int)
         region = self.photo[top : int(self.box[1, 1] + width), left : int(self.box[1, 0] + width)]
         factor = int(np.ceil(SMALLEST_PREDICTION_WIDTH / width))
-        region = np.ascontiguousarray(resize(region, factor * region.shape[1], factor * region.shape[0]))
-        box = dlib.rectangle(*np.round(rescale_points(self.box - origin, factor)).astype(int).ravel().tolist())
+        region = np.ascontiguousarray(
+            resize(region, factor * region.shape[1], factor * region.shape[0])
+        )
+        box = dlib.rectangle(
+            *np.round(rescale_points(self.box - origin, factor)).astype(int).ravel().tolist()
+        )
         with _loading:
             predictor = _predictor(points)
         found = np.array([(point.x, point.y) for point in predictor(region, box).parts()], float)
@@ -121,7 +132,9 @@ def count_faces(photo: np.ndarray) -> int:
 def check_choice(face: Choice) -> Choice:
     is_number = isinstance(face, int | np.integer) and not isinstance(face, bool) and face >= 1
     if not (face is None or is_number or (isinstance(face, str) and face in RULES)):
-        raise InputError(f"face {face!r}: give {', '.join(RULES)}, or a number from 1, counted from the left")
+        raise InputError(
+            f"face {face!r}: give {', '.join(RULES)}, or a number from 1, counted from the left"
+        )
     return face
 
 
@@ -144,7 +157,9 @@ def chosen_face(sighting: Sighting, label: str, face: Choice = None) -> Face:
 
 def check_width(width: float, label: str) -> None:
     if width < SMALLEST_FACE:
-        raise InputError(f"{label}: the face is {width:.0f} px wide, and needs at least {SMALLEST_FACE}")
+        raise InputError(
+            f"{label}: the face is {width:.0f} px wide, and needs at least {SMALLEST_FACE}"
+        )
 
 
 def _choose(sighting: Sighting, label: str, face: Choice) -> Detection:
@@ -157,12 +172,18 @@ def _choose(sighting: Sighting, label: str, face: Choice) -> Detection:
         return faces[0]
     if face == "largest":
         # The detector's boxes come in steps of a fifth, so the landmarks say which face is larger.
-        return max(faces, key=lambda each: Face(sighting.photo, each.box, tilt=each.tilt).landmarks.var(0).sum())
+        return max(
+            faces,
+            key=lambda each: Face(sighting.photo, each.box, tilt=each.tilt).landmarks.var(0).sum(),
+        )
     offsets = [np.hypot(*(each.centre - sides / 2)) for each in faces]
     central = faces[np.argmin(offsets)]
     if face == "central":
         return central
-    is_framed = central.width >= PORTRAIT_WIDTH * sides.max() and min(offsets) <= PORTRAIT_OFFSET * central.width
+    is_framed = (
+        central.width >= PORTRAIT_WIDTH * sides.max()
+        and min(offsets) <= PORTRAIT_OFFSET * central.width
+    )
     if not is_framed:
         raise InputError(
             f"{label}: {len(faces)} faces found; crop the photo to one, "

@@ -24,8 +24,13 @@ def marked_face(photo: np.ndarray, landmarks: Any, label: str) -> Face:
     five = points if len(points) == 5 else five_points(points)
     from_box = fit_similarity(USUAL_FIVE, five)
     width, lean = np.hypot(*from_box[:, 0]), np.degrees(np.arctan2(from_box[1, 0], from_box[0, 0]))
-    if not np.linalg.norm(transform_points(from_box, USUAL_FIVE) - five, axis=1).mean() < MOST_MISFIT * width:
-        raise InputError(f"{label}: its landmarks do not form a face; give x and y of dlib's 68 points, or of {ORDER}")
+    if (
+        not np.linalg.norm(transform_points(from_box, USUAL_FIVE) - five, axis=1).mean()
+        < MOST_MISFIT * width
+    ):
+        raise InputError(
+            f"{label}: its landmarks do not form a face; give x and y of dlib's 68 points, or of {ORDER}"
+        )
     check_width(width, label)
     quarters = round(lean / 90)
     face = Face.at(photo, [0, 0, 0, 0, quarters % 4, lean - 90 * quarters], label)
@@ -42,8 +47,14 @@ def _checked(landmarks: Any, photo: np.ndarray, label: str) -> np.ndarray:
         points = np.array(landmarks, float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{label}: its landmarks are not pairs of numbers") from error
-    if points.shape not in ((5, 2), (68, 2)) or not np.isfinite(points).all() or not np.ptp(points, axis=0).all():
-        raise InputError(f"{label}: its landmarks must be x and y of dlib's 68 points, or of five: {ORDER}")
+    if (
+        points.shape not in ((5, 2), (68, 2))
+        or not np.isfinite(points).all()
+        or not np.ptp(points, axis=0).all()
+    ):
+        raise InputError(
+            f"{label}: its landmarks must be x and y of dlib's 68 points, or of five: {ORDER}"
+        )
     height, width = photo.shape[:2]
     is_inside = ((points >= 0) & (points < (width, height))).all(1)
     if is_inside.mean() < 0.3:

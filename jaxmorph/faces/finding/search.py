@@ -84,7 +84,9 @@ def sweeps_for(photo: np.ndarray) -> list[Sweep]:
     return sweeps
 
 
-def search(photo: np.ndarray, sweeps: Sequence[Sweep], counted: float = FOREGROUND) -> Sighting | None:
+def search(
+    photo: np.ndarray, sweeps: Sequence[Sweep], counted: float = FOREGROUND
+) -> Sighting | None:
     """Stops at the first sweep that shows a likely face, so an ordinary portrait costs one pass of the detector."""
     leads: list[Lead] = []
     best = None
@@ -97,7 +99,9 @@ def search(photo: np.ndarray, sweeps: Sequence[Sweep], counted: float = FOREGROU
         return None
     first = next(lead for lead in leads if lead.turns == best.turns and lead.face.covers(best.face))
     upright = turned(photo, best.turns)
-    return Sighting(upright, best.turns, _with_the_others(upright, first.found, first.sweep, counted))
+    return Sighting(
+        upright, best.turns, _with_the_others(upright, first.found, first.sweep, counted)
+    )
 
 
 def turned(photo: np.ndarray, turns: int) -> np.ndarray:
@@ -107,7 +111,12 @@ def turned(photo: np.ndarray, turns: int) -> np.ndarray:
 def turning(turned_shape: tuple[int, ...], turns: int) -> np.ndarray:
     """The 2x3 transform by which `turned` came to a photo of that shape."""
     bottom, right = np.subtract(turned_shape[:2], 1)
-    by_turns = [[1, 0, 0, 0, 1, 0], [0, 1, 0, -1, 0, bottom], [-1, 0, right, 0, -1, bottom], [0, -1, right, 1, 0, 0]]
+    by_turns = [
+        [1, 0, 0, 0, 1, 0],
+        [0, 1, 0, -1, 0, bottom],
+        [-1, 0, right, 0, -1, bottom],
+        [0, -1, right, 1, 0, 0],
+    ]
     return np.array(by_turns[turns], float).reshape(2, 3)
 
 
@@ -120,7 +129,9 @@ def levelling(centre: np.ndarray, tilt: float, scale: float, side: int) -> np.nd
 
 def cut_square(photo: np.ndarray, transform: np.ndarray, side: int) -> np.ndarray:
     """The border is repeated, since a mirrored one would hold a second face."""
-    return cv2.warpAffine(photo, transform, (side, side), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(
+        photo, transform, (side, side), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+    )
 
 
 def _each_way(photo: np.ndarray, sweep: Sweep) -> Iterator[Lead]:
@@ -142,8 +153,14 @@ def _each_way(photo: np.ndarray, sweep: Sweep) -> Iterator[Lead]:
 def _whole(leads: Sequence[Lead]) -> Iterator[Lead]:
     """Seen the wrong way up, a face's mouth and nose can pass for a smaller face."""
     for lead in leads:
-        rivals = (each for each in leads if each.turns != lead.turns and each.face.width > 1.5 * lead.face.width)
-        is_part = any(np.abs(each.centre - lead.centre).max() < each.face.width / 2 for each in rivals)
+        rivals = (
+            each
+            for each in leads
+            if each.turns != lead.turns and each.face.width > 1.5 * lead.face.width
+        )
+        is_part = any(
+            np.abs(each.centre - lead.centre).max() < each.face.width / 2 for each in rivals
+        )
         if lead.face.score >= SURE or not is_part:
             yield lead
 
@@ -169,7 +186,9 @@ def levelled(photo: np.ndarray, face: Detection) -> Detection:
     return best if abs(best.tilt) >= LEAST_TILT and best.score > face.score else face
 
 
-def _with_the_others(photo: np.ndarray, found: list[Detection], sweep: Sweep, counted: float) -> list[Detection]:
+def _with_the_others(
+    photo: np.ndarray, found: list[Detection], sweep: Sweep, counted: float
+) -> list[Detection]:
     """Looks again, more closely, if a face that counts could have been too small to see."""
     found = [found[0], *(face for face in found[1:] if face.score > sweep.least_score)]
     largest = max(face.width for face in found if face.score >= min(FAINT, found[0].score))
@@ -180,7 +199,9 @@ def _with_the_others(photo: np.ndarray, found: list[Detection], sweep: Sweep, co
         for face in _detect(_shown(photo, side), photo.shape, 0):
             if face.score > FAINT and not any(known.covers(face) for known in found):
                 found.append(face)
-    return sorted((face for face in found if face.width > least_width), key=lambda face: face.centre[0])
+    return sorted(
+        (face for face in found if face.width > least_width), key=lambda face: face.centre[0]
+    )
 
 
 def _shown(photo: np.ndarray, longer_side: int) -> np.ndarray:
@@ -193,10 +214,15 @@ def _detect(shown: np.ndarray, shape: tuple[int, ...], margin: float) -> list[De
     scale = np.array(shape[1::-1]) / np.array(shown.shape[1::-1])
     if border := round(margin * max(shown.shape[:2])):
         shown = cv2.copyMakeBorder(shown, border, border, border, border, cv2.BORDER_REPLICATE)
-    starts = (range(0, max(length - TILE_OVERLAP, 1), TILE - TILE_OVERLAP) for length in shown.shape[:2])
+    starts = (
+        range(0, max(length - TILE_OVERLAP, 1), TILE - TILE_OVERLAP) for length in shown.shape[:2]
+    )
     found: list[Detection] = []
     for top, left in itertools.product(*starts):
-        seen, corner = _run(shown[top : top + TILE, left : left + TILE]), np.array([left, top]) - border
+        seen, corner = (
+            _run(shown[top : top + TILE, left : left + TILE]),
+            np.array([left, top]) - border,
+        )
         moved = [face._replace(box=rescale_points(face.box + corner, scale)) for face in seen]
         found += [face for face in moved if not any(known.covers(face) for known in found)]
     return sorted(found, key=lambda face: -face.score)
@@ -207,7 +233,11 @@ def _run(picture: np.ndarray) -> list[Detection]:
         _detectors.hog = _new_detector()
     boxes, scores, filters = _detectors.hog.run(np.ascontiguousarray(picture), 0, 0.0)
     return [
-        Detection(np.array([[box.left(), box.top()], [box.right(), box.bottom()]]), score, used in ROLLED_FILTERS)
+        Detection(
+            np.array([[box.left(), box.top()], [box.right(), box.bottom()]]),
+            score,
+            used in ROLLED_FILTERS,
+        )
         for box, score, used in zip(boxes, scores, filters, strict=True)
     ]
 
@@ -220,6 +250,9 @@ def _new_detector() -> Any:
     with contextlib.suppress(RuntimeError, MemoryError):  # absent or damaged, it is written again
         return dlib.fhog_object_detector(str(saved))
     detector = dlib.get_frontal_face_detector()
-    with contextlib.suppress(OSError, RuntimeError), files.staged(saved) as draft:  # a home folder may be read-only
+    with (
+        contextlib.suppress(OSError, RuntimeError),
+        files.staged(saved) as draft,
+    ):  # a home folder may be read-only
         detector.save(str(draft))
     return detector

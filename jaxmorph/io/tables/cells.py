@@ -9,13 +9,19 @@ import numpy as np
 from jaxmorph.errors import InputError
 
 NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-FAILED = frozenset({"nan", "-nan", "na", "n/a", "#n/a", "<na>", "none", "null", "fail", "failed", "fta"})
+FAILED = frozenset(
+    {"nan", "-nan", "na", "n/a", "#n/a", "<na>", "none", "null", "fail", "failed", "fta"}
+)
 INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
 # Unless an apostrophe precedes it, a spreadsheet runs a cell that starts like this, or the reader passes over its line.
 FORMULA = re.compile(r"""'*([=+\-@\t\r`]|#(\D|$)|[\s,;|"]+$|[,;|"\s]*\n)""")
 # With either mark, in text that has a cell to a line: one that may group thousands, and one that cannot.
-GROUPED = {mark: re.compile(rf"^\s*[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*$", re.MULTILINE) for mark in ".,"}
-DECIMAL = {mark: re.compile(rf"[{mark}](\d{{1,2}}\b|\d{{4}}|(?<=\b0.)\d|(?<=\d{{4}}.)\d)") for mark in ".,"}
+GROUPED = {
+    mark: re.compile(rf"^\s*[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*$", re.MULTILINE) for mark in ".,"
+}
+DECIMAL = {
+    mark: re.compile(rf"[{mark}](\d{{1,2}}\b|\d{{4}}|(?<=\b0.)\d|(?<=\d{{4}}.)\d)") for mark in ".,"
+}
 HUNDREDS = re.compile(r"^\s*[-+]?\d{3}\s*$", re.MULTILINE)
 
 
@@ -61,12 +67,16 @@ def parse_number(text: str, label: object) -> float:
     if not text or text.lower() in FAILED:
         return np.nan
     if not is_number(text):
-        cause = "is infinite" if text.lower().lstrip("+-") in ("inf", "infinity") else "is not a number"
+        cause = (
+            "is infinite" if text.lower().lstrip("+-") in ("inf", "infinity") else "is not a number"
+        )
         raise InputError(f"{label}: {text[:40]!r} {cause}; a failure is written nan")
     return float(text.replace(",", ".").replace("\u2212", "-"))
 
 
-def parse_numbers(cells: Sequence[str], where: Callable[[int], str], others: str = "") -> np.ndarray:
+def parse_numbers(
+    cells: Sequence[str], where: Callable[[int], str], others: str = ""
+) -> np.ndarray:
     """A column of them. `where` names a cell's line, and `others` are more of the file's numbers, one to a line.
 
     `1,234` and `1.234` are read only if the other numbers leave no doubt about which mark is the decimal one.
@@ -75,7 +85,9 @@ def parse_numbers(cells: Sequence[str], where: Callable[[int], str], others: str
     _check_marks(text, others or text, where)
     pointed = text.replace(",", ".").split("\n") if "," in text else cells
     if len(pointed) != len(cells) or "_" in text:  # Python reads 1_0 as 10
-        return np.array([parse_number(clean(cell), where(index)) for index, cell in enumerate(cells)])
+        return np.array(
+            [parse_number(clean(cell), where(index)) for index, cell in enumerate(cells)]
+        )
     try:
         numbers = np.array(pointed, float)
     except ValueError:
@@ -95,7 +107,10 @@ def _float_or_infinity(cell: str) -> float:
 
 
 def _check_marks(text: str, others: str, where: Callable[[int], str]) -> None:
-    is_decimal = {mark: any(mark in each and DECIMAL[mark].search(each) for each in (others, text)) for mark in ".,"}
+    is_decimal = {
+        mark: any(mark in each and DECIMAL[mark].search(each) for each in (others, text))
+        for mark in ".,"
+    }
     doubted = {
         ",": is_decimal["."] or not is_decimal[","],
         ".": is_decimal[","] or (not is_decimal["."] and HUNDREDS.search(others)),
@@ -112,7 +127,11 @@ def _check_marks(text: str, others: str, where: Callable[[int], str]) -> None:
 def parse_share(text: str, name: str, label: object) -> float:
     """A number from 0 to 1, written with a decimal point or comma, or as a percentage."""
     number = text.removesuffix("%").rstrip()
-    share = parse_number(number, label) / (100 if text.endswith("%") else 1) if is_number(number) else -1
+    share = (
+        parse_number(number, label) / (100 if text.endswith("%") else 1)
+        if is_number(number)
+        else -1
+    )
     if not 0 <= share <= 1:
         raise InputError(f"{label}: {name} {text!r} is not a number from 0 to 1")
     return share

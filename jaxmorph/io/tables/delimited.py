@@ -24,7 +24,8 @@ MOST_TITLE_LINES, SAMPLE_LINES = 20, 200
 LONGEST_LINE, BLOCK = 1 << 20, 1 << 20  # in characters
 # Lines that hold nothing: separators alone, a rule, a code fence, or a comment. `#N/A` and `#1,0.5` are rows.
 EMPTY = re.compile(
-    r'[\s,;|"]*|[-+|:\s]*---[-+|:\s]*|```\w*[\s,;]*|"?#+(\s.*)?|#(?![A-Z/0]+[!?]?\s*$)[^\W\d][^,;|\t]*', re.DOTALL
+    r'[\s,;|"]*|[-+|:\s]*---[-+|:\s]*|```\w*[\s,;]*|"?#+(\s.*)?|#(?![A-Z/0]+[!?]?\s*$)[^\W\d][^,;|\t]*',
+    re.DOTALL,
 )
 MAYBE_EMPTY = re.compile(r'\n(?:[\s#`,;|]|""|"#|[-+:]--)')
 LONE_EMPTY_CELL = '""'  # how a table of one column writes a missing value
@@ -79,7 +80,11 @@ class Sheet:
     @property
     def sample(self) -> list[Cells]:
         """The first rows, less their empty last cells."""
-        return [split(line.text, self.separator) for line in self.first_lines if line.text != self.header_text]
+        return [
+            split(line.text, self.separator)
+            for line in self.first_lines
+            if line.text != self.header_text
+        ]
 
     def blocks(self) -> Iterator[Block]:
         if not self.first_lines:
@@ -114,12 +119,16 @@ class Sheet:
 
     def _any_block(self, text: str, number: int) -> Block:
         lines = text.split("\n")[:-1]
-        reader = _reader(text.replace("\n", "\n\0").split("\0")[:-1] if '"' in text else lines, self.separator)
+        reader = _reader(
+            text.replace("\n", "\n\0").split("\0")[:-1] if '"' in text else lines, self.separator
+        )
         try:
             rows = list(reader)
         except csv.Error as error:
             line = number + getattr(reader, "line_num", 1) - 1
-            raise InputError(f"{self.path}: not a valid CSV file, by line {line} ({error})") from error
+            raise InputError(
+                f"{self.path}: not a valid CSV file, by line {line} ({error})"
+            ) from error
         starts = np.arange(len(rows))
         if len(rows) < len(lines):
             starts[1:] += np.cumsum(["".join(row).count("\n") for row in rows[:-1]], dtype=int)
@@ -142,13 +151,20 @@ def open_sheet(
     """The table under the line that `is_header`; failing that, the one from the first line that `is_row`."""
     with _opened(path) as file:
         texts = itertools.islice(iter(lambda: _line(file, path), ""), 50 * SAMPLE_LINES)
-        numbered = (Line(number, _checked(text, path).removesuffix("\n")) for number, text in enumerate(texts, 1))
-        written = (line for line in numbered if line.text.startswith("#") or not _is_empty(line.text))
+        numbered = (
+            Line(number, _checked(text, path).removesuffix("\n"))
+            for number, text in enumerate(texts, 1)
+        )
+        written = (
+            line for line in numbered if line.text.startswith("#") or not _is_empty(line.text)
+        )
         lines = list(_within(written, SAMPLE_LINES, 4 * LONGEST_LINE))
     headed = _with_header(path, lines, is_header, separators)
     if headed or is_row is None:
         return headed
-    return _without_header(path, [line for line in lines if not _is_empty(line.text)], is_row, separators)
+    return _without_header(
+        path, [line for line in lines if not _is_empty(line.text)], is_row, separators
+    )
 
 
 def split(text: str, separator: str) -> Cells:
@@ -166,14 +182,18 @@ def column_name(cell: str) -> str:
     return clean_name(cell).lower()
 
 
-def _with_header(path: Path, lines: list[Line], is_header: Callable[[Cells], bool], separators: str) -> Sheet | None:
+def _with_header(
+    path: Path, lines: list[Line], is_header: Callable[[Cells], bool], separators: str
+) -> Sheet | None:
     sheet = None
     for index in range(min(len(lines), MOST_TITLE_LINES + 1)):
         headed = _headed_at(path, lines, index, is_header, separators)
         # A comment, or a title of one word such as `Score`, gives way to a header right under it.
         if headed and (sheet is None or sum(map(bool, headed.header)) > 1):
             sheet = headed
-            if not lines[index].text.startswith("# ") and (len(sheet.header) > 1 or SPACES not in separators):
+            if not lines[index].text.startswith("# ") and (
+                len(sheet.header) > 1 or SPACES not in separators
+            ):
                 break
         elif sheet and not _is_empty(lines[index].text):
             break
@@ -187,7 +207,10 @@ def _headed_at(
 ) -> Sheet | None:
     """The table if that line is its header, by the separator that gives the most columns."""
     text = lines[index].text
-    titles, rows = ([line for line in part if not _is_empty(line.text)] for part in (lines[:index], lines[index + 1 :]))
+    titles, rows = (
+        [line for line in part if not _is_empty(line.text)]
+        for part in (lines[:index], lines[index + 1 :])
+    )
     readings = []
     for separator in separators:
         names = [column_name(cell) for cell in split(text.removeprefix("# "), separator)]
@@ -195,8 +218,12 @@ def _headed_at(
         is_loose = separator == SPACES or text.startswith("# ")
         fits = not is_loose or (rows and len(split(rows[0].text, separator)) == len(names))
         if fits and is_header(names):
-            readings.append(Sheet(path, separator, names, text if len(names) > 1 else "", titles, rows))
-    return max(readings, key=lambda sheet: (len(sheet.header), sheet.separator in text), default=None)
+            readings.append(
+                Sheet(path, separator, names, text if len(names) > 1 else "", titles, rows)
+            )
+    return max(
+        readings, key=lambda sheet: (len(sheet.header), sheet.separator in text), default=None
+    )
 
 
 def _check_titles(sheet: Sheet) -> None:
@@ -204,7 +231,9 @@ def _check_titles(sheet: Sheet) -> None:
 
     def pattern(line: Line) -> list[str]:
         cells = split(line.text, sheet.separator)
-        return ["number" if is_number(cell) else os.path.splitext(cell)[1].lower() for cell in cells]
+        return [
+            "number" if is_number(cell) else os.path.splitext(cell)[1].lower() for cell in cells
+        ]
 
     rows = [each for each in map(pattern, sheet.first_lines[:MOST_TITLE_LINES]) if any(each)]
     for title in sheet.titles:
@@ -215,11 +244,19 @@ def _check_titles(sheet: Sheet) -> None:
             )
 
 
-def _without_header(path: Path, lines: list[Line], is_row: Callable[[Cells], bool], separators: str) -> Sheet | None:
+def _without_header(
+    path: Path, lines: list[Line], is_row: Callable[[Cells], bool], separators: str
+) -> Sheet | None:
     fitting = {each: [is_row(split(line.text, each)) for line in lines] for each in separators}
     separator = max(separators, key=lambda each: sum(fitting[each]))
-    has_only_decimal_commas = not any(re.search(r"(?<!\d),|,(?!\d)", line.text) for line in lines[-2:])
-    if separator == "," and has_only_decimal_commas and sum(fitting.get(SPACES, ())) == sum(fitting[","]):
+    has_only_decimal_commas = not any(
+        re.search(r"(?<!\d),|,(?!\d)", line.text) for line in lines[-2:]
+    )
+    if (
+        separator == ","
+        and has_only_decimal_commas
+        and sum(fitting.get(SPACES, ())) == sum(fitting[","])
+    ):
         separator = SPACES
     if not any(fitting[separator][: MOST_TITLE_LINES + 1]):
         return None
@@ -271,7 +308,9 @@ def _checked(text: str, path: Path) -> str:
 def _opened(path: Path) -> Iterator[TextIO]:
     try:
         if path.exists() and not (path.is_file() or path.is_dir()):
-            raise InputError(f"{path}: is a pipe or a device, and a table is read twice; give a file")
+            raise InputError(
+                f"{path}: is a pipe or a device, and a table is read twice; give a file"
+            )
         with path.open(encoding="utf-8-sig") as file:
             yield file
     except OSError as error:

@@ -12,7 +12,10 @@ from jaxmorph.io.tables.cells import parse_share as parse_share
 from jaxmorph.io.tables.delimited import Sheet, open_sheet
 
 TOTALS = ("total", "totals", "subtotal", "grand total")
-OUR_COLUMNS = {"source_sha256", "status"}  # in tables that jaxmorph wrote, whose names are spelt as they were meant
+OUR_COLUMNS = {
+    "source_sha256",
+    "status",
+}  # in tables that jaxmorph wrote, whose names are spelt as they were meant
 
 
 def read_table(path: Path, required: Sequence[str], gaps: bool = False) -> Iterator[dict[str, str]]:
@@ -26,10 +29,14 @@ def read_table(path: Path, required: Sequence[str], gaps: bool = False) -> Itera
     return named_rows(sheet, sheet.header, () if gaps else required)
 
 
-def named_rows(sheet: Sheet, header: Sequence[str], filled: Sequence[str] = ()) -> Iterator[dict[str, str]]:
+def named_rows(
+    sheet: Sheet, header: Sequence[str], filled: Sequence[str] = ()
+) -> Iterator[dict[str, str]]:
     """Each row's cells by `header`. A column whose name holds `subject` names people."""
     path, people = sheet.path, set[str]()
-    if repeated := [name for name, count in collections.Counter(header).items() if name and count > 1]:
+    if repeated := [
+        name for name, count in collections.Counter(header).items() if name and count > 1
+    ]:
         raise InputError(f"{path}: has two columns named {repeated[0]}")
     naming = [name for name in header if "subject" in name.split("_")]
     is_ours = not OUR_COLUMNS.isdisjoint(header)
@@ -38,10 +45,16 @@ def named_rows(sheet: Sheet, header: Sequence[str], filled: Sequence[str] = ()) 
             if not any(cells):
                 continue
             if any(cells[len(header) :]):
-                raise InputError(f"{path}: line {line} has more cells than the columns {', '.join(header)}")
+                raise InputError(
+                    f"{path}: line {line} has more cells than the columns {', '.join(header)}"
+                )
             if not is_ours and next(filter(None, cells)).lower().rstrip(":") in TOTALS:
                 raise InputError(f"{path}: line {line} is a total, not a row; delete it")
-            row = {name: cell for name, cell in zip(header, cells + [""] * len(header), strict=False) if name}
+            row = {
+                name: cell
+                for name, cell in zip(header, cells + [""] * len(header), strict=False)
+                if name
+            }
             row |= {name: clean_name(row[name]) for name in naming}
             if empty := [name for name in filled if not row[name]]:
                 raise InputError(f"{path}: line {line} has no {empty[0]}")
@@ -68,12 +81,17 @@ def _open(path: Path, required: Sequence[str]) -> Sheet | None:
     return sheet
 
 
-def write_table(path: Path, rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()) -> None:
+def write_table(
+    path: Path, rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()
+) -> None:
     """Without `columns`, they are those of all the rows."""
     if not columns:
         rows = list(rows)
         columns = list(dict.fromkeys(name for row in rows for name in row))
-    with files.staged(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+    with (
+        files.staged(path) as draft,
+        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
         writer = csv.writer(file)
         writer.writerow(map(escape, columns))
         writer.writerows([escape(row.get(name, "")) for name in columns] for row in rows)

@@ -22,9 +22,13 @@ def _probabilities(network: Dmfp, morph: jax.Array, live: jax.Array) -> jax.Arra
 
 
 @jax.jit
-def _separated(morph: jax.Array, criminal: jax.Array, given: jax.Array, probabilities: jax.Array) -> jax.Array:
+def _separated(
+    morph: jax.Array, criminal: jax.Array, given: jax.Array, probabilities: jax.Array
+) -> jax.Array:
     """Eq. 1"""
-    factor = jnp.where(jnp.isnan(given), jnp.array(FACTORS)[probabilities.argmax(-1)], given)[:, None, None]
+    factor = jnp.where(jnp.isnan(given), jnp.array(FACTORS)[probabilities.argmax(-1)], given)[
+        :, None, None
+    ]
     return (morph - factor * criminal) / (1 - factor)
 
 
@@ -34,14 +38,26 @@ class DmfpDemorpher:
         self.network = jax.device_put(model.part("predictor"))
         self._demorph = gathered(self.demorph_batch)
 
-    def demorph_batch(self, documents: np.ndarray, lives: np.ndarray, given: np.ndarray) -> tuple[jax.Array, jax.Array]:
+    def demorph_batch(
+        self, documents: np.ndarray, lives: np.ndarray, given: np.ndarray
+    ) -> tuple[jax.Array, jax.Array]:
         """The images, and each factor's probability. Where `given` is NaN, the likeliest factor is taken."""
-        probabilities = _probabilities(self.network, *map(self.inverter.features, (documents, lives)))
+        probabilities = _probabilities(
+            self.network, *map(self.inverter.features, (documents, lives))
+        )
         w = _separated(*map(self.inverter.latents, (documents, lives)), given, probabilities)
         return self.inverter.synthesise(w), probabilities
 
-    def __call__(self, document: Face, live: Face, factor: float | None, estimate: float) -> Recovered:
+    def __call__(
+        self, document: Face, live: Face, factor: float | None, estimate: float
+    ) -> Recovered:
         photos = (align(face, self.inverter.photo_size).photo for face in (document, live))
-        image, probabilities = self._demorph(*photos, np.float32(np.nan if factor is None else factor))
+        image, probabilities = self._demorph(
+            *photos, np.float32(np.nan if factor is None else factor)
+        )
         factor = FACTORS[probabilities.argmax()] if factor is None else factor
-        return Recovered(to_bytes(image), factor, dict(zip(map(str, FACTORS), probabilities.tolist(), strict=True)))
+        return Recovered(
+            to_bytes(image),
+            factor,
+            dict(zip(map(str, FACTORS), probabilities.tolist(), strict=True)),
+        )

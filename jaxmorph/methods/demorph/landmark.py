@@ -32,7 +32,8 @@ def unfolded(shape: np.ndarray, moves: np.ndarray, triangles: np.ndarray) -> np.
     before, moves = signed_areas(shape, triangles), moves.copy()
     for _ in range(200):
         folding = triangles[
-            signed_areas(shape + moves, triangles) * np.sign(before) < SMALLEST_AREA_KEPT * np.abs(before)
+            signed_areas(shape + moves, triangles) * np.sign(before)
+            < SMALLEST_AREA_KEPT * np.abs(before)
         ]
         if not len(folding):
             break
@@ -65,7 +66,10 @@ def texture(photo: np.ndarray, face: np.ndarray, eyes: float) -> np.ndarray:
 def relit(photo: np.ndarray, like: np.ndarray, face: np.ndarray, eyes: float) -> np.ndarray:
     """`photo` in the light of `like`. In shadow, its texture would otherwise seem to be missing."""
     own, wanted = (
-        light_of(cv2.cvtColor(each, cv2.COLOR_RGB2GRAY).astype(np.float32), face, RELIGHT_BLUR * eyes) + 1
+        light_of(
+            cv2.cvtColor(each, cv2.COLOR_RGB2GRAY).astype(np.float32), face, RELIGHT_BLUR * eyes
+        )
+        + 1
         for each in (photo, like)
     )
     return photo * (wanted / own)[..., None]
@@ -76,13 +80,19 @@ def credence(squares: np.ndarray, usual: float) -> np.ndarray:
     return 1 / (1 + (squares / usual**2) ** 2)
 
 
-def subtract(pair: Overlay, factor: float, restrained: bool = True) -> tuple[np.ndarray, np.ndarray]:
+def subtract(
+    pair: Overlay, factor: float, restrained: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
     """The document's square and its shape, with a share `factor` of the live person taken out.
 
     A picture for people is `restrained` where the photos disagree too much. The detector measures that disagreement.
     """
     gain = factor / (1 - factor)  # (morph - f live) / (1 - f) = morph + gain (morph - live)
-    size, eyes, triangles = len(pair.host), regions.eye_distance(pair.host_shape), triangulate(pair.host_shape)
+    size, eyes, triangles = (
+        len(pair.host),
+        regions.eye_distance(pair.host_shape),
+        triangulate(pair.host_shape),
+    )
 
     smiles, expression = smile_between(pair.host_shape, pair.guest_shape)
     away = pair.host_shape - pair.guest_shape
@@ -90,10 +100,14 @@ def subtract(pair: Overlay, factor: float, restrained: bool = True) -> tuple[np.
     away[:68] = regions.symmetric(away[:68] + expression, pair.host_shape)
     if restrained:
         away *= credence(np.square(away[17:68] / eyes).sum(1).mean(), USUAL_MOVE)
-    shape = unfolded(pair.host_shape, away * SHAPE_GAIN * gain / (1 + SHAPE_NOISE * gain), triangles)
+    shape = unfolded(
+        pair.host_shape, away * SHAPE_GAIN * gain / (1 + SHAPE_NOISE * gain), triangles
+    )
     morph, live = pair.warped_to(shape, triangles)
 
-    face = hull_mask(regions.with_forehead(shape[:68]), size, margin=-0.04 * eyes, softness=0.05 * eyes)[..., 0]
+    face = hull_mask(
+        regions.with_forehead(shape[:68]), size, margin=-0.04 * eyes, softness=0.05 * eyes
+    )[..., 0]
     mouth = hull_mask(shape[regions.MOUTH], size, margin=0.1 * eyes, softness=0.08 * eyes)[..., 0]
     weight = face * (1 - mouth * min(abs(smiles) / SMILE_HIDING_THE_MOUTH, 1))
     if restrained:
@@ -103,9 +117,17 @@ def subtract(pair: Overlay, factor: float, restrained: bool = True) -> tuple[np.
     other *= (np.vdot(weight, own**2) / (np.vdot(weight, other**2) + 1e-6)) ** 0.25
     change = weight * LARGEST_CHANGE * np.tanh(gain * (own - other) / LARGEST_CHANGE)
     if restrained:
-        change *= credence(cv2.GaussianBlur(np.square(own - other), (0, 0), DIFFERENCE_BLUR * eyes), USUAL_DIFFERENCE)
-        change *= credence(np.vdot(weight, np.square(own - other)) / (np.vdot(weight, own**2) + 1e-6), USUAL_SHARE)
-        headroom = np.log((255 + BLACK_LEVEL) / (morph.max(-1).astype(np.float32) + BLACK_LEVEL)) + HIGHLIGHT
+        change *= credence(
+            cv2.GaussianBlur(np.square(own - other), (0, 0), DIFFERENCE_BLUR * eyes),
+            USUAL_DIFFERENCE,
+        )
+        change *= credence(
+            np.vdot(weight, np.square(own - other)) / (np.vdot(weight, own**2) + 1e-6), USUAL_SHARE
+        )
+        headroom = (
+            np.log((255 + BLACK_LEVEL) / (morph.max(-1).astype(np.float32) + BLACK_LEVEL))
+            + HIGHLIGHT
+        )
         change = np.where(change > 0, headroom * np.tanh(change / headroom), change)
     square = (morph.astype(np.float32) + BLACK_LEVEL) * np.exp(change)[..., None] - BLACK_LEVEL
     return np.clip(np.round(square), 0, 255).astype(np.uint8), shape
@@ -114,6 +136,8 @@ def subtract(pair: Overlay, factor: float, restrained: bool = True) -> tuple[np.
 class LandmarkDemorpher:
     """Changes only the face, in the document's own frame."""
 
-    def __call__(self, document: Face, live: Face, factor: float | None, estimate: float) -> Recovered:
+    def __call__(
+        self, document: Face, live: Face, factor: float | None, estimate: float
+    ) -> Recovered:
         factor, pair = estimate if factor is None else factor, Overlay.of(document, live)
         return Recovered(pair.pasted(subtract(pair, factor)[0]), factor, keeps_the_frame=True)

@@ -37,17 +37,27 @@ class Demorphed(Verdict):
 
 
 class Demorphing:
-    def __init__(self, method: str, model: PathLike | None, detector: Detector, force: bool) -> None:
+    def __init__(
+        self, method: str, model: PathLike | None, detector: Detector, force: bool
+    ) -> None:
         self.method, self.detector, self.force = method, detector, force
         self.opened = open_method(DEMORPHERS, method, model)
-        self.recipe = {"method": method, "force": force, "model_sha256": self.opened.sha256} | detector.recipe
+        self.recipe = {
+            "method": method,
+            "force": force,
+            "model_sha256": self.opened.sha256,
+        } | detector.recipe
 
-    def __call__(self, document: Face, live: Face, factor: float | None, verdict: Verdict | None = None) -> Demorphed:
+    def __call__(
+        self, document: Face, live: Face, factor: float | None, verdict: Verdict | None = None
+    ) -> Demorphed:
         check_factor(factor)
         verdict = verdict or self.detector(document, live)
         if verdict.verdict not in (MORPH, UNDECIDED) and not self.force and factor is None:
             return Demorphed(
-                **vars(dataclasses.replace(verdict, factor=0.0)), image=to_signed(document.photo), demorphed=False
+                **vars(dataclasses.replace(verdict, factor=0.0)),
+                image=to_signed(document.photo),
+                demorphed=False,
             )
         recovered = self.opened.tool(
             document, mirrored(live) if verdict.mirrored else live, factor, verdict.factor or 0

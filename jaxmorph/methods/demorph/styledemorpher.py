@@ -34,12 +34,22 @@ class StyleDemorpher:
         self.network = jax.device_put(model.part("demorpher"))
         self._demorph = gathered(self.demorph_batch)
 
-    def demorph_batch(self, documents: np.ndarray, lives: np.ndarray, gains: np.ndarray) -> jax.Array:
-        residual = _residual(self.network, (to_signed(documents), to_signed(lives)), self.inverter.dtype)  # Eq. 5
-        return self.inverter.synthesise(_stepped(self.inverter.latents(documents), gains, residual))  # Eq. 6 and 7
+    def demorph_batch(
+        self, documents: np.ndarray, lives: np.ndarray, gains: np.ndarray
+    ) -> jax.Array:
+        residual = _residual(
+            self.network, (to_signed(documents), to_signed(lives)), self.inverter.dtype
+        )  # Eq. 5
+        return self.inverter.synthesise(
+            _stepped(self.inverter.latents(documents), gains, residual)
+        )  # Eq. 6 and 7
 
-    def __call__(self, document: Face, live: Face, factor: float | None, estimate: float) -> Recovered:
+    def __call__(
+        self, document: Face, live: Face, factor: float | None, estimate: float
+    ) -> Recovered:
         """The network is trained on equal shares. A given factor scales its step as inverse interpolation would."""
         photos = (align(face, self.inverter.photo_size).photo for face in (document, live))
         factor = TRAINED_FACTOR if factor is None else factor
-        return Recovered(to_bytes(self._demorph(*photos, np.float32(factor / (1 - factor)))), factor)
+        return Recovered(
+            to_bytes(self._demorph(*photos, np.float32(factor / (1 - factor)))), factor
+        )

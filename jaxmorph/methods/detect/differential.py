@@ -35,7 +35,11 @@ class Detector:
 
     @property
     def recipe(self) -> dict[str, object]:
-        return {"score_version": SCORE_VERSION, "matcher_sha256": self.matcher.sha256, "threshold": self.threshold}
+        return {
+            "score_version": SCORE_VERSION,
+            "matcher_sha256": self.matcher.sha256,
+            "threshold": self.threshold,
+        }
 
     def __call__(self, document: Face, live: Face) -> Verdict:
         evidence = gather_evidence(document, live, self.matcher)
@@ -50,7 +54,10 @@ class Detector:
         score = self.rule.score(evidence.features)
         genuine_threshold, threshold = self.thresholds
         verdict = verdicts.by_score(score, genuine_threshold, threshold)
-        if self.matcher.sign * evidence.match_score <= self.matcher.sign * self.rule.stranger_threshold:
+        if (
+            self.matcher.sign * evidence.match_score
+            <= self.matcher.sign * self.rule.stranger_threshold
+        ):
             verdict = verdicts.DIFFERENT_PERSON
         return Verdict(
             verdict,
@@ -70,12 +77,18 @@ class Detector:
         needed = self.matcher.sign * (evidence.match_score - TAKEN_OUT[self.matcher.name])
         achieved = self.matcher.sign * (evidence.match_score - evidence.recovered_score)
         largest = np.interp(evidence.features.agreement, AGREEMENTS, LARGEST_FACTORS)
-        return round(float(np.clip(PROBE_FACTOR * needed / max(achieved, 1e-6), SMALLEST_FACTOR, largest)), 3)
+        return round(
+            float(np.clip(PROBE_FACTOR * needed / max(achieved, 1e-6), SMALLEST_FACTOR, largest)), 3
+        )
 
 
-def open_detector(matcher: MatcherReference | Recogniser | None = None, threshold: float | None = None) -> Detector:
+def open_detector(
+    matcher: MatcherReference | Recogniser | None = None, threshold: float | None = None
+) -> Detector:
     check_threshold(threshold)
     recogniser = matcher if isinstance(matcher, Recogniser) else open_matcher(matcher).tool
     if recogniser.kind not in RULES:
-        raise InputError(f"{matcher}: verdicts have been fitted for the matchers {' and '.join(RULES)} only")
+        raise InputError(
+            f"{matcher}: verdicts have been fitted for the matchers {' and '.join(RULES)} only"
+        )
     return Detector(recogniser, RULES[recogniser.kind], threshold)

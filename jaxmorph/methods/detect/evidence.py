@@ -38,9 +38,13 @@ class Features(NamedTuple):
     reversed_to_document: float
     document_asymmetry: float  # from its mirror image; an average of two faces has little
     live_asymmetry: float
-    document_strength: float  # the log of its embedding's length, which follows size, sharpness and pose
+    document_strength: (
+        float  # the log of its embedding's length, which follows size, sharpness and pose
+    )
     live_strength: float
-    agreement: float  # of their detail once their shapes are one; other pose, light or sharpness lowers it
+    agreement: (
+        float  # of their detail once their shapes are one; other pose, light or sharpness lowers it
+    )
 
 
 class Evidence(NamedTuple):
@@ -62,15 +66,25 @@ def gather_evidence(document: Face, live: Face, matcher: Recogniser) -> Evidence
         return float(np.linalg.norm(matcher.comparable(a) - matcher.comparable(b)))
 
     pair = Overlay.of(document, live, SIDE)
-    documents, lives = both_ways(pair.host, pair.host_shape), both_ways(pair.guest, pair.guest_shape)
-    is_mirrored = bool(matcher.likeness(documents, lives[::-1]).sum() > matcher.likeness(documents, lives).sum())
+    documents, lives = (
+        both_ways(pair.host, pair.host_shape),
+        both_ways(pair.guest, pair.guest_shape),
+    )
+    is_mirrored = bool(
+        matcher.likeness(documents, lives[::-1]).sum() > matcher.likeness(documents, lives).sum()
+    )
     if is_mirrored:
         pair = Overlay.of(document, mirrored(live), SIDE)
     swapped = dataclasses.replace(
-        pair, host=pair.guest, host_shape=pair.guest_shape, guest=pair.host, guest_shape=pair.host_shape
+        pair,
+        host=pair.guest,
+        host_shape=pair.guest_shape,
+        guest=pair.host,
+        guest_shape=pair.host_shape,
     )
     recovered, reverse = (
-        matcher.embed_crop(crop(*subtract(each, PROBE_FACTOR, restrained=False))) for each in (pair, swapped)
+        matcher.embed_crop(crop(*subtract(each, PROBE_FACTOR, restrained=False)))
+        for each in (pair, swapped)
     )
     owner, presenter, agreement = documents.mean(0), lives.mean(0), _agreement(pair)
     features = Features(
@@ -85,7 +99,9 @@ def gather_evidence(document: Face, live: Face, matcher: Recogniser) -> Evidence
         float(np.log(np.linalg.norm(lives, axis=1).mean())),
         min(agreement, MOST_AGREEMENT),
     )
-    match_score, recovered_score = (float(matcher.scores(each, presenter)) for each in (owner, recovered))
+    match_score, recovered_score = (
+        float(matcher.scores(each, presenter)) for each in (owner, recovered)
+    )
     is_copy = agreement > LEAST_AGREEMENT_OF_COPIES and is_same_photo(pair)
     return Evidence(features, match_score, recovered_score, is_mirrored, is_copy)
 

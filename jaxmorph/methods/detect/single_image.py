@@ -65,7 +65,9 @@ class SingleImageDetector:
     def __call__(self, found: Face | np.ndarray, threshold: float | None = None) -> Verdict:
         score = float(self.score(standard_crop(found, self.side)))
         threshold = THRESHOLD if threshold is None else threshold
-        return Verdict(by_score(score, threshold, threshold), score > threshold, score, threshold, threshold)
+        return Verdict(
+            by_score(score, threshold, threshold), score > threshold, score, threshold, threshold
+        )
 
 
 def open_single_detector(reference: PathLike, eye: str) -> Opened[SingleImageDetector]:
@@ -79,29 +81,53 @@ def fit(kind: str, crops: np.ndarray, is_morph: np.ndarray, seed: int) -> Model:
         return Model(kind, {"detector": fit_forest(np.array(features), is_morph, seed)})
     from sklearn.svm import LinearSVC
 
-    filters = textures.lpq_filters() if kind == "lpq-svm" else textures.bsif_filters(crops[~is_morph], seed)
+    filters = (
+        textures.lpq_filters()
+        if kind == "lpq-svm"
+        else textures.bsif_filters(crops[~is_morph], seed)
+    )
     describe = functools.partial(textures.code_histograms, filters=filters)
     table = np.array(in_threads(describe, list(crops), "Describing textures"))
     mean, spread = table.mean(0), table.std(0) + table.std(0).mean()
-    svm = LinearSVC(C=0.03, class_weight="balanced", random_state=seed).fit((table - mean) / spread, is_morph)
+    svm = LinearSVC(C=0.03, class_weight="balanced", random_state=seed).fit(
+        (table - mean) / spread, is_morph
+    )
     weights = svm.coef_[0] / spread
     network = TextureSvm(TextureSvmSizes(len(filters), filters.shape[1], len(weights)))
     return Model(
         kind,
-        {"detector": bind(network, {"filters": filters, "weights": weights, "bias": svm.intercept_ - mean @ weights})},
+        {
+            "detector": bind(
+                network,
+                {"filters": filters, "weights": weights, "bias": svm.intercept_ - mean @ weights},
+            )
+        },
     )
 
 
 def fit_forest(features: np.ndarray, is_morph: np.ndarray, seed: int) -> Forest:
     from sklearn.ensemble import RandomForestClassifier
 
-    forest = RandomForestClassifier(TREES, min_samples_leaf=3, class_weight="balanced", random_state=seed, n_jobs=-1)
+    forest = RandomForestClassifier(
+        TREES, min_samples_leaf=3, class_weight="balanced", random_state=seed, n_jobs=-1
+    )
     trees = [each.tree_ for each in forest.fit(features, is_morph).estimators_]
-    sizes = ForestSizes(TREES, max(tree.node_count for tree in trees), max(tree.max_depth for tree in trees))
+    sizes = ForestSizes(
+        TREES, max(tree.node_count for tree in trees), max(tree.max_depth for tree in trees)
+    )
     tables = np.zeros((5, sizes.trees, sizes.nodes), np.float32)
     for index, tree in enumerate(trees):
         below, above = (
-            np.where(side < 0, np.arange(len(side)), side) for side in (tree.children_left, tree.children_right)
+            np.where(side < 0, np.arange(len(side)), side)
+            for side in (tree.children_left, tree.children_right)
         )
-        tables[:, index, : tree.node_count] = tree.feature.clip(0), tree.threshold, below, above, tree.value[:, 0, 1]
-    return bind(Forest(sizes), dict(zip(("feature", "cut", "below", "above", "vote"), tables, strict=True)))
+        tables[:, index, : tree.node_count] = (
+            tree.feature.clip(0),
+            tree.threshold,
+            below,
+            above,
+            tree.value[:, 0, 1],
+        )
+    return bind(
+        Forest(sizes), dict(zip(("feature", "cut", "below", "above", "vote"), tables, strict=True))
+    )

@@ -15,10 +15,16 @@ def _grey(crop: np.ndarray) -> np.ndarray:
 def code_histograms(crop: np.ndarray, filters: np.ndarray) -> np.ndarray:
     """Each filter's sign is one bit of a pixel's code. The square roots of the codes' shares, cell by cell."""
     grey = _grey(crop)
-    codes = sum((cv2.filter2D(grey, -1, taps) > 1e-3).astype(int) << bit for bit, taps in enumerate(filters))
-    cells = (cell for band in np.array_split(codes, CELLS) for cell in np.array_split(band, CELLS, 1))
+    codes = sum(
+        (cv2.filter2D(grey, -1, taps) > 1e-3).astype(int) << bit for bit, taps in enumerate(filters)
+    )
+    cells = (
+        cell for band in np.array_split(codes, CELLS) for cell in np.array_split(band, CELLS, 1)
+    )
     return np.sqrt(
-        np.concatenate([np.bincount(cell.ravel(), minlength=1 << len(filters)) / cell.size for cell in cells])
+        np.concatenate(
+            [np.bincount(cell.ravel(), minlength=1 << len(filters)) / cell.size for cell in cells]
+        )
     )
 
 
@@ -35,9 +41,15 @@ def bsif_filters(crops: np.ndarray, seed: int) -> np.ndarray:
 
     random = np.random.default_rng(seed)
     chosen = crops[random.permutation(len(crops))[:256]]
-    views = np.lib.stride_tricks.sliding_window_view(np.stack(list(map(_grey, chosen))), (BSIF_WINDOW,) * 2, (1, 2))
-    patches = views[tuple(random.integers(views.shape[:3], size=(BSIF_PATCHES, 3)).T)].reshape(BSIF_PATCHES, -1)
-    ica = FastICA(BSIF_BITS, random_state=seed, max_iter=1000, tol=1e-3).fit(patches - patches.mean(1, keepdims=True))
+    views = np.lib.stride_tricks.sliding_window_view(
+        np.stack(list(map(_grey, chosen))), (BSIF_WINDOW,) * 2, (1, 2)
+    )
+    patches = views[tuple(random.integers(views.shape[:3], size=(BSIF_PATCHES, 3)).T)].reshape(
+        BSIF_PATCHES, -1
+    )
+    ica = FastICA(BSIF_BITS, random_state=seed, max_iter=1000, tol=1e-3).fit(
+        patches - patches.mean(1, keepdims=True)
+    )
     filters = ica.components_ - ica.components_.mean(1, keepdims=True)
     return (
         (filters / np.linalg.norm(filters, axis=1, keepdims=True))

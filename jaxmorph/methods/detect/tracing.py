@@ -32,7 +32,10 @@ class Scale(NamedTuple):
         return self.one_in_100_000 + self.per_decade * math.log10(50 * max(entries, 200) / 100_000)
 
 
-SCALES = {"sface": Scale(0.477, 0.055, 0.12, 0.97, 0.3), "dlib": Scale(-0.46, 0.04, 0.08, -0.12, 0.0)}
+SCALES = {
+    "sface": Scale(0.477, 0.055, 0.12, 0.97, 0.3),
+    "dlib": Scale(-0.46, 0.04, 0.08, -0.12, 0.0),
+}
 
 
 @dataclasses.dataclass
@@ -71,7 +74,9 @@ class Trace:
     is_morph: bool | None
     reason: str
     candidates: list[Candidate]
-    presenter: Candidate | None  # the enrolled person in the live capture, with their score against it
+    presenter: (
+        Candidate | None
+    )  # the enrolled person in the live capture, with their score against it
     metric: str
     matcher: str
     matcher_sha256: str
@@ -84,7 +89,9 @@ class Tracer:
         self.gallery, self.detector, self.matcher = gallery, detector, gallery.matcher
         self.scale = SCALES[self.matcher.name]
         self.strong = self.scale.beyond_chance(len(gallery.paths))
-        self.matching = self.matcher.sign * (self.matcher.threshold or detector.rule.stranger_threshold)
+        self.matching = self.matcher.sign * (
+            self.matcher.threshold or detector.rule.stranger_threshold
+        )
 
     def __call__(self, document: Face, live: Face | None, top: int) -> Trace:
         gallery, matcher = self.gallery, self.matcher
@@ -95,10 +102,15 @@ class Tracer:
         presenter = None
         if live is None:
             verdict, reason = (
-                (verdicts.MORPH, second) if second else self._by_enrolled_photo(document, best[0], to_document)
+                (verdicts.MORPH, second)
+                if second
+                else self._by_enrolled_photo(document, best[0], to_document)
             )
         else:
-            verdict, reason = self.detector(document, live).verdict, "by the detector, against the live capture"
+            verdict, reason = (
+                self.detector(document, live).verdict,
+                "by the detector, against the live capture",
+            )
             live_embedding = matcher.comparable(matcher.embed(live))
             to_live = gallery.likeness(live_embedding)
             live_to_document = float(matcher.likeness(embedding, live_embedding))
@@ -127,10 +139,15 @@ class Tracer:
         )
 
     def _candidate(self, entry: int, likeness: np.ndarray, to_document: np.ndarray) -> Candidate:
-        score, match = self.matcher.sign * float(likeness[entry]), bool(to_document[entry] > self.matching)
+        score, match = (
+            self.matcher.sign * float(likeness[entry]),
+            bool(to_document[entry] > self.matching),
+        )
         return Candidate(self.gallery.subjects[entry], self.gallery.paths[entry], score, match)
 
-    def _presenter(self, to_live: np.ndarray, to_document: np.ndarray, live_to_document: float) -> Candidate | None:
+    def _presenter(
+        self, to_live: np.ndarray, to_document: np.ndarray, live_to_document: float
+    ) -> Candidate | None:
         """A look-alike accomplice can match the live capture too, but less well than their morph does."""
         # An enrolled copy of the document is under the applicant's name, who need not be the one at the gate.
         to_live = np.where(to_document < self.scale.same_photo, to_live, -np.inf)
@@ -156,11 +173,15 @@ class Tracer:
         """The live capture stands in for the first match, so the one at the gate need not be enrolled."""
         for entry in best if live_to_document > self.matching else ():
             weaker = min(to_document[entry], live_to_document)
-            if to_document[entry] > self.strong and to_live[entry] < min(weaker - self.scale.gap, self.matching):
+            if to_document[entry] > self.strong and to_live[entry] < min(
+                weaker - self.scale.gap, self.matching
+            ):
                 return f"it matches both the live capture and {self.gallery.subjects[entry]}, who are not alike"
         return ""
 
-    def _by_enrolled_photo(self, document: Face, entry: int, to_document: np.ndarray) -> tuple[str, str]:
+    def _by_enrolled_photo(
+        self, document: Face, entry: int, to_document: np.ndarray
+    ) -> tuple[str, str]:
         """One match clears nobody, since a second contributor need not be enrolled. Its photo serves as a capture."""
         if to_document[entry] <= self.strong:
             return verdicts.UNDECIDED, "it strongly matches nobody who is enrolled"

@@ -2,7 +2,12 @@
 
 import dataclasses
 
-GENUINE, MORPH, UNDECIDED, DIFFERENT_PERSON = VERDICTS = "genuine", "morph", "undecided", "different_person"
+GENUINE, MORPH, UNDECIDED, DIFFERENT_PERSON = VERDICTS = (
+    "genuine",
+    "morph",
+    "undecided",
+    "different_person",
+)
 
 
 def is_morph(verdict: str) -> bool | None:

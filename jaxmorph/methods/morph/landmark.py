@@ -21,5 +21,7 @@ class LandmarkMorpher(FaceMorpher):
     def __call__(self, a: Face, b: Face, alpha: float) -> np.ndarray:
         first, second = align(a, self.size), align(b, self.size)
         share = alpha if self.shape_alpha is None else self.shape_alpha
-        warped_a, warped_b, _ = warp_between(first.photo, first.landmarks, second.photo, second.landmarks, share)
+        warped_a, warped_b, _ = warp_between(
+            first.photo, first.landmarks, second.photo, second.landmarks, share
+        )
         return cv2.addWeighted(warped_a, 1 - alpha, warped_b, alpha, 0)

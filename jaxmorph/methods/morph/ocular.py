@@ -20,7 +20,9 @@ from jaxmorph.weights.folder import Model
 
 
 @jax.jit
-def morph_batch(network: DoomGan, sigma: float, photos: jax.Array, landmarks: jax.Array, alpha: jax.Array) -> jax.Array:
+def morph_batch(
+    network: DoomGan, sigma: float, photos: jax.Array, landmarks: jax.Array, alpha: jax.Array
+) -> jax.Array:
     """`photos` are `[B, 2, H, W, 3]` uint8, and `landmarks` `[B, 2, 19, 2]` in their pixels."""
     dtype, side = backend.compute_dtype(), photos.shape[2]
     images = to_signed(photos).reshape(-1, side, side, 3).astype(dtype)
@@ -37,8 +39,14 @@ class EyeMorpher:
 
     def __init__(self, model: Model, eye: str, size: int) -> None:
         if "landmarks" not in model.parts:
-            raise InputError("this model cannot find eyes; convert its files together with Ocular_LM_Generator.pth")
-        self.finder, self.eye, self.size = EyeFinder(model.part("landmarks")), eyes.checked_side(eye), size
+            raise InputError(
+                "this model cannot find eyes; convert its files together with Ocular_LM_Generator.pth"
+            )
+        self.finder, self.eye, self.size = (
+            EyeFinder(model.part("landmarks")),
+            eyes.checked_side(eye),
+            size,
+        )
 
     def find(self, photo: np.ndarray, label: str) -> Eye:
         return self.finder.located(eyes.cut_eye(photo, label, self.eye, self.size), label)
@@ -52,7 +60,8 @@ class DoomGanMorpher(EyeMorpher):
         if not 0 < sigma < self.size:
             raise InputError(f"heatmap-sigma {sigma}: must be above 0, in pixels")
         self._morph = gathered(
-            functools.partial(morph_batch, jax.device_put(network), sigma), backend.inference_batch(16)
+            functools.partial(morph_batch, jax.device_put(network), sigma),
+            backend.inference_batch(16),
         )
 
     def __call__(self, a: Eye, b: Eye, alpha: float) -> np.ndarray:
@@ -64,15 +73,24 @@ class OcularLandmarkMorpher(EyeMorpher):
     """Eq. 1, over the points of `groups`. With `cloning`, the eye alone is set into the larger share's surroundings."""
 
     def __init__(
-        self, model: Model, eye: str = "left", size: int = 256, groups: str = "eye,iris,center", cloning: bool = True
+        self,
+        model: Model,
+        eye: str = "left",
+        size: int = 256,
+        groups: str = "eye,iris,center",
+        cloning: bool = True,
     ) -> None:
         super().__init__(model, eye, size)
         self.points, self.cloning = eyes.chosen_points(groups), cloning
 
     def __call__(self, a: Eye, b: Eye, alpha: float) -> np.ndarray:
-        first, second, _ = warp_between(a.photo, a.landmarks[self.points], b.photo, b.landmarks[self.points], alpha)
+        first, second, _ = warp_between(
+            a.photo, a.landmarks[self.points], b.photo, b.landmarks[self.points], alpha
+        )
         blend = cv2.addWeighted(first, 1 - alpha, second, alpha, 0)
         if not self.cloning:
             return blend
         around = eyes.extended(a.landmarks + alpha * (b.landmarks - a.landmarks))
-        return clone_seamlessly(blend, first if alpha < 0.5 else second, hull_mask(around, self.size)[..., 0] > 0)
+        return clone_seamlessly(
+            blend, first if alpha < 0.5 else second, hull_mask(around, self.size)[..., 0] > 0
+        )

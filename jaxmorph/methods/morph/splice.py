@@ -38,7 +38,11 @@ class SpliceMorpher(FaceMorpher):
         face = hull_mask(regions.with_forehead(shape[:68], 0.25), size, margin=-0.03 * eyes)
         share = np.full_like(face, 1 - alpha)
         if self.swap_parts:
-            share = np.maximum(share, np.maximum(around(shape[regions.EYES]), around(shape[regions.NOSE])))
+            share = np.maximum(
+                share, np.maximum(around(shape[regions.EYES]), around(shape[regions.NOSE]))
+            )
             share *= 1 - around(shape[regions.MOUTH])
-        blend = np.round(accomplice + share * (criminal.astype(np.float32) - accomplice)).astype(np.uint8)
+        blend = np.round(accomplice + share * (criminal.astype(np.float32) - accomplice)).astype(
+            np.uint8
+        )
         return pair.pasted(clone_seamlessly(blend, accomplice, face[..., 0] > 0))

@@ -15,7 +15,10 @@ class StyleGanMorpher(FaceMorpher):
     def __init__(self, model: Model) -> None:
         inverter = Inverter(model)
         self.size = inverter.photo_size
-        self._latent, self._image = remembered(gathered(inverter.latents), 4096), gathered(inverter.synthesise)
+        self._latent, self._image = (
+            remembered(gathered(inverter.latents), 4096),
+            gathered(inverter.synthesise),
+        )
 
     def __call__(self, a: Face, b: Face, alpha: float) -> np.ndarray:
         first, second = (self._latent(align(face, self.size).photo) for face in (a, b))

@@ -23,7 +23,9 @@ class BasicBlock(nnx.Module):
         self.projection = ConvNorm(inputs, outputs, 1, stride, relu=False) if stride == 2 else None
 
     def __call__(self, x: Array) -> Array:
-        return jax.nn.relu(self.second(self.first(x)) + (x if self.projection is None else self.projection(x)))
+        return jax.nn.relu(
+            self.second(self.first(x)) + (x if self.projection is None else self.projection(x))
+        )
 
 
 class AttentionRefinement(nnx.Module):
@@ -70,7 +72,9 @@ class BiSeNet(nnx.Module):
         self.refine32, self.refine16 = AttentionRefinement(512), AttentionRefinement(256)
         self.smooth32, self.smooth16 = ConvNorm(128, 128, 3), ConvNorm(128, 128, 3)
         self.fusion = FeatureFusion()
-        self.classifiers = nnx.List([Classifier(256, 256), Classifier(128, 64), Classifier(128, 64)])
+        self.classifiers = nnx.List(
+            [Classifier(256, 256), Classifier(128, 64), Classifier(128, 64)]
+        )
 
     def feature_maps(self, x: Array) -> tuple[Array, Array, Array]:
         at8 = self.stages[1](self.stages[0](max_pool(self.stem(x), 3, 2, before=1, after=1)))
@@ -83,7 +87,10 @@ class BiSeNet(nnx.Module):
     def outputs(self, x: Array, size: tuple[int, ...]) -> list[Array]:
         """The main logits and two auxiliary ones, for ImageNet-normalised input with sides divisible by 32."""
         maps = self.feature_maps(x)
-        return [classifier(features, size) for classifier, features in zip(self.classifiers, maps, strict=True)]
+        return [
+            classifier(features, size)
+            for classifier, features in zip(self.classifiers, maps, strict=True)
+        ]
 
     def __call__(self, images: Array) -> Array:
         """The class of each pixel, `[B, H, W]`."""

@@ -37,7 +37,9 @@ def alexnet() -> list[Stage]:
 class Lpips(nnx.Module):
     def __init__(self, sizes: LpipsSizes) -> None:
         self.sizes = sizes
-        self.stages = nnx.List({"alex": alexnet, "vgg": lambda: vgg_stages(Stage, deepest=3)}[sizes.backbone]())
+        self.stages = nnx.List(
+            {"alex": alexnet, "vgg": lambda: vgg_stages(Stage, deepest=3)}[sizes.backbone]()
+        )
 
     def channel_weights(self) -> list[Array]:
         return [stage.channel_weights[...] for stage in self.stages]

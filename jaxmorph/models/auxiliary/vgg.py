@@ -6,7 +6,13 @@ from jax import Array
 from jaxmorph.models.matchers.base import FixedSizes
 from jaxmorph.nn.layers import Conv, imagenet_normalised, max_pool, relu
 
-STAGES = ((3, 64, 2), (64, 128, 2), (128, 256, 4), (256, 512, 4), (512, 512, 4))  # inputs, width, depth
+STAGES = (
+    (3, 64, 2),
+    (64, 128, 2),
+    (128, 256, 4),
+    (256, 512, 4),
+    (512, 512, 4),
+)  # inputs, width, depth
 
 
 class ReluStage(nnx.Module):
@@ -28,7 +34,10 @@ def vgg_stages(stage: type[ReluStage], deepest: int) -> list:
     return [
         stage(
             2 if level else None,
-            *(Conv(width if i else inputs, width, 3, bias=True) for i in range(min(depth, deepest))),
+            *(
+                Conv(width if i else inputs, width, 3, bias=True)
+                for i in range(min(depth, deepest))
+            ),
         )
         for level, (inputs, width, depth) in enumerate(STAGES)
     ]

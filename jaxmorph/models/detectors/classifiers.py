@@ -25,7 +25,10 @@ class TextureSvm(nnx.Module):
 
     def __call__(self, features: np.ndarray) -> float:
         """The margin, squeezed into (0, 1)."""
-        return float(1 + np.tanh((features @ self.weights.get_value() + self.bias.get_value()[0]) / 2)) / 2
+        return (
+            float(1 + np.tanh((features @ self.weights.get_value() + self.bias.get_value()[0]) / 2))
+            / 2
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,14 +43,19 @@ class Forest(nnx.Module):
 
     def __init__(self, sizes: ForestSizes) -> None:
         self.sizes = sizes
-        self.feature, self.cut, self.below, self.above, self.vote = (buffer(sizes.trees, sizes.nodes) for _ in range(5))
+        self.feature, self.cut, self.below, self.above, self.vote = (
+            buffer(sizes.trees, sizes.nodes) for _ in range(5)
+        )
 
     def __call__(self, features: np.ndarray) -> float:
         """The trees' mean vote, from 0 to 1."""
         trees, at = np.arange(self.sizes.trees), np.zeros(self.sizes.trees, int)
         for _ in range(self.sizes.depth):
             feature, cut, below, above = (
-                part.get_value()[trees, at] for part in (self.feature, self.cut, self.below, self.above)
+                part.get_value()[trees, at]
+                for part in (self.feature, self.cut, self.below, self.above)
             )
-            at = np.where(features.astype(np.float32)[feature.astype(int)] <= cut, below, above).astype(int)
+            at = np.where(
+                features.astype(np.float32)[feature.astype(int)] <= cut, below, above
+            ).astype(int)
         return float(self.vote.get_value()[trees, at].mean())

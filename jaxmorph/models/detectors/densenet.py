@@ -43,7 +43,9 @@ class DenseNet(nnx.Module):
             if level:
                 self.transitions.append(NormConv(width, width := width // 2, 1))
             self.blocks.append(
-                nnx.Sequential(*(DenseLayer(width + i * sizes.growth, sizes.growth) for i in range(depth)))
+                nnx.Sequential(
+                    *(DenseLayer(width + i * sizes.growth, sizes.growth) for i in range(depth))
+                )
             )
             width += depth * sizes.growth
         self.norm = BatchNorm(width)

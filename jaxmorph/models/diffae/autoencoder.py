@@ -94,7 +94,9 @@ class Attention(nnx.Module):
 
 
 class Stage(nnx.Module):
-    def __init__(self, first: ResidualBlock, attends: bool = False, second: ResidualBlock | None = None) -> None:
+    def __init__(
+        self, first: ResidualBlock, attends: bool = False, second: ResidualBlock | None = None
+    ) -> None:
         self.first, self.second = first, second
         self.attention = Attention(first.conv.kernel.shape[-1]) if attends else None
 
@@ -117,11 +119,16 @@ class WayDown(nnx.Module):
                 inputs = width
             if level < len(widths) - 1:
                 self.stages.append(Stage(ResidualBlock(width, width, latent, "down")))
-        self.middle = Stage(ResidualBlock(inputs, inputs, latent), True, ResidualBlock(inputs, inputs, latent))
+        self.middle = Stage(
+            ResidualBlock(inputs, inputs, latent), True, ResidualBlock(inputs, inputs, latent)
+        )
 
     def __call__(self, x: Array, condition: Condition | None = None) -> list[Array]:
         """The output of the stem, of each stage, and of the middle."""
-        return [x := self.stem(x), *(x := stage(x, condition) for stage in (*self.stages, self.middle))]
+        return [
+            x := self.stem(x),
+            *(x := stage(x, condition) for stage in (*self.stages, self.middle)),
+        ]
 
 
 class SemanticEncoder(nnx.Module):
@@ -132,20 +139,30 @@ class SemanticEncoder(nnx.Module):
 
     def __call__(self, images: Array) -> Array:
         """The float32 semantic code."""
-        return self.output(jax.nn.silu(self.norm(self.down(images)[-1])).astype(jnp.float32).mean((1, 2)))
+        return self.output(
+            jax.nn.silu(self.norm(self.down(images)[-1])).astype(jnp.float32).mean((1, 2))
+        )
 
 
 class UNet(nnx.Module):
     def __init__(self, sizes: DiffAeSizes) -> None:
-        self.time = nnx.List([Linear(sizes.widths[0], sizes.latent), Linear(sizes.latent, sizes.latent)])
+        self.time = nnx.List(
+            [Linear(sizes.widths[0], sizes.latent), Linear(sizes.latent, sizes.latent)]
+        )
         self.down = WayDown(sizes.widths, sizes, sizes.latent)
         kept = [sizes.widths[0], *(stage.first.conv.kernel.shape[-1] for stage in self.down.stages)]
         self.up, inputs = nnx.List[Stage](), sizes.widths[-1]
         for level, width in reversed(list(enumerate(sizes.widths))):
             for block in range(sizes.blocks + 1):
-                rise = ResidualBlock(width, width, sizes.latent, "up") if level and block == sizes.blocks else None
+                rise = (
+                    ResidualBlock(width, width, sizes.latent, "up")
+                    if level and block == sizes.blocks
+                    else None
+                )
                 attends = sizes.resolution >> level == sizes.attention_side
-                self.up.append(Stage(ResidualBlock(inputs + kept.pop(), width, sizes.latent), attends, rise))
+                self.up.append(
+                    Stage(ResidualBlock(inputs + kept.pop(), width, sizes.latent), attends, rise)
+                )
                 inputs = width
         self.norm = GroupNorm(inputs)
         self.output = Conv(inputs, 3, 3, bias=True, gain=0)
@@ -153,7 +170,9 @@ class UNet(nnx.Module):
     def embed_time(self, t: Array) -> Array:
         half = self.time[0].kernel.shape[0] // 2
         angles = t[:, None].astype(jnp.float32) * np.float32(10_000 ** (-np.arange(half) / half))
-        return self.time[1](jax.nn.silu(self.time[0](jnp.concatenate([jnp.cos(angles), jnp.sin(angles)], -1))))
+        return self.time[1](
+            jax.nn.silu(self.time[0](jnp.concatenate([jnp.cos(angles), jnp.sin(angles)], -1)))
+        )
 
     def way_up(self, kept: list[Array], condition: Condition) -> Iterator[Array]:
         *skips, x = kept

@@ -20,11 +20,15 @@ class Path(NamedTuple):
     noise: np.ndarray
     next_signal: np.ndarray  # ... and where the step ends
     next_noise: np.ndarray
-    image_trend: np.ndarray  # second order: the weights of each estimate's change since the call before
+    image_trend: (
+        np.ndarray
+    )  # second order: the weights of each estimate's change since the call before
     noise_trend: np.ndarray
 
 
-def _path(t: np.ndarray, ends: np.ndarray, image_trend: np.ndarray, noise_trend: np.ndarray) -> Path:
+def _path(
+    t: np.ndarray, ends: np.ndarray, image_trend: np.ndarray, noise_trend: np.ndarray
+) -> Path:
     levels = (np.sqrt(share) for level in (ALPHA_BAR[t], ends) for share in (level, 1 - level))
     return Path(*(np.float32(part) for part in (t, *levels, image_trend, noise_trend)))  # type: ignore[arg-type]
 
@@ -38,7 +42,9 @@ def ddim_timesteps(count: int) -> np.ndarray:
 def ddim_path(count: int, towards_noise: bool) -> Path:
     """The original's first-order steps. Encoding ends at pure noise, but decoding starts from the last timestep."""
     t = ddim_timesteps(count)[:: 1 if towards_noise else -1]
-    return _path(t, np.append(ALPHA_BAR[t[1:]], float(not towards_noise)), np.zeros(count), np.zeros(count))
+    return _path(
+        t, np.append(ALPHA_BAR[t[1:]], float(not towards_noise)), np.zeros(count), np.zeros(count)
+    )
 
 
 def second_order_path(count: int, towards_noise: bool, depth: int) -> Path:
@@ -48,7 +54,9 @@ def second_order_path(count: int, towards_noise: bool, depth: int) -> Path:
     Steps are densest near the image, and both directions meet at the timestep `depth`.
     """
     points = count + towards_noise
-    t = np.arange(points) + np.round((depth - points + 1) * np.linspace(0, 1, points) ** 2).astype(int)
+    t = np.arange(points) + np.round((depth - points + 1) * np.linspace(0, 1, points) ** 2).astype(
+        int
+    )
     t = t if towards_noise else t[::-1]
     level = ALPHA_BAR[t]
     steady = level if not towards_noise else 1 - level
@@ -65,7 +73,9 @@ class Position(NamedTuple):
     noise: Array
 
 
-def follow(predict_noise: Callable[[Array, Array], Array], start: Position, path: Path, count: int) -> Position:
+def follow(
+    predict_noise: Callable[[Array, Array], Array], start: Position, path: Path, count: int
+) -> Position:
     """Takes the first `count` steps of `path`, as one compiled loop."""
 
     def step(index: Array, last: Position) -> Position:
@@ -79,14 +89,20 @@ def follow(predict_noise: Callable[[Array, Array], Array], start: Position, path
 
 
 def add_noise(images: Array, noise: Array, t: Array) -> Array:
-    signal, spread = (jnp.float32(np.sqrt(share))[t, None, None, None] for share in (ALPHA_BAR, 1 - ALPHA_BAR))
+    signal, spread = (
+        jnp.float32(np.sqrt(share))[t, None, None, None] for share in (ALPHA_BAR, 1 - ALPHA_BAR)
+    )
     return signal * images + spread * noise
 
 
 def slerp(u: np.ndarray, v: np.ndarray, share: float) -> np.ndarray:
     """Spherical interpolation, by one angle over the whole array. `share` is `v`'s."""
-    cosine = np.vdot(u, v.astype(float)) / max(np.linalg.norm(u.astype(float)) * np.linalg.norm(v.astype(float)), 1e-30)
+    cosine = np.vdot(u, v.astype(float)) / max(
+        np.linalg.norm(u.astype(float)) * np.linalg.norm(v.astype(float)), 1e-30
+    )
     turn = np.arccos(np.clip(cosine, -0.999, 1)) / np.pi
     # Written with sinc, the weights become the linear ones as the angle vanishes.
-    first, second = (float(part * np.sinc(part * turn) / np.sinc(turn)) for part in (1 - share, share))
+    first, second = (
+        float(part * np.sinc(part * turn) / np.sinc(turn)) for part in (1 - share, share)
+    )
     return first * u + second * v

@@ -37,11 +37,16 @@ class Stage(nnx.Module):
         self.latent = sizes.latent
         self.trunk = Trunk(inputs, sizes.widths, sizes.depths)
         self.heads = nnx.List(
-            [Head(width, rows * sizes.latent) for width, rows in zip(sizes.widths[::-1], sizes.rows, strict=True)]
+            [
+                Head(width, rows * sizes.latent)
+                for width, rows in zip(sizes.widths[::-1], sizes.rows, strict=True)
+            ]
         )
 
     def __call__(self, x: Array) -> Array:
-        codes = [head(features) for head, features in zip(self.heads, self.trunk(x)[::-1], strict=True)]
+        codes = [
+            head(features) for head, features in zip(self.heads, self.trunk(x)[::-1], strict=True)
+        ]
         return jnp.concatenate(codes, -1).reshape(len(x), -1, self.latent).astype(jnp.float32)
 
 
@@ -50,4 +55,6 @@ class E2Style(nnx.Module):
 
     def __init__(self, sizes: E2StyleSizes) -> None:
         self.sizes = sizes
-        self.stages = nnx.List([Stage(6 if index else 3, sizes) for index in range(sizes.iterations)])
+        self.stages = nnx.List(
+            [Stage(6 if index else 3, sizes) for index in range(sizes.iterations)]
+        )

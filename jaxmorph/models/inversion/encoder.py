@@ -27,7 +27,9 @@ class EncoderSizes:
     depths: tuple[int, ...] = (3, 4, 14, 3)
     head_width: int = 512
     head_slope: float = 0.01  # narrow heads cannot spare the units that die at this slope
-    equalised: bool = True  # the heads' last layer, which then hardly learns; narrow heads need it to
+    equalised: bool = (
+        True  # the heads' last layer, which then hardly learns; narrow heads need it to
+    )
     rows: int = 18
     latent: int = 512
     iterations: int = 5
@@ -58,9 +60,14 @@ class StyleHeads(nnx.Module):
         self.heads, self.slope = heads, sizes.head_slope
         self.first = Conv(sizes.widths[-1], heads * width, 3, stride=2, bias=True)
         self.convs = nnx.List(
-            [StackedConv(heads, width, width, 3, default_std(9 * width)) for _ in range((side - 1).bit_length() - 1)]
+            [
+                StackedConv(heads, width, width, 3, default_std(9 * width))
+                for _ in range((side - 1).bit_length() - 1)
+            ]
         )
-        self.linear = StackedConv(heads, width, sizes.latent, 1, 1.0 if sizes.equalised else default_std(width))
+        self.linear = StackedConv(
+            heads, width, sizes.latent, 1, 1.0 if sizes.equalised else default_std(width)
+        )
         self.gain = 1 / math.sqrt(width) if sizes.equalised else 1.0
 
     def __call__(self, features: Array, dropout: Dropout | None = None) -> Array:
@@ -80,11 +87,20 @@ class Encoder(nnx.Module):
     def __init__(self, sizes: EncoderSizes) -> None:
         self.sizes = sizes
         self.trunk = Trunk(sizes.inputs, sizes.widths, sizes.depths)
-        counts = (*PYRAMID_ROWS, sizes.rows - sum(PYRAMID_ROWS)) if sizes.variant == "pyramid" else (sizes.rows,)
+        counts = (
+            (*PYRAMID_ROWS, sizes.rows - sum(PYRAMID_ROWS))
+            if sizes.variant == "pyramid"
+            else (sizes.rows,)
+        )
         side = sizes.resolution >> len(sizes.widths)
-        self.heads = nnx.List([StyleHeads(count, side << level, sizes) for level, count in enumerate(counts)])
+        self.heads = nnx.List(
+            [StyleHeads(count, side << level, sizes) for level, count in enumerate(counts)]
+        )
         self.laterals = nnx.List(
-            [Conv(sizes.widths[-1 - level], sizes.widths[-1], 1, bias=True) for level in range(1, len(counts))]
+            [
+                Conv(sizes.widths[-1 - level], sizes.widths[-1], 1, bias=True)
+                for level in range(1, len(counts))
+            ]
         )
 
     def feature_maps(self, x: Array) -> list[Array]:
@@ -99,7 +115,8 @@ class Encoder(nnx.Module):
     def __call__(self, x: Array, dropout: Dropout | None = None) -> Array:
         """`[B, resolution, resolution, inputs]` to float32 `[B, rows, latent]`."""
         codes = jnp.concatenate(
-            [heads(m, dropout) for heads, m in zip(self.heads, self.feature_maps(x), strict=True)], 1
+            [heads(m, dropout) for heads, m in zip(self.heads, self.feature_maps(x), strict=True)],
+            1,
         )
         if self.sizes.variant == "e4e":  # one base code, and an offset from it for every other row
             codes = codes.at[:, 1:].add(codes[:, :1])

@@ -32,7 +32,9 @@ def repeat(estimate: Estimate, count: int) -> Estimate:
 
 
 def encoder_input(encoder: Encoder | E2Style, images: Sequence[Array], dtype: DTypeLike) -> Array:
-    return jnp.concatenate([resize_area(image, encoder.sizes.resolution) for image in images], -1).astype(dtype)
+    return jnp.concatenate(
+        [resize_area(image, encoder.sizes.resolution) for image in images], -1
+    ).astype(dtype)
 
 
 def refine(encoder: Encoder, images: Array, estimate: Estimate, dtype: DTypeLike) -> Array:
@@ -40,14 +42,21 @@ def refine(encoder: Encoder, images: Array, estimate: Estimate, dtype: DTypeLike
     return estimate.w + encoder(encoder_input(encoder, (images, estimate.image), dtype))
 
 
-def first_input(encoder: Encoder | E2Style, start: Estimate, images: Array, dtype: DTypeLike) -> Array:
+def first_input(
+    encoder: Encoder | E2Style, start: Estimate, images: Array, dtype: DTypeLike
+) -> Array:
     if isinstance(encoder, E2Style) or encoder.sizes.inputs == 3:
         return encoder_input(encoder, [images], dtype)
     return encoder_input(encoder, (images, repeat(start, len(images)).image), dtype)
 
 
 def find_latents(
-    encoder: Encoder | E2Style, generator: Generator, start: Estimate, images: Array, iterations: int, dtype: DTypeLike
+    encoder: Encoder | E2Style,
+    generator: Generator,
+    start: Estimate,
+    images: Array,
+    iterations: int,
+    dtype: DTypeLike,
 ) -> Array:
     """W+ after `iterations` refinements, each of which sees the image of the one before (Eq. 4)."""
     networks = encoder.stages if isinstance(encoder, E2Style) else [encoder]
@@ -57,11 +66,19 @@ def find_latents(
         return w + network(encoder_input(encoder, (images, generator(w, dtype=dtype)), dtype))
 
     if isinstance(encoder, E2Style):
-        return functools.reduce(lambda w, stage: refined(stage, w), list(encoder.stages)[1:iterations], w)
-    return jax.lax.fori_loop(1, iterations, lambda _, w: refined(encoder, w), w) if encoder.sizes.inputs == 6 else w
+        return functools.reduce(
+            lambda w, stage: refined(stage, w), list(encoder.stages)[1:iterations], w
+        )
+    return (
+        jax.lax.fori_loop(1, iterations, lambda _, w: refined(encoder, w), w)
+        if encoder.sizes.inputs == 6
+        else w
+    )
 
 
-def deepest_features(encoder: Encoder | E2Style, start: Estimate, images: Array, dtype: DTypeLike) -> Array:
+def deepest_features(
+    encoder: Encoder | E2Style, start: Estimate, images: Array, dtype: DTypeLike
+) -> Array:
     """The trunk's last map in the first iteration."""
     trunk = encoder.stages[0].trunk if isinstance(encoder, E2Style) else encoder.trunk
     return trunk(first_input(encoder, start, images, dtype))[-1]

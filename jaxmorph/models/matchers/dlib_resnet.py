@@ -17,7 +17,10 @@ STRANGER_DISTANCE = 0.845  # the mean on the London set
 def add_zero_filled(a: Array, b: Array) -> Array:
     """dlib adds tensors of different sizes by extending each with zeros at its ends."""
     shape = list(map(max, a.shape, b.shape))
-    a, b = (jnp.pad(x, [(0, full - side) for full, side in zip(shape, x.shape, strict=True)]) for x in (a, b))
+    a, b = (
+        jnp.pad(x, [(0, full - side) for full, side in zip(shape, x.shape, strict=True)])
+        for x in (a, b)
+    )
     return a + b
 
 
@@ -47,7 +50,10 @@ class DlibResNet(Matcher):
         inputs = 32
         for stage, (width, depth) in enumerate(STAGES):
             self.blocks.extend(
-                [Block(inputs, width, 2 if stage else 1), *(Block(width, width, 1) for _ in range(depth - 1))]
+                [
+                    Block(inputs, width, 2 if stage else 1),
+                    *(Block(width, width, 1) for _ in range(depth - 1)),
+                ]
             )
             inputs = width
         self.linear = Linear(256, 128, bias=False)

@@ -18,7 +18,10 @@ Layer = tuple[int, int, int]  # outputs, rows, columns
 class Unit(nnx.Module):
     def __init__(self, inputs: int, layer: Layer, stride: int = 1, padded: bool = True) -> None:
         outputs, *window = layer
-        self.conv, self.norm = Affine((*window, inputs, outputs), bias=False, gain=1.0), BatchNorm(outputs, EPSILON)
+        self.conv, self.norm = (
+            Affine((*window, inputs, outputs), bias=False, gain=1.0),
+            BatchNorm(outputs, EPSILON),
+        )
         self.stride, self.margins = stride, tuple((side // 2 * padded,) * 2 for side in window)
 
     def __call__(self, x: Array) -> Array:
@@ -28,11 +31,15 @@ class Unit(nnx.Module):
 
 def branch(inputs: int, layers: list[Layer], reduces: bool = False) -> nnx.Sequential:
     *early, last = zip((inputs, *(layer[0] for layer in layers)), layers, strict=False)
-    return nnx.Sequential(*itertools.starmap(Unit, early), Unit(*last, stride=1 + reduces, padded=not reduces))
+    return nnx.Sequential(
+        *itertools.starmap(Unit, early), Unit(*last, stride=1 + reduces, padded=not reduces)
+    )
 
 
 class Inception(nnx.Module):
-    def __init__(self, width: int, branches: list[list[Layer]], scale: float, relu: bool = True) -> None:
+    def __init__(
+        self, width: int, branches: list[list[Layer]], scale: float, relu: bool = True
+    ) -> None:
         self.branches = nnx.List([branch(width, layers) for layers in branches])
         self.mix = Conv(sum(layers[-1][0] for layers in branches), width, 1, bias=True)
         self.scale, self.relu = scale, relu
@@ -54,7 +61,11 @@ BLOCK_A = [[(32, 1, 1)], [(32, 1, 1), (32, 3, 3)], [(32, 1, 1), (32, 3, 3), (32,
 BLOCK_B = [[(128, 1, 1)], [(128, 1, 1), (128, 1, 7), (128, 7, 1)]]
 BLOCK_C = [[(192, 1, 1)], [(192, 1, 1), (192, 1, 3), (192, 3, 1)]]
 REDUCTION_A = [[(384, 3, 3)], [(192, 1, 1), (192, 3, 3), (256, 3, 3)]]
-REDUCTION_B = [[(256, 1, 1), (384, 3, 3)], [(256, 1, 1), (256, 3, 3)], [(256, 1, 1), (256, 3, 3), (256, 3, 3)]]
+REDUCTION_B = [
+    [(256, 1, 1), (384, 3, 3)],
+    [(256, 1, 1), (256, 3, 3)],
+    [(256, 1, 1), (256, 3, 3), (256, 3, 3)],
+]
 
 
 class FaceNet(Matcher):
@@ -63,14 +74,19 @@ class FaceNet(Matcher):
 
     def __init__(self, sizes: FixedSizes) -> None:
         self.sizes = sizes
-        self.early = nnx.Sequential(Unit(3, (32, 3, 3), 2, False), Unit(32, (32, 3, 3), 1, False), Unit(32, (64, 3, 3)))
+        self.early = nnx.Sequential(
+            Unit(3, (32, 3, 3), 2, False), Unit(32, (32, 3, 3), 1, False), Unit(32, (64, 3, 3))
+        )
         self.late = nnx.Sequential(
             Unit(64, (80, 1, 1)), Unit(80, (192, 3, 3), 1, False), Unit(192, (256, 3, 3), 2, False)
         )
         self.blocks_a = nnx.Sequential(*(Inception(256, BLOCK_A, 0.17) for _ in range(5)))
         self.blocks_b = nnx.Sequential(*(Inception(896, BLOCK_B, 0.1) for _ in range(10)))
         self.blocks_c = nnx.Sequential(*(Inception(1792, BLOCK_C, 0.2) for _ in range(5)))
-        self.reduction_a, self.reduction_b = Reduction(256, REDUCTION_A), Reduction(896, REDUCTION_B)
+        self.reduction_a, self.reduction_b = (
+            Reduction(256, REDUCTION_A),
+            Reduction(896, REDUCTION_B),
+        )
         self.last_block = Inception(1792, BLOCK_C, 1.0, relu=False)
         self.linear, self.embedding_norm = Linear(1792, 512, bias=False), BatchNorm(512, EPSILON)
 

@@ -25,7 +25,9 @@ class Block(nnx.Module):
             self.squeeze = Conv(outputs, max(outputs // 16, 1), 1)
             self.excite = Conv(max(outputs // 16, 1), outputs, 1)
         projects = inputs != outputs or (variant == "iresnet" and stride > 1)
-        self.projection = nnx.Sequential(Conv(inputs, outputs, 1), BatchNorm(outputs)) if projects else None
+        self.projection = (
+            nnx.Sequential(Conv(inputs, outputs, 1), BatchNorm(outputs)) if projects else None
+        )
 
     def __call__(self, x: Array) -> Array:
         y = self.conv1(self.norm1(x))
@@ -44,13 +46,20 @@ class Block(nnx.Module):
 
 
 class Trunk(nnx.Module):
-    def __init__(self, inputs: int, widths: tuple[int, ...], depths: tuple[int, ...], variant: str = "ir_se") -> None:
+    def __init__(
+        self, inputs: int, widths: tuple[int, ...], depths: tuple[int, ...], variant: str = "ir_se"
+    ) -> None:
         self.depths = depths
-        self.stem = nnx.Sequential(Conv(inputs, widths[0], 3), BatchNorm(widths[0]), PReLU(widths[0]))
+        self.stem = nnx.Sequential(
+            Conv(inputs, widths[0], 3), BatchNorm(widths[0]), PReLU(widths[0])
+        )
         self.blocks = nnx.List[Block]()
         for previous, width, depth in zip((widths[0], *widths), widths, depths, strict=False):
             self.blocks.extend(
-                [Block(previous, width, 2, variant), *(Block(width, width, 1, variant) for _ in range(depth - 1))]
+                [
+                    Block(previous, width, 2, variant),
+                    *(Block(width, width, 1, variant) for _ in range(depth - 1)),
+                ]
             )
 
     def __call__(self, x: Array) -> list[Array]:

@@ -14,7 +14,10 @@ STAGES = ((64, 64, 128, 4), (64, 128, 256, 6), (128, 128, 512, 2))
 
 class InvertedBottleneck(nnx.Module):
     def __init__(self, inputs: int, hidden: int, outputs: int, stride: int) -> None:
-        self.expand, self.filter = PReLUUnit(Conv(inputs, hidden, 1)), PReLUUnit(DepthwiseConv(hidden, stride))
+        self.expand, self.filter = (
+            PReLUUnit(Conv(inputs, hidden, 1)),
+            PReLUUnit(DepthwiseConv(hidden, stride)),
+        )
         self.project, self.norm = Conv(hidden, outputs, 1), BatchNorm(outputs)
 
     def __call__(self, x: Array) -> Array:
@@ -25,11 +28,15 @@ class InvertedBottleneck(nnx.Module):
 class MobileFaceNet(Matcher):
     def __init__(self, sizes: FixedSizes) -> None:
         self.sizes = sizes
-        self.stem = nnx.Sequential(PReLUUnit(Conv(3, 64, 3, stride=2)), PReLUUnit(DepthwiseConv(64, 1)))
+        self.stem = nnx.Sequential(
+            PReLUUnit(Conv(3, 64, 3, stride=2)), PReLUUnit(DepthwiseConv(64, 1))
+        )
         self.stages = nnx.List[nnx.Sequential]()
         for inputs, width, hidden, depth in STAGES:
             residuals = (InvertedBottleneck(width, 2 * width, width, 1) for _ in range(depth))
-            self.stages.append(nnx.Sequential(InvertedBottleneck(inputs, hidden, width, 2), *residuals))
+            self.stages.append(
+                nnx.Sequential(InvertedBottleneck(inputs, hidden, width, 2), *residuals)
+            )
         self.widen = PReLUUnit(Conv(128, 512, 1))
         self.pooling_kernel, self.pooling_norm = parameter(7, 7, 512, mean=1 / 49), BatchNorm(512)
         self.linear, self.embedding_norm = Linear(512, 512, bias=False), BatchNorm(512)

@@ -8,7 +8,14 @@ from flax import nnx
 from jax import Array
 
 from jaxmorph.models.matchers.base import FixedSizes, Matcher
-from jaxmorph.nn.layers import BatchNorm, Conv, DepthwiseConv, Linear, PReLUUnit, flatten_channels_first
+from jaxmorph.nn.layers import (
+    BatchNorm,
+    Conv,
+    DepthwiseConv,
+    Linear,
+    PReLUUnit,
+    flatten_channels_first,
+)
 
 WIDTHS = (32, 64, 128, 128, 256, 256, 512, 512, 512, 512, 512, 512, 1024, 1024)
 
@@ -21,7 +28,9 @@ class SFace(Matcher):
         self.sizes = sizes
         self.stem = Unit(Conv(3, WIDTHS[0], 3))
         pairs = list(itertools.pairwise(WIDTHS))
-        self.depthwise = nnx.List([Unit(DepthwiseConv(a, stride=2 if 64 <= a < b else 1)) for a, b in pairs])
+        self.depthwise = nnx.List(
+            [Unit(DepthwiseConv(a, stride=2 if 64 <= a < b else 1)) for a, b in pairs]
+        )
         self.pointwise = nnx.List([Unit(Conv(a, b, 1)) for a, b in pairs])
         self.feature_norm = BatchNorm(WIDTHS[-1], epsilon=2e-5)
         self.linear = Linear(7 * 7 * WIDTHS[-1], 128)

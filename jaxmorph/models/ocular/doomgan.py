@@ -22,8 +22,22 @@ HE = math.sqrt(6 / (1 + SLOPE**2))  # He's starting scale, over the layers' own
 
 @dataclasses.dataclass(frozen=True)
 class DoomGanSizes:
-    encoder_widths: tuple[int, ...] = (64, 128, 256, 512, 1024, 1024)  # at half size, a quarter, ...
-    generator_widths: tuple[int, ...] = (2048, 1024, 512, 256, 128, 64)  # at 4 px, 8 px, ... up to half size
+    encoder_widths: tuple[int, ...] = (
+        64,
+        128,
+        256,
+        512,
+        1024,
+        1024,
+    )  # at half size, a quarter, ...
+    generator_widths: tuple[int, ...] = (
+        2048,
+        1024,
+        512,
+        256,
+        128,
+        64,
+    )  # at 4 px, 8 px, ... up to half size
     latent: int = 200
     landmarks: int = 19  # 0 leaves out the heatmaps and the landmark encoder
     landmark_features: int = 128
@@ -50,7 +64,12 @@ class Heatmaps(NamedTuple):
 def heatmaps(landmarks: Array, side: int, sigma: float | Array) -> Heatmaps:
     """`landmarks` are `[B, N, 2]` pixels over the side, which the released code scales back by one less."""
     return Heatmaps(
-        *jnp.exp(-0.5 * jnp.square((jnp.arange(side) - (side - 1) * landmarks.transpose(2, 0, 1)[..., None]) / sigma))
+        *jnp.exp(
+            -0.5
+            * jnp.square(
+                (jnp.arange(side) - (side - 1) * landmarks.transpose(2, 0, 1)[..., None]) / sigma
+            )
+        )
     )
 
 
@@ -75,8 +94,12 @@ class Stem(Affine):
         y = conv2d(images, kernel[:, :, :3], stride=2, padding=1)
         if kernel.shape[2] > 3:
             padded = jnp.pad(jnp.stack(maps), ((0, 0), (0, 0), (0, 0), (1, 1))).astype(images.dtype)
-            across, down = jnp.stack([padded[..., tap : tap + images.shape[1] : 2] for tap in range(4)], -1)
-            y += jnp.einsum("bykco,bkxc->byxo", jnp.einsum("bkyr,rcko->bykco", down, kernel[:, :, 3:]), across)
+            across, down = jnp.stack(
+                [padded[..., tap : tap + images.shape[1] : 2] for tap in range(4)], -1
+            )
+            y += jnp.einsum(
+                "bykco,bkxc->byxo", jnp.einsum("bkyr,rcko->bykco", down, kernel[:, :, 3:]), across
+            )
         return self.biased(y)
 
 
@@ -84,7 +107,9 @@ def _conv_of_drawn(images: Array, maps: Heatmaps, kernel: Array) -> Array:
     """An accelerator is quicker with the heatmaps drawn, and the channels filled up to a multiple of 8."""
     drawn = maps.down.mT[:, :, None] * maps.across.mT[:, None]
     filling = [(0, 0), (0, -kernel.shape[2] % 8)]
-    x = jnp.pad(jnp.concatenate([images, drawn.astype(images.dtype)], -1), [(0, 0), (0, 0), *filling])
+    x = jnp.pad(
+        jnp.concatenate([images, drawn.astype(images.dtype)], -1), [(0, 0), (0, 0), *filling]
+    )
     return conv2d(x, jnp.pad(kernel, [(0, 0), *filling, (0, 0)]), stride=2, padding=1)
 
 
@@ -140,7 +165,9 @@ class Residual(nnx.Module):
 
 class SelfAttention(nnx.Module):
     def __init__(self, width: int) -> None:
-        self.query, self.key, self.value = (Linear(width, max(width // part, 1), gain=HE) for part in (8, 8, 1))
+        self.query, self.key, self.value = (
+            Linear(width, max(width // part, 1), gain=HE) for part in (8, 8, 1)
+        )
         self.gamma = parameter(1)
 
     def __call__(self, x: Array) -> Array:
@@ -157,7 +184,9 @@ class ImageEncoder(nnx.Module):
         self.stem = Stem(sizes.landmarks, widths[0])
         self.early = nnx.List([halving(widths[i], widths[i + 1]) for i in range(len(widths) - 3)])
         self.residual, self.attention = Residual(widths[-3]), SelfAttention(widths[-3])
-        self.late = nnx.List([halving(widths[-3], widths[-2]), halving(widths[-2], widths[-1], bias=True)])
+        self.late = nnx.List(
+            [halving(widths[-3], widths[-2]), halving(widths[-2], widths[-1], bias=True)]
+        )
         self.output = Linear(widths[-1], sizes.latent, gain=HE)
 
     def attended(self, images: Array, maps: Heatmaps) -> Array:
@@ -187,14 +216,20 @@ class AttentionGenerator(nnx.Module):
 
     def __init__(self, sizes: DoomGanSizes) -> None:
         widths = sizes.generator_widths
-        self.input = Linear(sizes.latent + sizes.landmark_features * bool(sizes.landmarks), 16 * widths[0])
+        self.input = Linear(
+            sizes.latent + sizes.landmark_features * bool(sizes.landmarks), 16 * widths[0]
+        )
         self.residual = Residual(widths[0])
-        self.doublings = nnx.List([Doubling(widths[i], widths[i + 1]) for i in range(len(widths) - 1)])
+        self.doublings = nnx.List(
+            [Doubling(widths[i], widths[i + 1]) for i in range(len(widths) - 1)]
+        )
         self.attention = SelfAttention(widths[2])
         self.output = Doubling(widths[-1], 3, bias=True)
 
     def features(self, code: Array) -> Iterator[Array]:
-        x = self.residual(jax.nn.relu(self.input(code)).reshape(len(code), -1, 4, 4).transpose(0, 2, 3, 1))
+        x = self.residual(
+            jax.nn.relu(self.input(code)).reshape(len(code), -1, 4, 4).transpose(0, 2, 3, 1)
+        )
         for level, doubling in enumerate(self.doublings):
             x = jax.nn.relu(instance_norm(doubling(x)))
             yield (x := self.attention(x) if level == 1 else x)
@@ -212,9 +247,15 @@ class DoomGan(nnx.Module):
 
     def encode(self, images: Array, landmarks: Array, sigma: float | Array | None = None) -> Array:
         """`z` and the landmark features, side by side. A morph is the image of a linear mix of two such codes."""
-        maps = heatmaps(landmarks, images.shape[1], self.sizes.heatmap_sigma if sigma is None else sigma)
+        maps = heatmaps(
+            landmarks, images.shape[1], self.sizes.heatmap_sigma if sigma is None else sigma
+        )
         z = self.encoder(images, maps)
-        return z if self.landmark_encoder is None else jnp.concatenate([z, self.landmark_encoder(landmarks)], -1)
+        return (
+            z
+            if self.landmark_encoder is None
+            else jnp.concatenate([z, self.landmark_encoder(landmarks)], -1)
+        )
 
 
 class Critic(nnx.Module):
@@ -223,7 +264,9 @@ class Critic(nnx.Module):
     def __init__(self, sizes: CriticSizes) -> None:
         self.sizes, widths = sizes, sizes.widths
         self.stem = Stem(sizes.landmarks, widths[0])
-        self.convs = nnx.List([SpectralConv(widths[i], widths[i + 1], 4, 2) for i in range(len(widths) - 1)])
+        self.convs = nnx.List(
+            [SpectralConv(widths[i], widths[i + 1], 4, 2) for i in range(len(widths) - 1)]
+        )
         self.residuals = nnx.List([Residual(width) for width in widths])
         self.attention = SelfAttention(widths[-3])
         self.heads = nnx.List([SpectralConv(width, 1, 3, 1) for width in widths[1:]])
@@ -232,16 +275,25 @@ class Critic(nnx.Module):
         for conv in (*self.convs, *self.heads):
             conv.power_iteration()
 
-    def features(self, images: Array, maps: Heatmaps, dropout: Dropout | None = None) -> Iterator[Array]:
+    def features(
+        self, images: Array, maps: Heatmaps, dropout: Dropout | None = None
+    ) -> Iterator[Array]:
         x = self.residuals[0](leaky(self.stem(images, maps)))
         for stage, conv in enumerate(self.convs, 1):
             x = leaky(conv(self.attention(x) if stage == len(self.convs) - 1 else x))
             yield (x := self.residuals[stage](dropout(x) if dropout else x))
 
-    def patch_scores(self, images: Array, maps: Heatmaps, dropout: Dropout | None = None) -> list[Array]:
-        return [head(x) for head, x in zip(self.heads, self.features(images, maps, dropout), strict=True)]
+    def patch_scores(
+        self, images: Array, maps: Heatmaps, dropout: Dropout | None = None
+    ) -> list[Array]:
+        return [
+            head(x)
+            for head, x in zip(self.heads, self.features(images, maps, dropout), strict=True)
+        ]
 
     def __call__(self, images: Array, maps: Heatmaps, dropout: Dropout | None = None) -> Array:
         """The mean of the scales' mean scores; high means real."""
         features = self.features(images, maps, dropout)
-        return jnp.stack([head.mean_output(x) for head, x in zip(self.heads, features, strict=True)]).mean(0)
+        return jnp.stack(
+            [head.mean_output(x) for head, x in zip(self.heads, features, strict=True)]
+        ).mean(0)

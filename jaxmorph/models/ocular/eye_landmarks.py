@@ -23,8 +23,12 @@ class EyeLandmarkSizes:
 class EyeLandmarkNet(nnx.Module):
     def __init__(self, sizes: EyeLandmarkSizes) -> None:
         self.sizes = sizes
-        self.convs = nnx.List([Conv(a, b, 3, bias=True) for a, b in itertools.pairwise((3, *sizes.widths))])
-        self.hidden = Linear(sizes.widths[-1] * (sizes.resolution >> len(sizes.widths)) ** 2, sizes.hidden)
+        self.convs = nnx.List(
+            [Conv(a, b, 3, bias=True) for a, b in itertools.pairwise((3, *sizes.widths))]
+        )
+        self.hidden = Linear(
+            sizes.widths[-1] * (sizes.resolution >> len(sizes.widths)) ** 2, sizes.hidden
+        )
         self.output = Linear(sizes.hidden, 2 * POINTS)
 
     def features(self, images: Array) -> Array:
@@ -35,4 +39,6 @@ class EyeLandmarkNet(nnx.Module):
 
     def __call__(self, images: Array) -> Array:
         """`[B, 33, 2]`: (x, y) in pixels of the input."""
-        return self.output(jax.nn.relu(self.features(images)).astype(jnp.float32)).reshape(len(images), POINTS, 2)
+        return self.output(jax.nn.relu(self.features(images)).astype(jnp.float32)).reshape(
+            len(images), POINTS, 2
+        )

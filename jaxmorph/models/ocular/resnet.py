@@ -25,7 +25,9 @@ class Bottleneck(nnx.Module):
     def __init__(self, inputs: int, width: int, stride: int) -> None:
         outputs = EXPANSION * width
         self.units = nnx.Sequential(
-            ConvNorm(inputs, width, 1), ConvNorm(width, width, 3, stride), ConvNorm(width, outputs, 1, relu=False)
+            ConvNorm(inputs, width, 1),
+            ConvNorm(width, width, 3, stride),
+            ConvNorm(width, outputs, 1, relu=False),
         )
         changes = stride > 1 or inputs != outputs
         self.projection = ConvNorm(inputs, outputs, 1, stride, relu=False) if changes else None
@@ -41,7 +43,9 @@ class ResNet(Matcher):
         self.stages = nnx.List[nnx.Sequential]()
         for level, (width, depth) in enumerate(zip(sizes.widths, sizes.depths, strict=True)):
             first, inputs = Bottleneck(inputs, width, 2 if level else 1), EXPANSION * width
-            self.stages.append(nnx.Sequential(first, *(Bottleneck(inputs, width, 1) for _ in range(depth - 1))))
+            self.stages.append(
+                nnx.Sequential(first, *(Bottleneck(inputs, width, 1) for _ in range(depth - 1)))
+            )
         self.output = Linear(inputs, sizes.embedding) if sizes.embedding else None
 
     def head(self, x: Array) -> Array:
@@ -49,6 +53,12 @@ class ResNet(Matcher):
         return pooled if self.output is None else self.output(pooled)
 
     def features(self, crops: Array) -> tuple[list[Array], Array]:
-        x = max_pool(self.stem(imagenet_normalised(crops) if self.sizes.imagenet_input else crops), 3, 2, 1, 1)
+        x = max_pool(
+            self.stem(imagenet_normalised(crops) if self.sizes.imagenet_input else crops),
+            3,
+            2,
+            1,
+            1,
+        )
         maps = [x, *(x := stage(x) for stage in self.stages)]
         return maps, unit_length(self.head(x))

@@ -32,7 +32,11 @@ class Block(nnx.Module):
         self.expand, self.contract = Linear(width, 4 * width), Linear(4 * width, width)
 
     def __call__(self, x: Array) -> Array:
-        q, k, v = self.qkv(self.attention_norm(x)).reshape(*x.shape[:2], 3, self.heads, -1).transpose(2, 0, 3, 1, 4)
+        q, k, v = (
+            self.qkv(self.attention_norm(x))
+            .reshape(*x.shape[:2], 3, self.heads, -1)
+            .transpose(2, 0, 3, 1, 4)
+        )
         x += self.mix(attend(q, k, v, q.shape[-1] ** -0.5).swapaxes(1, 2).reshape(x.shape))
         return x + self.contract(jax.nn.gelu(self.expand(self.mlp_norm(x)), approximate=False))
 
@@ -42,7 +46,9 @@ class Vit(Matcher):
         self.sizes, self.crop_size = sizes, sizes.resolution
         self.patches = Conv(3, sizes.width, sizes.patch, stride=sizes.patch, padding=0, bias=True)
         self.class_token = parameter(sizes.width, std=0.02)
-        self.positions = parameter(1 + (sizes.resolution // sizes.patch) ** 2, sizes.width, std=0.02)
+        self.positions = parameter(
+            1 + (sizes.resolution // sizes.patch) ** 2, sizes.width, std=0.02
+        )
         self.blocks = nnx.List([Block(sizes.width, sizes.heads) for _ in range(sizes.depth)])
         self.norm = LayerNorm(sizes.width, EPSILON)
         self.output = Linear(sizes.width, sizes.embedding) if sizes.embedding else None

@@ -25,7 +25,9 @@ def minibatch_deviation(x: Array) -> Array:
     members = max(size for size in (1, 2, 3, 4) if len(whole) % size == 0)
     groups = whole.astype(jnp.float32).reshape(members, len(whole) // members, -1)
     deviation = jnp.tile(jnp.sqrt(groups.var(0) + 1e-8).mean(-1), members)
-    return deviation.reshape(-1, len(x))[jax.lax.axis_index(backend.BATCH_AXIS) if backend.batch_is_split() else 0]
+    return deviation.reshape(-1, len(x))[
+        jax.lax.axis_index(backend.BATCH_AXIS) if backend.batch_is_split() else 0
+    ]
 
 
 class ResidualBlock(nnx.Module):
@@ -43,7 +45,9 @@ class Discriminator(nnx.Module):
         self.sizes = sizes
         width = sizes.channels[0]
         self.from_rgb = EqualisedConv(3, sizes.channels[-1], 1)
-        self.blocks = nnx.List([ResidualBlock(*pair) for pair in itertools.pairwise(sizes.channels[::-1])])
+        self.blocks = nnx.List(
+            [ResidualBlock(*pair) for pair in itertools.pairwise(sizes.channels[::-1])]
+        )
         self.final_conv = EqualisedConv(width + 1, width, 3)
         self.hidden = EqualisedLinear(16 * width, width)
         self.logit = EqualisedLinear(width, 1)

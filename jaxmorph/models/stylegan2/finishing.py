@@ -68,7 +68,9 @@ def _colours(features: Array, style: Array, kernel: Array) -> Array:
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
-def _finished_with_gradient(y: Array, finish: Finish, clamp: float | None) -> tuple[Array | None, Array | None]:
+def _finished_with_gradient(
+    y: Array, finish: Finish, clamp: float | None
+) -> tuple[Array | None, Array | None]:
     return _finished(y, finish, clamp)
 
 
@@ -76,7 +78,9 @@ def _forward(y: Array, finish: Finish, clamp: float | None) -> tuple:
     return _finished_with_gradient(y, finish, clamp), (y, finish)
 
 
-def _backward(clamp: float | None, saved: tuple[Array, Finish], gradients: tuple) -> tuple[Array, Finish]:
+def _backward(
+    clamp: float | None, saved: tuple[Array, Finish], gradients: tuple
+) -> tuple[Array, Finish]:
     """`d_x` is the gradient of `x`."""
     y, finish = saved
     d_modulated, d_colours = gradients
@@ -92,10 +96,14 @@ def _backward(clamp: float | None, saved: tuple[Array, Finish], gradients: tuple
         d_next = (d_modulated * features).sum(PIXELS)
     if finish.colour_style is not None and finish.colour_kernel is not None:
         planes = [d_colours[..., colour, None] for colour in range(3)]
-        d_styled = sum(plane * column for plane, column in zip(planes, finish.colour_kernel.T, strict=True))
+        d_styled = sum(
+            plane * column for plane, column in zip(planes, finish.colour_kernel.T, strict=True)
+        )
         d_features += d_styled * _each_pixel(finish.colour_style)
         d_style = (d_styled * features).sum(PIXELS)
-        d_kernel = jnp.stack([((plane * features).sum(PIXELS) * finish.colour_style).sum(0) for plane in planes], -1)
+        d_kernel = jnp.stack(
+            [((plane * features).sum(PIXELS) * finish.colour_style).sum(0) for plane in planes], -1
+        )
 
     slope = math.sqrt(2) * jnp.where(before >= 0, 1, SLOPE)
     if clamp is not None:

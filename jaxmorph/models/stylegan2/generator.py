@@ -16,7 +16,14 @@ from jax.typing import DTypeLike
 from jaxmorph import backend
 from jaxmorph.models.stylegan2.finishing import Finish, features_of, finished, limit
 from jaxmorph.models.stylegan2.layers import BLUR_TAPS, EqualisedLinear, activate, blur, equalised
-from jaxmorph.nn.convolution import conv2d, depth_to_space, pad, scatter_conv2d, transposed_conv2d, windows
+from jaxmorph.nn.convolution import (
+    conv2d,
+    depth_to_space,
+    pad,
+    scatter_conv2d,
+    transposed_conv2d,
+    windows,
+)
 from jaxmorph.nn.passes import small_product
 from jaxmorph.nn.variables import bind, buffer, parameter
 
@@ -46,9 +53,15 @@ def upsampling_conv(x: Array, kernel: Array) -> Array:
         return blur(transposed_conv2d(x, kernel, 2), 1, gain=4)
     # Memory traffic limits a narrow layer: fold the blur into the kernel, at four times the arithmetic.
     # The two phases of a row come out as channels, from which a reshape, which is free, sets them side by side.
-    blurred = np.stack([np.convolve(tap, BLUR_TAPS) / 4 for tap in np.eye(3)]).astype(np.float32)  # 3 taps to 6
-    folded = (kernel[:, :, None, None] * np.einsum("ya,xb->yxab", blurred, blurred)[..., None, None]).sum((0, 1))
-    phases = folded.reshape(6, 3, 2, *kernel.shape[2:]).swapaxes(2, 3).reshape(6, 3, kernel.shape[2], -1)
+    blurred = np.stack([np.convolve(tap, BLUR_TAPS) / 4 for tap in np.eye(3)]).astype(
+        np.float32
+    )  # 3 taps to 6
+    folded = (
+        kernel[:, :, None, None] * np.einsum("ya,xb->yxab", blurred, blurred)[..., None, None]
+    ).sum((0, 1))
+    phases = (
+        folded.reshape(6, 3, 2, *kernel.shape[2:]).swapaxes(2, 3).reshape(6, 3, kernel.shape[2], -1)
+    )
     y = scatter_conv2d(x, phases, strides=(2, 1), paddings=(2, 1))
     return y.reshape(len(x), 2 * x.shape[1], 2 * x.shape[2], -1)
 
@@ -66,7 +79,9 @@ def upsample(image: Array) -> Array:
 class StyledConv(nnx.Module):
     """Modulation (Eq. 1) and demodulation (Eq. 3), applied to the activations so that all images share one kernel."""
 
-    def __init__(self, inputs: int, outputs: int, side: int, sizes: GeneratorSizes, upsamples: bool) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, side: int, sizes: GeneratorSizes, upsamples: bool
+    ) -> None:
         self.style = EqualisedLinear(sizes.latent, inputs, initial_bias=1.0)
         self.kernel = parameter(3, 3, inputs, outputs, std=1.0)
         self.bias = parameter(outputs)
@@ -103,11 +118,16 @@ class Generator(nnx.Module):
     def __init__(self, sizes: GeneratorSizes) -> None:
         self.sizes = sizes
         self.mapping = nnx.List(
-            [EqualisedLinear(sizes.latent, sizes.latent, rate=0.01) for _ in range(sizes.mapping_layers)]
+            [
+                EqualisedLinear(sizes.latent, sizes.latent, rate=0.01)
+                for _ in range(sizes.mapping_layers)
+            ]
         )
         self.w_average = buffer(sizes.rows, sizes.latent)
         self.constant = parameter(4, 4, sizes.channels[0], std=1.0)
-        self.convs = nnx.List([StyledConv(sizes.channels[0], sizes.channels[0], 4, sizes, upsamples=False)])
+        self.convs = nnx.List(
+            [StyledConv(sizes.channels[0], sizes.channels[0], 4, sizes, upsamples=False)]
+        )
         for level, (inputs, outputs) in enumerate(itertools.pairwise(sizes.channels)):
             self.convs.append(StyledConv(inputs, outputs, 8 << level, sizes, upsamples=True))
             self.convs.append(StyledConv(outputs, outputs, 8 << level, sizes, upsamples=False))
@@ -120,7 +140,9 @@ class Generator(nnx.Module):
             w = activate(layer(w))
         return truncation * w[:, None] + (1 - truncation) * self.w_average[...]
 
-    def layers(self, w: Array, keys: Array | None, dtype: DTypeLike) -> Iterator[tuple[Array, Array]]:
+    def layers(
+        self, w: Array, keys: Array | None, dtype: DTypeLike
+    ) -> Iterator[tuple[Array, Array]]:
         """The features and the image so far, after each convolution."""
         modulations = [conv.modulation(w[:, row]) for row, conv in enumerate(self.convs)]
         x: Any = (self.constant[...] * modulations[0][:, None, None]).astype(dtype)
@@ -137,10 +159,16 @@ class Generator(nnx.Module):
                 colour_kernel=None if to_rgb is None else equalised(to_rgb.kernel)[0, 0],
             )
             x, colours = finished(y, finish, clamp)
-            image = upsample(image) if to_rgb is None else image + limit(colours + to_rgb.bias[...], clamp)
+            image = (
+                upsample(image)
+                if to_rgb is None
+                else image + limit(colours + to_rgb.bias[...], clamp)
+            )
             yield features_of(y, finish, clamp), image
 
-    def __call__(self, w: Array, keys: Array | None = None, dtype: DTypeLike = jnp.float32) -> Array:
+    def __call__(
+        self, w: Array, keys: Array | None = None, dtype: DTypeLike = jnp.float32
+    ) -> Array:
         """`[B, rows, latent]` in W+ to unclamped float32 `[B, resolution, resolution, 3]`.
 
         With one key per image the noise is fresh; otherwise it is the stored one.
@@ -153,11 +181,19 @@ class Generator(nnx.Module):
             return [conv.noise[...] for conv in self.convs]
         shapes = [conv.noise.shape for conv in self.convs]
         ends = np.cumsum([height * width for height, width in shapes])
-        noise = jax.vmap(lambda key: jax.random.normal(key, (ends[-1],)))(keys)  # one draw compiles far quicker
-        return [part.reshape(-1, *shape) for part, shape in zip(jnp.split(noise, ends[:-1], 1), shapes, strict=True)]
+        noise = jax.vmap(lambda key: jax.random.normal(key, (ends[-1],)))(
+            keys
+        )  # one draw compiles far quicker
+        return [
+            part.reshape(-1, *shape)
+            for part, shape in zip(jnp.split(noise, ends[:-1], 1), shapes, strict=True)
+        ]
 
 
 def with_average(generator: Generator) -> Generator:
     """The generator with `w_average` estimated from its mapping network."""
     z = np.random.default_rng(0).standard_normal((10_000, generator.sizes.latent), np.float32)
-    return bind(generator, {"w_average": np.asarray(jax.jit(lambda network, z: network.map(z).mean(0))(generator, z))})
+    return bind(
+        generator,
+        {"w_average": np.asarray(jax.jit(lambda network, z: network.map(z).mean(0))(generator, z))},
+    )

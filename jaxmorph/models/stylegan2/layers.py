@@ -54,7 +54,9 @@ def equalised(kernel: nnx.Param, rate: float = 1.0) -> Array:
 
 
 class EqualisedLinear(nnx.Module):
-    def __init__(self, inputs: int, outputs: int, rate: float = 1.0, initial_bias: float = 0.0) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, rate: float = 1.0, initial_bias: float = 0.0
+    ) -> None:
         self.kernel = parameter(inputs, outputs, std=1 / rate)
         self.bias = parameter(outputs, mean=initial_bias)
         self.rate = rate
@@ -65,7 +67,9 @@ class EqualisedLinear(nnx.Module):
 
 
 class EqualisedConv(nnx.Module):
-    def __init__(self, inputs: int, outputs: int, size: int, downsample: bool = False, activated: bool = True) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, size: int, downsample: bool = False, activated: bool = True
+    ) -> None:
         self.kernel = parameter(size, size, inputs, outputs, std=1.0)
         self.bias = parameter(outputs) if activated else None
         self.downsample = downsample

@@ -18,12 +18,16 @@ from jaxmorph.progress import note
 from jaxmorph.training.distributed.parallel import Parallel
 
 HEARTBEAT_SECONDS = 20  # after which a process that was killed, or whose host is lost, ends the job
-PATIENCE_MS = 7 * 24 * 3600 * 1000  # a peer may be preparing data; one that fails or dies ends the wait by other means
+PATIENCE_MS = (
+    7 * 24 * 3600 * 1000
+)  # a peer may be preparing data; one that fails or dies ends the wait by other means
 
 _meetings = itertools.count()
 
 
-def join(coordinator: str | None, count: int | None, index: int | None, bind: str | None, timeout: int) -> None:
+def join(
+    coordinator: str | None, count: int | None, index: int | None, bind: str | None, timeout: int
+) -> None:
     """With a `coordinator`, joins as process `index` of `count`. Without, JAX detects the cluster."""
     if len({coordinator is None, count is None, index is None}) > 1:
         raise InputError("--coordinator, --num_processes and --process_id go together")
@@ -39,7 +43,9 @@ def join(coordinator: str | None, count: int | None, index: int | None, bind: st
         )
         os._exit(1)
 
-    jax.config.update("jax_enable_preemption_service", False)  # StopSignal takes its place, for Ctrl-C too
+    jax.config.update(
+        "jax_enable_preemption_service", False
+    )  # StopSignal takes its place, for Ctrl-C too
     timer = threading.Timer(timeout, give_up)
     timer.start()
     try:
@@ -53,7 +59,9 @@ def join(coordinator: str | None, count: int | None, index: int | None, bind: st
             heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
         )
     except ValueError as error:
-        raise InputError(f"--distributed found no cluster ({error}); give --coordinator instead") from error
+        raise InputError(
+            f"--distributed found no cluster ({error}); give --coordinator instead"
+        ) from error
     finally:
         timer.cancel()
 
@@ -106,7 +114,11 @@ class StopSignal:
                 signal.signal(number, signal.SIG_DFL)
 
         in_main_thread = threading.current_thread() is threading.main_thread()
-        before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread}
+        before = {
+            number: signal.signal(number, handle)
+            for number in (signal.SIGINT, signal.SIGTERM)
+            if in_main_thread
+        }
         try:
             yield
         finally:
@@ -117,6 +129,11 @@ class StopSignal:
         """The signal that any process has had, or 0. Every process must ask once a step."""
         if jax.process_count() == 1:
             return self.received
-        votes = self.parallel.put_rows(np.full(len(self.parallel.mesh.local_devices), self.received, np.int32))
-        previous, self._vote = self._vote, self._highest(votes)  # read a step late, so that no device waits for it
+        votes = self.parallel.put_rows(
+            np.full(len(self.parallel.mesh.local_devices), self.received, np.int32)
+        )
+        previous, self._vote = (
+            self._vote,
+            self._highest(votes),
+        )  # read a step late, so that no device waits for it
         return int(previous)

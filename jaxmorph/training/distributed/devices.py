@@ -24,7 +24,9 @@ def start() -> None:
         if any(status in cause for status in PASSING_STATUSES):
             raise PassingError(cause) from error
         raise (_missing(asked, cause) if asked else InputError(cause)) from error
-    except AssertionError as error:  # JAX skips `cuda` where it sees no GPU, and is then left with nothing
+    except (
+        AssertionError
+    ) as error:  # JAX skips `cuda` where it sees no GPU, and is then left with nothing
         raise _missing(asked, "no GPU is visible") from error
     if device.platform == "cpu" and asked not in ("", "cpu"):
         raise _missing(asked, "JAX found only the CPU")
@@ -36,12 +38,16 @@ def start() -> None:
 
 def _missing(asked: str, cause: str) -> InputError:
     needs = f"; it needs {NEEDS[asked]}" if asked in NEEDS else ""
-    return InputError(f"this job asks for {asked} (JAX_PLATFORMS) and cannot have it: {cause}{needs}")
+    return InputError(
+        f"this job asks for {asked} (JAX_PLATFORMS) and cannot have it: {cause}{needs}"
+    )
 
 
 def _check_cuda(device: jax.Device) -> None:
     """On these GPUs, cuBLAS before 13.2 frees memory twice, and JAX only warns of the wrong results."""
-    if "cuda 12" in device.client.platform_version and device.compute_capability.startswith(("10.", "11.")):
+    if "cuda 12" in device.client.platform_version and device.compute_capability.startswith(
+        ("10.", "11.")
+    ):
         raise InputError(
             f"{device.device_kind}: CUDA 12 can silently corrupt results on this GPU; "
             "install jaxmorph with the `cuda13` extra in place of `cuda`"

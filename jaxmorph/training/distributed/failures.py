@@ -86,13 +86,22 @@ def _leave(failure: dict[str, Any], tidied: threading.Event) -> NoReturn:
     """Skips Python's exit handlers, where JAX would wait for the other processes and then abort."""
     job = cluster.job()
     try:
-        origin = "" if failure["process"] == job.process_id else f"process {failure['process']} on {failure['host']}: "
+        origin = (
+            ""
+            if failure["process"] == job.process_id
+            else f"process {failure['process']} on {failure['host']}: "
+        )
         note(f"error: {origin}{failure['cause']}")
         tidied.wait(TIDY_SECONDS)
         job.client.key_value_set(f"{LEFT}/{job.process_id}", "left")
-        if job.process_id == 0:  # it is the coordinator, and JAX aborts any process that outlives that
+        if (
+            job.process_id == 0
+        ):  # it is the coordinator, and JAX aborts any process that outlives that
             deadline = time.monotonic() + TIDY_SECONDS + FAREWELL_SECONDS
-            while len(job.client.key_value_dir_get(LEFT)) < job.num_processes and time.monotonic() < deadline:
+            while (
+                len(job.client.key_value_dir_get(LEFT)) < job.num_processes
+                and time.monotonic() < deadline
+            ):
                 time.sleep(POLL_SECONDS)
             time.sleep(POLL_SECONDS)
     finally:

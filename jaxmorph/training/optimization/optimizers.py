@@ -16,13 +16,17 @@ from jaxmorph.training.optimization.ranger import input_axes, ranger
 def learning_rate(config: ConfigDict, factor: float = 1.0) -> optax.Schedule:
     settings = config.optimizer
     peak = (
-        factor * settings.learning_rate * math.sqrt(config.batch_size / (settings.reference_batch or config.batch_size))
+        factor
+        * settings.learning_rate
+        * math.sqrt(config.batch_size / (settings.reference_batch or config.batch_size))
     )
 
     def schedule(count: Any) -> Array:
         rising = (count + 1) / max(settings.warmup_steps, 1)
         falling = (
-            (config.total_steps - count) / (settings.decay_share * config.total_steps) if settings.decay_share else 1
+            (config.total_steps - count) / (settings.decay_share * config.total_steps)
+            if settings.decay_share
+            else 1
         )
         return peak * jnp.minimum(jnp.minimum(rising, falling), 1)
 
@@ -32,10 +36,15 @@ def learning_rate(config: ConfigDict, factor: float = 1.0) -> optax.Schedule:
 def _muon(rate: optax.Schedule, weight_decay: float) -> optax.GradientTransformation:
     def dimensions(params: Any) -> Any:
         numbers = optax.contrib.MuonDimensionNumbers
-        return jax.tree.map(lambda p: numbers(input_axes(p), p.ndim - 1) if p.ndim > 1 else None, params)
+        return jax.tree.map(
+            lambda p: numbers(input_axes(p), p.ndim - 1) if p.ndim > 1 else None, params
+        )
 
     return optax.contrib.muon(
-        rate, weight_decay=weight_decay, muon_weight_dimension_numbers=dimensions, consistent_rms=0.2
+        rate,
+        weight_decay=weight_decay,
+        muon_weight_dimension_numbers=dimensions,
+        consistent_rms=0.2,
     )
 
 
@@ -51,4 +60,8 @@ def make_optimizer(
     optimizer = OPTIMIZERS[name](
         learning_rate(config, rate_factor), **{"weight_decay": settings.weight_decay} | options
     )
-    return optax.chain(optax.clip_by_global_norm(settings.clip_norm), optimizer) if settings.clip_norm else optimizer
+    return (
+        optax.chain(optax.clip_by_global_norm(settings.clip_norm), optimizer)
+        if settings.clip_norm
+        else optimizer
+    )

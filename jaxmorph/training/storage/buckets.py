@@ -27,7 +27,9 @@ def explained(error: Exception, path: epath.Path) -> Exception:
     if isinstance(error, FileNotFoundError):
         return InputError(f"{path}: no such bucket or object ({cause})")
     if cause.startswith(REFUSALS) or "Anonymous caller" in cause:
-        return InputError(f"{path}: {cause}; the job's account needs roles/storage.objectUser on the bucket")
+        return InputError(
+            f"{path}: {cause}; the job's account needs roles/storage.objectUser on the bucket"
+        )
     return PassingError(f"{path}: {cause}")
 
 
@@ -35,7 +37,9 @@ def explained(error: Exception, path: epath.Path) -> Exception:
 def errors_explained(path: epath.Path) -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # those of gcsfs, aiohttp, google-auth and TensorStore have no other base in common
+    except (
+        Exception
+    ) as error:  # those of gcsfs, aiohttp, google-auth and TensorStore have no other base in common
         if not is_remote(path):
             raise
         raise explained(error, path) from None
@@ -56,7 +60,9 @@ class Lease:
             if self.path.read_text() not in (seen, ""):
                 return False
         self._renew()
-        time.sleep(0.2 * HEARTBEAT_SECONDS)  # of two runs that start together, the last to write stays
+        time.sleep(
+            0.2 * HEARTBEAT_SECONDS
+        )  # of two runs that start together, the last to write stays
         if not self.is_held():
             return False
         self._heart.start()

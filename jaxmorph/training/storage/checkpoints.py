@@ -36,7 +36,10 @@ class Checkpoints:
         self.folder = folder
         rules = ocp.checkpoint_managers
         best = rules.BestN(
-            get_metric_fn=lambda scores: scores["loss"], reverse=True, n=1, keep_checkpoints_without_metrics=False
+            get_metric_fn=lambda scores: scores["loss"],
+            reverse=True,
+            n=1,
+            keep_checkpoints_without_metrics=False,
         )
         options = ocp.CheckpointManagerOptions(
             preservation_policy=rules.AnyPreservationPolicy([rules.LatestN(keep), best]),
@@ -57,9 +60,13 @@ class Checkpoints:
         stored = (self._manager.metrics(step) for step in self._manager.all_steps())
         return min((scores["loss"] for scores in stored if scores), default=math.inf)
 
-    def save(self, step: int, state: Tree, counts: dict[str, int], scores: dict[str, float] | None) -> None:
+    def save(
+        self, step: int, state: Tree, counts: dict[str, int], scores: dict[str, float] | None
+    ) -> None:
         """Returns once the state is copied; the files are written in the background."""
-        items = ocp.args.Composite(state=ocp.args.StandardSave(state), counts=ocp.args.JsonSave(counts))
+        items = ocp.args.Composite(
+            state=ocp.args.StandardSave(state), counts=ocp.args.JsonSave(counts)
+        )
         with buckets.errors_explained(self.folder):
             self._manager.save(step, args=items, metrics=scores, force=True)
 
@@ -73,7 +80,9 @@ class Checkpoints:
             self._manager.wait_until_finished()
 
     def restore(self, abstract_state: Tree) -> tuple[Tree, dict[str, int]]:
-        items = ocp.args.Composite(state=ocp.args.StandardRestore(abstract_state), counts=ocp.args.JsonRestore())
+        items = ocp.args.Composite(
+            state=ocp.args.StandardRestore(abstract_state), counts=ocp.args.JsonRestore()
+        )
         with buckets.errors_explained(self.folder):
             restored = self._manager.restore(self.latest_step(), args=items)
         return restored["state"], restored["counts"]

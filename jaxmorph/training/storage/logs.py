@@ -31,17 +31,32 @@ class Log:
     def add(self, step: int, metrics: dict[str, float], seconds: float, waited: float) -> None:
         for name, value in metrics.items():
             self._values[name].append(value)
-        self._first = self._first or (step, time.monotonic())  # the first step's time is mostly compilation
-        self._seconds, self._waited, self._steps = self._seconds + seconds, self._waited + waited, self._steps + 1
+        self._first = self._first or (
+            step,
+            time.monotonic(),
+        )  # the first step's time is mostly compilation
+        self._seconds, self._waited, self._steps = (
+            self._seconds + seconds,
+            self._waited + waited,
+            self._steps + 1,
+        )
 
-    def add_validation(self, step: int, scores: dict[str, float], images: np.ndarray, description: str) -> None:
+    def add_validation(
+        self, step: int, scores: dict[str, float], images: np.ndarray, description: str
+    ) -> None:
         picture = to_bytes(np.vstack([np.hstack(list(row)) for row in images]))
-        write_photo(self.folder / "samples" / f"{step:08}.png", picture, {"description": description})
+        write_photo(
+            self.folder / "samples" / f"{step:08}.png", picture, {"description": description}
+        )
         self._events.add_image("samples", picture, step, dataformats="HWC")
         self._validation = {f"validation_{name}": value for name, value in scores.items()}
 
     def report(self, step: int, counts: dict[str, int]) -> None:
-        row = {name: float(np.mean(values)) for name, values in self._values.items()} | self._validation | counts
+        row = (
+            {name: float(np.mean(values)) for name, values in self._values.items()}
+            | self._validation
+            | counts
+        )
         row["images_per_second"] = self._steps * self.batch_size / self._seconds
         row["input_wait"] = min(self._waited / self._seconds, 1.0)
         with (self.folder / METRICS).open("a") as file:
@@ -66,7 +81,11 @@ class Log:
         if row["corrupt_photos"]:
             parts.append(f"{row['corrupt_photos']} corrupt photos replaced")
         if self._first and self._first[0] < step < self.total_steps:
-            left = (time.monotonic() - self._first[1]) / (step - self._first[0]) * (self.total_steps - step)
+            left = (
+                (time.monotonic() - self._first[1])
+                / (step - self._first[0])
+                * (self.total_steps - step)
+            )
             parts.append(f"{datetime.timedelta(seconds=round(left))} left")
         return "  ".join(parts)
 
@@ -76,5 +95,9 @@ class Log:
         lines = path.read_text().splitlines(keepends=True) if path.exists() else []
         with files.staged(path) as draft:
             draft.write_text(
-                "".join(line for line in lines if line.endswith("\n") and json.loads(line)["step"] <= step)
+                "".join(
+                    line
+                    for line in lines
+                    if line.endswith("\n") and json.loads(line)["step"] <= step
+                )
             )

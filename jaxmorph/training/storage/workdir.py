@@ -23,19 +23,35 @@ RECORD, METRICS, DATA = "config.json", "metrics.jsonl", "data"
 LOCAL_FIELDS = ("init_from", "weights", "data.root", "data.landmarks", "data.workers")
 # What may differ when a run resumes.
 FREE_FIELDS = (
-    *("total_steps", "epochs", "total_images", "batch_per_device", "log_every", "checkpoint_every", "keep_checkpoints"),
+    *(
+        "total_steps",
+        "epochs",
+        "total_images",
+        "batch_per_device",
+        "log_every",
+        "checkpoint_every",
+        "keep_checkpoints",
+    ),
     *("precision", "accumulation", "remat", "shard_state", *LOCAL_FIELDS),
 )
 
 
 def fields_but(config: dict[str, Any], left_out: tuple[str, ...]) -> dict[str, Any]:
     """By dotted name. Leaving out a group leaves out its fields."""
-    return {name: value for name, value in flatten(config) if not {name, name.partition(".")[0]} & set(left_out)}
+    return {
+        name: value
+        for name, value in flatten(config)
+        if not {name, name.partition(".")[0]} & set(left_out)
+    }
 
 
-def differences(old: dict[str, Any], new: dict[str, Any], in_both: bool = False) -> list[tuple[str, Any, Any]]:
+def differences(
+    old: dict[str, Any], new: dict[str, Any], in_both: bool = False
+) -> list[tuple[str, Any, Any]]:
     names = old.keys() & new.keys() if in_both else old.keys() | new.keys()
-    values = ((name, old.get(name, "not used"), new.get(name, "not used")) for name in sorted(names))
+    values = (
+        (name, old.get(name, "not used"), new.get(name, "not used")) for name in sorted(names)
+    )
     return [(name, before, now) for name, before, now in values if before != now]
 
 
@@ -46,9 +62,13 @@ class WorkDirectory:
         self.is_remote = buckets.is_remote(location)
         if self.is_remote and not re.match(r"gs://[^/]", os.fspath(location)):
             raise InputError(f"{location}: a work directory is a local path or gs://BUCKET/RUN")
-        if self.is_remote:  # gcsfs would keep listings for ever, and miss what other hosts and TensorStore write
+        if (
+            self.is_remote
+        ):  # gcsfs would keep listings for ever, and miss what other hosts and TensorStore write
             fsspec.config.conf.setdefault("gcs", {})["use_listings_cache"] = False
-        self.root = epath.Path(location if self.is_remote else Path(location).expanduser().resolve())
+        self.root = epath.Path(
+            location if self.is_remote else Path(location).expanduser().resolve()
+        )
         staging = files.cache_folder() / "staging" / files.fingerprint(str(self.root))[:16]
         self.local = staging if self.is_remote else Path(self.root)
         self._published: dict[Path, tuple[int, int]] = {}
@@ -57,7 +77,9 @@ class WorkDirectory:
     def check_usable(self) -> None:
         """Refuses a folder that is not new, empty or an earlier run's. Writes nothing."""
         names = self._names()
-        if claims.LOCK in names:  # a run that ended before it wrote its record may have prepared data
+        if (
+            claims.LOCK in names
+        ):  # a run that ended before it wrote its record may have prepared data
             names.discard(DATA)
         claims.check_unused(self.root, names, RECORD)
         nearest = next(folder for folder in (self.local, *self.local.parents) if folder.exists())
@@ -68,8 +90,12 @@ class WorkDirectory:
 
     def check_shared(self) -> None:
         """For after the leader has written its record. Each host would otherwise keep a part of each checkpoint."""
-        if RECORD not in self._names():  # listing a folder makes NFS look again, where asking for a file may not
-            raise InputError(f"{self.root}: is not the folder that process 0 writes to; all hosts must share it")
+        if (
+            RECORD not in self._names()
+        ):  # listing a folder makes NFS look again, where asking for a file may not
+            raise InputError(
+                f"{self.root}: is not the folder that process 0 writes to; all hosts must share it"
+            )
 
     def _names(self) -> set[str]:
         with buckets.errors_explained(self.root):
@@ -120,7 +146,11 @@ class WorkDirectory:
             status = path.stat()
             if self._published.get(path) != (version := (status.st_mtime_ns, status.st_size)):
                 target = self.root / path.relative_to(self.local).as_posix()
-                with path.open("rb") as source, buckets.errors_explained(self.root), target.open("wb") as copy:
+                with (
+                    path.open("rb") as source,
+                    buckets.errors_explained(self.root),
+                    target.open("wb") as copy,
+                ):
                     shutil.copyfileobj(source, copy)
                 self._published[path] = version
 
@@ -150,8 +180,12 @@ class WorkDirectory:
             changed += differences(earlier.get(group, {}), described, in_both=group == "pictures")
         if changed:
             changes = "; ".join(f"{name} was {old}, is now {new}" for name, old, new in changed)
-            raise InputError(f"{self.root}: holds a different run ({changes}); give another --workdir")
+            raise InputError(
+                f"{self.root}: holds a different run ({changes}); give another --workdir"
+            )
 
     def write_record(self, config: dict[str, Any], **contents: dict[str, str]) -> None:
-        files.write_json(self.local / RECORD, {"format_version": FORMAT_VERSION, "config": config, **contents})
+        files.write_json(
+            self.local / RECORD, {"format_version": FORMAT_VERSION, "config": config, **contents}
+        )
         self.publish()

@@ -37,11 +37,18 @@ class DiffusionAutoencoder(Fitting):
     def __init__(self, config: ConfigDict, parallel: Parallel, inputs: dict[str, Model]) -> None:
         if config.dropout >= 1 or config.ema_decay >= 1:
             raise InputError("dropout and ema_decay must be below 1")
-        if not 1 <= len(config.model.widths) <= len(config.model.encoder_widths) or not config.model.blocks:
-            raise InputError("model.widths needs from one level to as many as model.encoder_widths, each of 1+ blocks")
+        if (
+            not 1 <= len(config.model.widths) <= len(config.model.encoder_widths)
+            or not config.model.blocks
+        ):
+            raise InputError(
+                "model.widths needs from one level to as many as model.encoder_widths, each of 1+ blocks"
+            )
         super().__init__(config, parallel, inputs)
         first = self.first_network(DiffAe, DiffAeSizes)
-        self.start_from(bind(DiffAe(dataclasses.replace(first.sizes, depth=config.model.depth)), arrays(first)))
+        self.start_from(
+            bind(DiffAe(dataclasses.replace(first.sizes, depth=config.model.depth)), arrays(first))
+        )
         self.image_size = self.network.sizes.resolution
 
     def blank_example(self) -> Example:
@@ -63,21 +70,34 @@ class DiffusionAutoencoder(Fitting):
         images, (time_keys, noise_keys, dropout_keys) = rows["image"], split_keys(rows["key"], 3)
         t = jax.vmap(lambda key: jax.random.randint(key, (), 0, diffusion.STEPS))(time_keys)
         noise = jax.vmap(lambda key: jax.random.normal(key, images.shape[1:]))(noise_keys)
-        dropout = Dropout(self.config.dropout, dropout_keys) if training and self.config.dropout else None
+        dropout = (
+            Dropout(self.config.dropout, dropout_keys) if training and self.config.dropout else None
+        )
         z_sem = network.encoder(images.astype(self.dtype))
 
         def error_at(t: Array) -> Array:
-            return network.unet(diffusion.add_noise(images, noise, t).astype(self.dtype), t, z_sem, dropout) - noise
+            return (
+                network.unet(
+                    diffusion.add_noise(images, noise, t).astype(self.dtype), t, z_sem, dropout
+                )
+                - noise
+            )
 
         terms = self.errors(error_at(t), t)
         if not training:
             t = jnp.full(1, SHOWN_STEP)
             restored = images - AMPLIFICATION[SHOWN_STEP] * error_at(t)
-            terms["pictures"] = jnp.stack([images, diffusion.add_noise(images, noise, t), restored], 1)
+            terms["pictures"] = jnp.stack(
+                [images, diffusion.add_noise(images, noise, t), restored], 1
+            )
         return terms
 
     def errors(self, error: Array, t: Array) -> Metrics:
         """The paper's loss is `noise` alone, which hardly sees a colour cast: that is decided at high noise."""
         noise = jnp.square(error).mean((1, 2, 3))
         colour = jnp.square(error.mean((1, 2)) * jnp.asarray(AMPLIFICATION)[t, None]).mean(-1)
-        return {"loss": noise + self.config.mean_colour * colour, "noise": noise, "mean_colour": colour}
+        return {
+            "loss": noise + self.config.mean_colour * colour,
+            "noise": noise,
+            "mean_colour": colour,
+        }

@@ -59,11 +59,15 @@ class FactorPrediction(Task):
             first = inputs["init_from"].part("predictor")
         else:
             sizes = DmfpSizes(
-                self.inversion.parts["encoder"].sizes.widths[-1], config.model.hidden * config.model.feed_forward
+                self.inversion.parts["encoder"].sizes.widths[-1],
+                config.model.hidden * config.model.feed_forward,
             )
             first = initialize(Dmfp(sizes), config.seed)
             first = comparing_channels(first) if config.model.tied_start else first
-        self.network, self.initial_weights = Dmfp(first.sizes), {"params": arrays(first), "buffers": {}}
+        self.network, self.initial_weights = (
+            Dmfp(first.sizes),
+            {"params": arrays(first), "buffers": {}},
+        )
 
     def blank_example(self) -> Example:
         sizes = self.inversion.parts["encoder"].sizes
@@ -76,7 +80,11 @@ class FactorPrediction(Task):
 
         def compute(paths: Sequence[str]) -> np.ndarray:
             photos = morphs.photos.batch(paths)
-            return np.where(photos.any((1, 2, 3), keepdims=True), self.inversion.inverter.features(photos), np.nan)
+            return np.where(
+                photos.any((1, 2, 3), keepdims=True),
+                self.inversion.inverter.features(photos),
+                np.nan,
+            )
 
         features = self.inversion.cache(
             scratch, "features", morphs, morphs.paths("document", "live"), compute, np.float16
@@ -102,7 +110,9 @@ class FactorPrediction(Task):
         )
 
     def export(self, state: Tree) -> Model:
-        return Model("dmfp", {"predictor": bind(self.network, state["params"]), **self.inversion.parts})
+        return Model(
+            "dmfp", {"predictor": bind(self.network, state["params"]), **self.inversion.parts}
+        )
 
     def _terms(self, params: Arrays, rows: Batch) -> Metrics:
         features = (rows[name].astype(self.dtype) for name in ("morph", "reference"))
@@ -120,7 +130,10 @@ class FactorPrediction(Task):
 
 def comparing_channels(network: Dmfp) -> Dmfp:
     """Starts queries and keys as the features themselves, so that attention compares the photos from the first step."""
-    values, channels = {name: value.copy() for name, value in arrays(network).items()}, network.sizes.channels
+    values, channels = (
+        {name: value.copy() for name, value in arrays(network).items()},
+        network.sizes.channels,
+    )
     for name in ("query", "key_value"):
         values[f"attention.{name}.layers.0.kernel"][:, :channels] = np.eye(channels)
         values[f"attention.{name}.layers.1.kernel"][:] = np.pad([[1.0]], 1)[..., None, None]

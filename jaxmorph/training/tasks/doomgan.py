@@ -78,7 +78,9 @@ class DoomGanTask(Task):
             check_ms_ssim_scales(config.loss.ms_ssim_scales, self.side)
         self.landmark_net = given.get("landmarks") or inputs["landmarks"].part("landmarks")
         parts = (("matcher", "matcher"), ("vgg", "features"))
-        self.frozen = Frozen(*(inputs[name].part(role) if name in inputs else None for name, role in parts))
+        self.frozen = Frozen(
+            *(inputs[name].part(role) if name in inputs else None for name, role in parts)
+        )
         self.initial_weights = {
             "autoencoder": arrays(autoencoder),
             "critic": arrays(critic, nnx.Param),
@@ -86,10 +88,20 @@ class DoomGanTask(Task):
         }
 
     def blank_example(self) -> Example:
-        return {"images": np.stack([blank_photo(self.side)] * 2), "landmarks": np.zeros((2, LABELLED, 2), np.float32)}
+        return {
+            "images": np.stack([blank_photo(self.side)] * 2),
+            "landmarks": np.zeros((2, LABELLED, 2), np.float32),
+        }
 
     def open_data(self, entry: str, scratch: Path) -> DataSet:
-        eyes = read_eyes(self.config, entry, self.side, scratch, "landmarks", EyeFinder(self.landmark_net).landmarks)
+        eyes = read_eyes(
+            self.config,
+            entry,
+            self.side,
+            scratch,
+            "landmarks",
+            EyeFinder(self.landmark_net).landmarks,
+        )
         self.examples += len(eyes.train)
         return as_examples(eyes, example)
 
@@ -100,15 +112,21 @@ class DoomGanTask(Task):
             optimizer = make_optimizer(config, config.critic.rate_factor, "adam", b1=0.5)
         else:
             optimizer = optax.partition(
-                {0: make_optimizer(config, **momentum), 1: make_optimizer(config, 0.5, weight_decay=0.0)},
+                {
+                    0: make_optimizer(config, **momentum),
+                    1: make_optimizer(config, 0.5, weight_decay=0.0),
+                },
                 lambda params: {name: int(name.startswith("landmark_encoder")) for name in params},
             )
         epoch = max(self.examples // config.batch_size, 1)
-        return optax.chain(optimizer, optax.scale_by_schedule(lambda count: config.epoch_decay ** (count // epoch)))
+        return optax.chain(
+            optimizer, optax.scale_by_schedule(lambda count: config.epoch_decay ** (count // epoch))
+        )
 
     def start(self, weights: Tree) -> Tree:
         optimizers = {
-            f"{name}_optimizer": self.optimizer(name).init(weights[name]) for name in ("autoencoder", "critic")
+            f"{name}_optimizer": self.optimizer(name).init(weights[name])
+            for name in ("autoencoder", "critic")
         }
         return weights | optimizers | {"loss_weights": weighting.initial_weights(self.balanced)}
 
@@ -119,11 +137,17 @@ class DoomGanTask(Task):
             critic.power_iteration()
             state = state | {"spectra": arrays(critic, Buffer)}
             loss = functools.partial(self._critic_loss, state)
-            state, metrics = self.descend_part(state, "critic", self.optimizer("critic"), loss, batch, 0)
+            state, metrics = self.descend_part(
+                state, "critic", self.optimizer("critic"), loss, batch, 0
+            )
         loss = functools.partial(self._autoencoder_loss, state, frozen)
-        state, more = self.descend_part(state, "autoencoder", self.optimizer("autoencoder"), loss, batch, 1)
+        state, more = self.descend_part(
+            state, "autoencoder", self.optimizer("autoencoder"), loss, batch, 1
+        )
         weights = weighting.adjusted(state["loss_weights"], more)
-        return state | {"loss_weights": weights}, metrics | more | {f"{name}_weight": w for name, w in weights.items()}
+        return state | {"loss_weights": weights}, metrics | more | {
+            f"{name}_weight": w for name, w in weights.items()
+        }
 
     def validate(self, state: Tree, frozen: Frozen, batch: Batch) -> Batch:
         """The weights move, so checkpoints are compared by SSIM."""
@@ -138,14 +162,20 @@ class DoomGanTask(Task):
         return self.parallel.per_device(show, batch)
 
     def export(self, state: Tree) -> Model:
-        parts = {"autoencoder": bind(self.autoencoder, state["autoencoder"]), "landmarks": self.landmark_net}
-        return Model("doomgan", parts | {"critic": bind(self.critic, state["critic"] | state["spectra"])})
+        parts = {
+            "autoencoder": bind(self.autoencoder, state["autoencoder"]),
+            "landmarks": self.landmark_net,
+        }
+        return Model(
+            "doomgan", parts | {"critic": bind(self.critic, state["critic"] | state["spectra"])}
+        )
 
     def _decoded(self, params: Arrays, rows: Batch, with_morph: bool) -> tuple[Array, Array]:
         """Each row's first eye, and its even mix with the second or else the same again."""
         network, count = bind(self.autoencoder, params), len(rows["images"])
         images, landmarks = (
-            jnp.concatenate(rows[name].swapaxes(0, 1)[: 1 + with_morph]) for name in ("images", "landmarks")
+            jnp.concatenate(rows[name].swapaxes(0, 1)[: 1 + with_morph])
+            for name in ("images", "landmarks")
         )
         codes = network.encode(images.astype(self.dtype), landmarks)
         if with_morph:
@@ -161,18 +191,31 @@ class DoomGanTask(Task):
 
     def _critic_loss(self, state: Tree, params: Arrays, rows: Batch) -> tuple[Array, Metrics]:
         """Eq. 6, with the gradient penalty on the score that is trained."""
-        score, keys = functools.partial(self._score, params, state, rows), split_keys(rows["key"], 4)
-        real, fake = rows["images"][:, 0], self._decoded(state["autoencoder"], rows, self._needs_morph)[0]
+        score, keys = (
+            functools.partial(self._score, params, state, rows),
+            split_keys(rows["key"], 4),
+        )
+        real, fake = (
+            rows["images"][:, 0],
+            self._decoded(state["autoencoder"], rows, self._needs_morph)[0],
+        )
         between = fake + jax.vmap(jax.random.uniform)(keys[0])[:, None, None, None] * (real - fake)
         penalty = gradient_penalty(lambda images: score(images, keys[1]), between)
         distance = score(real, keys[2]) - score(fake, keys[3])
-        return self.config.critic.penalty * penalty - distance, {"wasserstein": distance, "gradient_penalty": penalty}
+        return self.config.critic.penalty * penalty - distance, {
+            "wasserstein": distance,
+            "gradient_penalty": penalty,
+        }
 
-    def _autoencoder_loss(self, state: Tree, frozen: Frozen, params: Arrays, rows: Batch) -> tuple[Array, Metrics]:
+    def _autoencoder_loss(
+        self, state: Tree, frozen: Frozen, params: Arrays, rows: Batch
+    ) -> tuple[Array, Metrics]:
         """Eq. 12. The adversarial loss is signed, so its share is fixed and the others divide the rest."""
         image, morph = self._decoded(params, rows, self._needs_morph)
         terms, share = self._terms(frozen, rows, image, morph), self.config.loss.adversarial
-        loss = (1 - share) * sum(weight * terms[name] for name, weight in state["loss_weights"].items())
+        loss = (1 - share) * sum(
+            weight * terms[name] for name, weight in state["loss_weights"].items()
+        )
         if share:
             terms["adversarial"] = -self._score(state["critic"], state, rows, image, rows["key"])
             loss += share * terms["adversarial"]
@@ -183,34 +226,69 @@ class DoomGanTask(Task):
 
         def seen(images: Array) -> Any:
             assert frozen.matcher is not None
-            return frozen.matcher.features(resize_area(images, frozen.matcher.crop_size).astype(self.dtype))
+            return frozen.matcher.features(
+                resize_area(images, frozen.matcher.crop_size).astype(self.dtype)
+            )
 
         terms = {}
         if settings.reconstruction:  # Eq. 9
-            terms["reconstruction"] = (jnp.abs if settings.l1 else jnp.square)(image - own).mean((1, 2, 3))
+            terms["reconstruction"] = (jnp.abs if settings.l1 else jnp.square)(image - own).mean(
+                (1, 2, 3)
+            )
         if settings.ms_ssim:  # Eq. 7
-            terms["ms_ssim"] = 1 - ms_ssim((image + 1) / 2, (own + 1) / 2, scales=settings.ms_ssim_scales)
+            terms["ms_ssim"] = 1 - ms_ssim(
+                (image + 1) / 2, (own + 1) / 2, scales=settings.ms_ssim_scales
+            )
         if settings.perceptual:  # Eq. 8
-            maps = (seen(x)[0] if frozen.vgg is None else frozen.vgg(x.astype(self.dtype)) for x in (image, own))
+            maps = (
+                seen(x)[0] if frozen.vgg is None else frozen.vgg(x.astype(self.dtype))
+                for x in (image, own)
+            )
             terms["perceptual"] = feature_error(*maps)
         if settings.identity or settings.identity_difference:  # Eq. 10 and 11
-            identity = morph_identity(*(seen(x)[1] for x in (morph, own, other if settings.pairs else own)))
+            identity = morph_identity(
+                *(seen(x)[1] for x in (morph, own, other if settings.pairs else own))
+            )
             terms |= {name: term for name, term in identity.items() if settings[name]}
         return terms
 
     @property
     def _needs_morph(self) -> bool:
-        return self.config.loss.pairs and (self.config.loss.identity or self.config.loss.identity_difference)
+        return self.config.loss.pairs and (
+            self.config.loss.identity or self.config.loss.identity_difference
+        )
 
     def _check(self) -> None:
         config, loss = self.config, self.config.loss
         if not self.balanced or loss.adversarial >= 1:
-            raise InputError("loss.adversarial must be below 1, and one of the other losses must be on")
+            raise InputError(
+                "loss.adversarial must be below 1, and one of the other losses must be on"
+            )
         if "matcher" not in self.inputs and (
-            loss.identity or loss.identity_difference or (loss.perceptual and "vgg" not in self.inputs)
+            loss.identity
+            or loss.identity_difference
+            or (loss.perceptual and "vgg" not in self.inputs)
         ):
-            raise InputError("the identity losses need weights.matcher, and the perceptual loss that or weights.vgg")
-        if "landmarks" not in self.inputs and "landmarks" not in getattr(self.inputs.get("init_from"), "parts", ()):
+            raise InputError(
+                "the identity losses need weights.matcher, and the perceptual loss that or weights.vgg"
+            )
+        if "landmarks" not in self.inputs and "landmarks" not in getattr(
+            self.inputs.get("init_from"), "parts", ()
+        ):
             raise InputError("set weights.landmarks: the model embeds that network, to morph with")
-        if min(map(len, (config.model.encoder_widths, config.model.generator_widths, config.critic.widths))) < 3:
-            raise InputError("model.encoder_widths, model.generator_widths and critic.widths need three widths or more")
+        if (
+            min(
+                map(
+                    len,
+                    (
+                        config.model.encoder_widths,
+                        config.model.generator_widths,
+                        config.critic.widths,
+                    ),
+                )
+            )
+            < 3
+        ):
+            raise InputError(
+                "model.encoder_widths, model.generator_widths and critic.widths need three widths or more"
+            )

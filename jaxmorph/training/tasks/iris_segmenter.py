@@ -33,8 +33,12 @@ class IrisSegmenter(Fitting):
 
     def __init__(self, config: ConfigDict, parallel: Parallel, inputs: dict[str, Model]) -> None:
         model = config.model
-        if not (model.stride and model.widths) or model.resolution % (model.stride << len(model.widths) - 1):
-            raise InputError("model.resolution must halve evenly for model.stride and each of model.widths")
+        if not (model.stride and model.widths) or model.resolution % (
+            model.stride << len(model.widths) - 1
+        ):
+            raise InputError(
+                "model.resolution must halve evenly for model.stride and each of model.widths"
+            )
         super().__init__(config, parallel, inputs)
         self.start_from(self.first_network(IrisUNet, IrisUNetSizes))
 
@@ -43,13 +47,20 @@ class IrisSegmenter(Fitting):
         return {"image": blank_photo(side), "mask": np.zeros((side, side), np.float32)}
 
     def open_data(self, entry: str, scratch: Path) -> DataSet:
-        return as_examples(read_eyes(self.config, entry, self.network.sizes.resolution, scratch, "mask"), example)
+        return as_examples(
+            read_eyes(self.config, entry, self.network.sizes.resolution, scratch, "mask"), example
+        )
 
     def terms(self, network: IrisUNet, rows: Batch, training: bool) -> Metrics:
         logits, mask = network(rows["image"].astype(self.dtype)), rows["mask"]
         found = jax.nn.sigmoid(logits)
-        dice = (2 * (found * mask).sum((1, 2)) + 1) / ((jnp.square(found) + jnp.square(mask)).sum((1, 2)) + 1)
-        terms = {"loss": optax.sigmoid_binary_cross_entropy(logits, mask).mean((1, 2)) + 1 - dice, "dice": dice}
+        dice = (2 * (found * mask).sum((1, 2)) + 1) / (
+            (jnp.square(found) + jnp.square(mask)).sum((1, 2)) + 1
+        )
+        terms = {
+            "loss": optax.sigmoid_binary_cross_entropy(logits, mask).mean((1, 2)) + 1 - dice,
+            "dice": dice,
+        }
         if not training:
             masks = ((2 * each[..., None] - 1).repeat(3, -1) for each in (mask, found))
             terms["pictures"] = jnp.stack([rows["image"], *masks], 1)

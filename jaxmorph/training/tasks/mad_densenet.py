@@ -28,7 +28,9 @@ class MadDenseNet(Fitting):
 
     def __init__(self, config: ConfigDict, parallel: Parallel, inputs: dict[str, Model]) -> None:
         if not config.model.depths or config.model.resolution % (2 << len(config.model.depths)):
-            raise InputError("model.resolution must halve evenly once more than model.depths has blocks")
+            raise InputError(
+                "model.resolution must halve evenly once more than model.depths has blocks"
+            )
         super().__init__(config, parallel, inputs)
         self.start_from(self.first_network(DenseNet, DenseNetSizes))
         self.about: dict = {}
@@ -41,12 +43,18 @@ class MadDenseNet(Fitting):
         data = self.config.data
         with sources.sharing(scratch):
             dataset = (
-                sources.drawn_in(scratch, entry, None, STARTER, 1) if sources.SYNTHETIC.fullmatch(entry) else entry
+                sources.drawn_in(scratch, entry, None, STARTER, 1)
+                if sources.SYNTHETIC.fullmatch(entry)
+                else entry
             )
             methods = [name for name in data.methods.split(",") if name.strip()]
             own = scratch / files.safe_name(Path(dataset).name)
-            found = open_detection_set(dataset, methods, self.network.sizes.resolution, own, data.eye)
-        self.about = found.about | {"methods": sorted({*self.about.get("methods", ()), *found.about["methods"]})}  # type: ignore[misc]
+            found = open_detection_set(
+                dataset, methods, self.network.sizes.resolution, own, data.eye
+            )
+        self.about = found.about | {
+            "methods": sorted({*self.about.get("methods", ()), *found.about["methods"]})
+        }  # type: ignore[misc]
         return DataSet(found.train, found.validation, found.fingerprint, found.people)
 
     def terms(self, network: DenseNet, rows: Batch, training: bool) -> Metrics:

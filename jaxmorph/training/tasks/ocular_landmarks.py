@@ -33,7 +33,9 @@ def example(eyes: Eyes, index: int, random: np.random.Generator, side: int) -> E
 
 def marked(images: Array, points: Array) -> Array:
     pixels = jnp.stack(jnp.indices(images.shape[1:3])[::-1], -1)
-    near = (jnp.abs(pixels[:, :, None] - points[:, None, None]).max(-1) <= 0.5).any(-1, keepdims=True)
+    near = (jnp.abs(pixels[:, :, None] - points[:, None, None]).max(-1) <= 0.5).any(
+        -1, keepdims=True
+    )
     return jnp.where(near, jnp.array([-1.0, 1.0, -1.0]), images)
 
 
@@ -59,7 +61,12 @@ class OcularLandmarks(Fitting):
     def terms(self, network: EyeLandmarkNet, rows: Batch, training: bool) -> Metrics:
         points = network(rows["image"].astype(self.dtype))
         squares = jnp.square(points - rows["landmarks"])
-        terms = {"loss": squares.mean((1, 2)), "pixel_error": jnp.sqrt(squares[:, :LABELLED].sum(-1)).mean(-1)}
+        terms = {
+            "loss": squares.mean((1, 2)),
+            "pixel_error": jnp.sqrt(squares[:, :LABELLED].sum(-1)).mean(-1),
+        }
         if not training:
-            terms["pictures"] = jnp.stack([marked(rows["image"], each) for each in (rows["landmarks"], points)], 1)
+            terms["pictures"] = jnp.stack(
+                [marked(rows["image"], each) for each in (rows["landmarks"], points)], 1
+            )
         return terms

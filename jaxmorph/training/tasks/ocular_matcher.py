@@ -33,7 +33,9 @@ class WithCentres(nnx.Module):
         self.centres = parameter(matcher.sizes.embedding, classes, std=0.05)
 
 
-def example(eyes: Eyes, index: int, random: np.random.Generator, classes: dict[tuple[str, str], int]) -> Example:
+def example(
+    eyes: Eyes, index: int, random: np.random.Generator, classes: dict[tuple[str, str], int]
+) -> Example:
     """A mirrored eye is nobody's, so it is a class of its own."""
     entry, mirrored = eyes.entries[index], eyes.mirrors(random)
     label = 2 * classes[entry.subject, entry.side] + mirrored
@@ -47,7 +49,9 @@ class OcularMatcher(Fitting):
 
     def __init__(self, config: ConfigDict, parallel: Parallel, inputs: dict[str, Model]) -> None:
         if config.backbone not in BACKBONES or not config.embedding:
-            raise InputError(f"backbone={config.backbone}: choose from {', '.join(BACKBONES)}, with an embedding of 1+")
+            raise InputError(
+                f"backbone={config.backbone}: choose from {', '.join(BACKBONES)}, with an embedding of 1+"
+            )
         super().__init__(config, parallel, inputs)
         self.matcher, self.classes, self.held_out = self._first_matcher(), 0, 0
         self._start_with_centres(2)  # until the data says how many classes there are
@@ -58,7 +62,9 @@ class OcularMatcher(Fitting):
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         """The classes are known only now, and grow with each data set."""
         eyes = read_eyes(self.config, entry, self.matcher.crop_size, scratch)
-        train, validation = (sorted({(eye.subject, eye.side) for eye in split.entries}) for split in eyes[:2])  # type: ignore[attr-defined]
+        train, validation = (
+            sorted({(eye.subject, eye.side) for eye in split.entries}) for split in eyes[:2]
+        )  # type: ignore[attr-defined]
         classes = {name: self.classes + index for index, name in enumerate(train)}
         classes |= {name: self.held_out + index for index, name in enumerate(validation)}
         self.classes, self.held_out = self.classes + len(train), self.held_out + len(validation)
@@ -68,7 +74,13 @@ class OcularMatcher(Fitting):
     def terms(self, network: WithCentres, rows: Batch, training: bool) -> Metrics:
         embeddings = network.matcher(rows["image"].astype(self.dtype))
         if training:
-            return arcface_loss(embeddings, network.centres[...], rows["label"], self.config.margin, self.config.scale)
+            return arcface_loss(
+                embeddings,
+                network.centres[...],
+                rows["label"],
+                self.config.margin,
+                self.config.scale,
+            )
         return {"embedding": embeddings, "label": rows["label"], "pictures": rows["image"][:, None]}
 
     def summarise(self, outputs: dict[str, np.ndarray]) -> tuple[dict[str, float], np.ndarray]:
@@ -77,7 +89,9 @@ class OcularMatcher(Fitting):
         scores = (outputs["embedding"] @ outputs["embedding"].T)[first, second]
         mated = outputs["label"][first] == outputs["label"][second]
         if mated.all() or not mated.any():
-            raise InputError("validation needs two images of one eye, and two eyes; raise data.validation_images")
+            raise InputError(
+                "validation needs two images of one eye, and two eyes; raise data.validation_images"
+            )
         curve = ErrorCurve.of(scores[~mated], scores[mated])
         return {"loss": curve.equal_error_rate(), "auc": curve.area()}, super().summarise(
             {"pictures": outputs["pictures"]}
@@ -87,8 +101,12 @@ class OcularMatcher(Fitting):
         return Model("ocular_matcher", {"matcher": self.trained(state).matcher})
 
     def _start_with_centres(self, count: int) -> None:
-        fresh = initialize(WithCentres(type(self.matcher)(self.matcher.sizes), count), self.config.seed)
-        self.start_from(bind(fresh, {f"matcher.{name}": value for name, value in arrays(self.matcher).items()}))
+        fresh = initialize(
+            WithCentres(type(self.matcher)(self.matcher.sizes), count), self.config.seed
+        )
+        self.start_from(
+            bind(fresh, {f"matcher.{name}": value for name, value in arrays(self.matcher).items()})
+        )
 
     def _first_matcher(self) -> Any:
         """An ImageNet backbone is given an embedding layer. A ResNet also takes the config's resolution."""
@@ -96,11 +114,16 @@ class OcularMatcher(Fitting):
         if not self.inputs:
             network, sizes = BACKBONES[config.backbone]
             return initialize(
-                network(make_sizes(sizes, {**config[config.backbone], "embedding": config.embedding})), config.seed
+                network(
+                    make_sizes(sizes, {**config[config.backbone], "embedding": config.embedding})
+                ),
+                config.seed,
             )
         given = self.inputs["init_from"].part("matcher")
         if given.sizes.embedding:
             return given
-        resized: dict = {"resolution": config.resnet.resolution} if isinstance(given, ResNet) else {}
+        resized: dict = (
+            {"resolution": config.resnet.resolution} if isinstance(given, ResNet) else {}
+        )
         fresh = type(given)(dataclasses.replace(given.sizes, embedding=config.embedding, **resized))
         return bind(initialize(fresh, config.seed), arrays(given))

@@ -28,7 +28,12 @@ from jaxmorph.training.task import Batch, Task, blank_photo, split_keys
 from jaxmorph.training.tasks.shared.reconstruction import LOSS_KINDS, reconstruction_loss
 from jaxmorph.weights.folder import Model, make_sizes
 
-KINDS = {"init_from": ("restyle",), "generator": ("stylegan2", "restyle"), "trunk": ("arcface",), **LOSS_KINDS}
+KINDS = {
+    "init_from": ("restyle",),
+    "generator": ("stylegan2", "restyle"),
+    "trunk": ("arcface",),
+    **LOSS_KINDS,
+}
 STEM = "trunk.stem.layers.0.kernel"
 DIFFERENCE_GAIN = 8.0  # the difference is much fainter than either image
 
@@ -50,8 +55,13 @@ class ReStyleID(Task):
             raise InputError("set weights.generator or init_from")
         self.generator = (inputs.get("init_from") or inputs["generator"]).part("generator")
         encoder = self._first_encoder()
-        self.encoder = Encoder(dataclasses.replace(encoder.sizes, iterations=config.model.iterations))
-        self.initial_weights = {"params": arrays(encoder, nnx.Param), "buffers": arrays(encoder, Buffer)}
+        self.encoder = Encoder(
+            dataclasses.replace(encoder.sizes, iterations=config.model.iterations)
+        )
+        self.initial_weights = {
+            "params": arrays(encoder, nnx.Param),
+            "buffers": arrays(encoder, Buffer),
+        }
         self._check()
         loss = reconstruction_loss(config, inputs, self.image_size)
         start = restyle.average_estimate(self.generator, self.image_size, self.dtype)
@@ -63,7 +73,12 @@ class ReStyleID(Task):
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         data = self.config.data
         return open_photo_set(
-            entry, self.image_size, scratch, generator_reference(self.config), data.blend, data.mirror
+            entry,
+            self.image_size,
+            scratch,
+            generator_reference(self.config),
+            data.blend,
+            data.mirror,
         )
 
     def train_step(self, state: Tree, frozen: Frozen, batch: Batch) -> tuple[Tree, Metrics]:
@@ -94,7 +109,9 @@ class ReStyleID(Task):
         target = frozen.loss.describe_target(targets, self.dtype, crop_keys)
         rounded = kernels_as(self.dtype, params)  # once, for all iterations
 
-        def iteration(carry: tuple[Arrays, restyle.Estimate], keys: tuple[Array, Array | None]) -> Any:
+        def iteration(
+            carry: tuple[Arrays, restyle.Estimate], keys: tuple[Array, Array | None]
+        ) -> Any:
             def loss(params: Arrays) -> tuple[Array, Any]:
                 encoder = bind(self.encoder, params | carry[0])
                 if self.config.batch_statistics:
@@ -108,21 +125,32 @@ class ReStyleID(Task):
                 if self.config.latent_penalty:
                     terms["latent"] = jnp.square(w - frozen.start.w).mean((1, 2))
                     terms["loss"] += self.config.latent_penalty * terms["latent"]
-                return terms["loss"].mean(), ((arrays(encoder, Buffer), restyle.Estimate(w, image)), terms)
+                return terms["loss"].mean(), (
+                    (arrays(encoder, Buffer), restyle.Estimate(w, image)),
+                    terms,
+                )
 
             gradients, (carry, terms) = self.parallel.grad(loss)(rounded)
             return optax.tree.cast(gradients, jnp.float32), carry, (terms, carry[1].w)
 
         count = self.config.train_iterations
         return accumulate(
-            iteration, (buffers, restyle.repeat(frozen.start, len(images))), (jnp.arange(count), noise_keys), count
+            iteration,
+            (buffers, restyle.repeat(frozen.start, len(images))),
+            (jnp.arange(count), noise_keys),
+            count,
         )
 
     def validate(self, state: Tree, frozen: Frozen, batch: Batch) -> Batch:
         def reconstruct(images: Array) -> Batch:
             encoder = bind(self.encoder, state["params"] | state["buffers"])
             w = restyle.find_latents(
-                encoder, frozen.generator, frozen.start, images, encoder.sizes.iterations, self.dtype
+                encoder,
+                frozen.generator,
+                frozen.start,
+                images,
+                encoder.sizes.iterations,
+                self.dtype,
             )
             output = resize_area(frozen.generator(w, dtype=self.dtype), self.image_size)
             terms = frozen.loss(output, frozen.loss.describe_target(images, self.dtype), self.dtype)
@@ -140,13 +168,26 @@ class ReStyleID(Task):
         model, sizes = self.config.model, self.generator.sizes
         if model.variant not in VARIANTS:
             raise InputError(f"model.variant={model.variant}: choose from {', '.join(VARIANTS)}")
-        if len(model.widths) != len(model.depths) or min(*model.widths, *model.depths, model.head_width) < 1:
-            raise InputError("model.widths and model.depths need one positive number for each stage")
+        if (
+            len(model.widths) != len(model.depths)
+            or min(*model.widths, *model.depths, model.head_width) < 1
+        ):
+            raise InputError(
+                "model.widths and model.depths need one positive number for each stage"
+            )
         if model.resolution % (2 << len(model.widths)) or not model.resolution:
-            raise InputError(f"model.resolution={model.resolution}: must be a multiple of {2 << len(model.widths)}")
-        if model.variant == "pyramid" and (len(model.widths) < 3 or sizes.rows <= sum(PYRAMID_ROWS)):
-            raise InputError("model.variant=pyramid needs three stages and a generator of 32 px or more")
-        encoder = Encoder(make_sizes(EncoderSizes, {**model, "rows": sizes.rows, "latent": sizes.latent}))
+            raise InputError(
+                f"model.resolution={model.resolution}: must be a multiple of {2 << len(model.widths)}"
+            )
+        if model.variant == "pyramid" and (
+            len(model.widths) < 3 or sizes.rows <= sum(PYRAMID_ROWS)
+        ):
+            raise InputError(
+                "model.variant=pyramid needs three stages and a generator of 32 px or more"
+            )
+        encoder = Encoder(
+            make_sizes(EncoderSizes, {**model, "rows": sizes.rows, "latent": sizes.latent})
+        )
         encoder = initialize(encoder, self.config.seed)
         if "trunk" in self.inputs:
             return with_trunk(encoder, self.inputs["trunk"].part("matcher"), self.config.seed)
@@ -154,7 +195,9 @@ class ReStyleID(Task):
 
     def _check(self) -> None:
         if not self.encoder.sizes.resolution <= self.image_size <= self.generator.sizes.resolution:
-            raise InputError(f"image_size={self.image_size}: must lie between the encoder's and the generator's")
+            raise InputError(
+                f"image_size={self.image_size}: must lie between the encoder's and the generator's"
+            )
         if min(self.config.train_iterations, self.encoder.sizes.iterations) < 1:
             raise InputError("train_iterations and model.iterations must be 1 or more")
 
@@ -175,5 +218,7 @@ def looking_at_difference(encoder: Encoder) -> Encoder:
     """Starts three stem filters in four on the photo minus its estimate, which is what a step has to remove."""
     stem = arrays(encoder)[STEM].copy()
     chosen = np.arange(stem.shape[-1]) % 4 > 0
-    stem[..., chosen] = DIFFERENCE_GAIN * np.concatenate([stem[:, :, :3], -stem[:, :, :3]], 2)[..., chosen]
+    stem[..., chosen] = (
+        DIFFERENCE_GAIN * np.concatenate([stem[:, :, :3], -stem[:, :, :3]], 2)[..., chosen]
+    )
     return bind(encoder, {STEM: stem})

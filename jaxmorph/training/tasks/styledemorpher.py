@@ -55,11 +55,19 @@ class Attempts:
         elif kind < self.bona_fide + self.accomplice_live and row.get("accomplice_live"):
             roles = "document", "accomplice_live", "criminal"
         else:
-            roles = "document", "criminal" if random.random() < self.source_swap else "live", "accomplice"
+            roles = (
+                "document",
+                "criminal" if random.random() < self.source_swap else "live",
+                "accomplice",
+            )
         document, live, target = (row[role] for role in roles)
         self.photos[target]  # its cached reconstruction is blank if it cannot be read
         return {
-            **{"document": self.photos[document], "live": self.photos[live], "target": self.targets[target]},
+            **{
+                "document": self.photos[document],
+                "live": self.photos[live],
+                "target": self.targets[target],
+            },
             **{"w": self.latents[document], "is_morph": np.array(document != target, np.float32)},
         }
 
@@ -74,25 +82,40 @@ class StyleDemorpher(Task):
     pictures = "Morphs, live captures, targets and reconstructions, by StyleDemorpher"
 
     def __init__(self, config: ConfigDict, parallel: Parallel, inputs: dict[str, Model]) -> None:
-        if config.dropout >= 1 or max(config.data.source_swap, config.data.bona_fide + config.data.accomplice_live) > 1:
-            raise InputError("dropout, data.source_swap, and data.bona_fide plus data.accomplice_live are shares of 1")
+        if (
+            config.dropout >= 1
+            or max(config.data.source_swap, config.data.bona_fide + config.data.accomplice_live) > 1
+        ):
+            raise InputError(
+                "dropout, data.source_swap, and data.bona_fide plus data.accomplice_live are shares of 1"
+            )
         super().__init__(config, parallel, inputs)
         self.inversion = FrozenInversion(config, inputs)
         self.size = self.inversion.inverter.photo_size
         first = self.inversion.model.part("demorpher" if "init_from" in inputs else "encoder")
         self.network = Encoder(first.sizes)
-        self.initial_weights = {"params": arrays(first, nnx.Param), "buffers": arrays(first, Buffer)}
-        self.frozen = Frozen(self.inversion.parts["generator"], reconstruction_loss(config, inputs, self.size))
+        self.initial_weights = {
+            "params": arrays(first, nnx.Param),
+            "buffers": arrays(first, Buffer),
+        }
+        self.frozen = Frozen(
+            self.inversion.parts["generator"], reconstruction_loss(config, inputs, self.size)
+        )
 
     def blank_example(self) -> Example:
         sizes = self.network.sizes
         photos = dict.fromkeys(("document", "live", "target"), blank_photo(self.size))
-        return photos | {"w": np.zeros((sizes.rows, sizes.latent), np.float32), "is_morph": np.ones((), np.float32)}
+        return photos | {
+            "w": np.zeros((sizes.rows, sizes.latent), np.float32),
+            "is_morph": np.ones((), np.float32),
+        }
 
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         data, inverter = self.config.data, self.inversion.inverter
         people = ["accomplice"] + ["criminal"] * bool(data.bona_fide or data.accomplice_live)
-        morphs = self.inversion.open_morphs(entry, scratch, people + ["criminal"] * bool(data.source_swap))
+        morphs = self.inversion.open_morphs(
+            entry, scratch, people + ["criminal"] * bool(data.source_swap)
+        )
         latents = self.inversion.cache(
             scratch,
             "latents",
@@ -103,7 +126,11 @@ class StyleDemorpher(Task):
         )
 
         def reconstruct(paths: Sequence[str]) -> np.ndarray:
-            return to_bytes(resize_area(inverter.synthesise(np.stack([latents[path] for path in paths])), self.size))
+            return to_bytes(
+                resize_area(
+                    inverter.synthesise(np.stack([latents[path] for path in paths])), self.size
+                )
+            )
 
         targets: Cache | AlignedPhotos = morphs.photos
         if self.config.reconstructed_target:
@@ -111,10 +138,19 @@ class StyleDemorpher(Task):
                 scratch, "reconstructions", morphs, morphs.paths(*people), reconstruct, np.uint8
             )
         train = Attempts(
-            morphs.train, morphs.photos, latents, targets, data.source_swap, data.bona_fide, data.accomplice_live
+            morphs.train,
+            morphs.photos,
+            latents,
+            targets,
+            data.source_swap,
+            data.bona_fide,
+            data.accomplice_live,
         )
         return DataSet(
-            train, Attempts(morphs.validation, morphs.photos, latents, targets), morphs.fingerprint, morphs.people
+            train,
+            Attempts(morphs.validation, morphs.photos, latents, targets),
+            morphs.fingerprint,
+            morphs.people,
         )
 
     def train_step(self, state: Tree, frozen: Frozen, batch: Batch) -> tuple[Tree, Metrics]:
@@ -136,7 +172,9 @@ class StyleDemorpher(Task):
             terms, image = self._demorph(
                 bind(self.network, state["params"] | state["buffers"]), frozen, rows, training=False
             )
-            return terms | {"pictures": jnp.stack([rows["document"], rows["live"], rows["target"], image], 1)}
+            return terms | {
+                "pictures": jnp.stack([rows["document"], rows["live"], rows["target"], image], 1)
+            }
 
         return self.parallel.per_device(demorph, batch)
 
@@ -144,10 +182,16 @@ class StyleDemorpher(Task):
         network = bind(self.network, state["params"] | state["buffers"])
         return Model("styledemorpher", {"demorpher": network, **self.inversion.parts})
 
-    def _demorph(self, network: Encoder, frozen: Frozen, rows: Batch, training: bool) -> tuple[Metrics, Array]:
-        dropout_keys, noise_keys, crop_keys = split_keys(rows["key"], 3) if training else (None,) * 3
+    def _demorph(
+        self, network: Encoder, frozen: Frozen, rows: Batch, training: bool
+    ) -> tuple[Metrics, Array]:
+        dropout_keys, noise_keys, crop_keys = (
+            split_keys(rows["key"], 3) if training else (None,) * 3
+        )
         dropout = (
-            Dropout(self.config.dropout, dropout_keys) if self.config.dropout and dropout_keys is not None else None
+            Dropout(self.config.dropout, dropout_keys)
+            if self.config.dropout and dropout_keys is not None
+            else None
         )
         w = rows["w"] + network(
             encoder_input(network, (rows["document"], rows["live"]), self.dtype), dropout
@@ -155,7 +199,9 @@ class StyleDemorpher(Task):
         image = resize_area(frozen.generator(w, noise_keys, self.dtype), self.size)  # Eq. 7
         target = frozen.loss.describe_target(rows["target"], self.dtype, crop_keys)
         live = (
-            frozen.loss.describe_target(rows["live"], self.dtype, crop_keys) if self.config.inverse_identity else None
+            frozen.loss.describe_target(rows["live"], self.dtype, crop_keys)
+            if self.config.inverse_identity
+            else None
         )
         terms = frozen.loss(image, target, self.dtype, unwanted=live)
         if live is not None:  # a genuine document should go on looking like the live person

@@ -40,22 +40,36 @@ class StyleGAN2(Task):
 
     def __init__(self, config: ConfigDict, parallel: Parallel, inputs: dict[str, Model]) -> None:
         if config.optimizer.name != "adam":
-            raise InputError(f"optimizer.name={config.optimizer.name}: StyleGAN2 is trained with adam")
+            raise InputError(
+                f"optimizer.name={config.optimizer.name}: StyleGAN2 is trained with adam"
+            )
         if min(config.r1.every, config.path.every, config.augment.images, config.ema_images) < 1:
-            raise InputError("r1.every, path.every, augment.images and ema_images must be 1 or more")
+            raise InputError(
+                "r1.every, path.every, augment.images and ema_images must be 1 or more"
+            )
         super().__init__(config, parallel, inputs)
         given = inputs["init_from"].parts if inputs else {}
         generator = given.get("generator") or initialize(
             Generator(make_sizes(GeneratorSizes, config.model)), config.seed
         )
         sizes = DiscriminatorSizes(generator.sizes.channels)
-        discriminator = given.get("discriminator") or initialize(Discriminator(sizes), config.seed + 1)
+        discriminator = given.get("discriminator") or initialize(
+            Discriminator(sizes), config.seed + 1
+        )
         if len(discriminator.sizes.channels) != len(sizes.channels):
-            raise InputError(f"{config.init_from}: its discriminator is not for {generator.sizes.resolution} px images")
-        self.generator, self.discriminator = Generator(generator.sizes), Discriminator(discriminator.sizes)
+            raise InputError(
+                f"{config.init_from}: its discriminator is not for {generator.sizes.resolution} px images"
+            )
+        self.generator, self.discriminator = (
+            Generator(generator.sizes),
+            Discriminator(discriminator.sizes),
+        )
         self.image_size = generator.sizes.resolution
         self.frozen = arrays(generator, Buffer)
-        self.initial_weights = {"generator": arrays(generator, nnx.Param), "discriminator": arrays(discriminator)}
+        self.initial_weights = {
+            "generator": arrays(generator, nnx.Param),
+            "discriminator": arrays(discriminator),
+        }
 
     def blank_example(self) -> Example:
         return {"image": blank_photo(self.image_size)}
@@ -63,7 +77,12 @@ class StyleGAN2(Task):
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         data = self.config.data
         return open_photo_set(
-            entry, self.image_size, scratch, generator_reference(self.config), data.blend, data.mirror
+            entry,
+            self.image_size,
+            scratch,
+            generator_reference(self.config),
+            data.blend,
+            data.mirror,
         )
 
     def optimizer(self, network: str) -> optax.GradientTransformation:
@@ -75,7 +94,10 @@ class StyleGAN2(Task):
     def start(self, weights: Tree) -> Tree:
         return {
             **weights,
-            **{f"{network}_optimizer": self.optimizer(network).init(params) for network, params in weights.items()},
+            **{
+                f"{network}_optimizer": self.optimizer(network).init(params)
+                for network, params in weights.items()
+            },
             "ema": weights["generator"],
             "images_seen": jnp.zeros(()),
             "path_mean": jnp.zeros(()),
@@ -84,7 +106,10 @@ class StyleGAN2(Task):
 
     def updates(self, step: int) -> Sequence[Update]:
         lazy = ((self.r1_step, self.config.r1), (self.path_step, self.config.path))
-        return [self.train_step, *(update for update, rule in lazy if rule.weight and (step - 1) % rule.every == 0)]
+        return [
+            self.train_step,
+            *(update for update, rule in lazy if rule.weight and (step - 1) % rule.every == 0),
+        ]
 
     def train_step(self, state: Tree, frozen: Arrays, batch: Batch) -> tuple[Tree, Metrics]:
         def fake(generator: Arrays, keys: Array) -> Array:
@@ -101,13 +126,17 @@ class StyleGAN2(Task):
 
         def generator_loss(params: Arrays, rows: Batch) -> tuple[Array, Metrics]:
             keys = split_keys(rows["key"], 2)
-            loss = jax.nn.softplus(-self._logits(state["discriminator"], fake(params, keys[0]), keys[1], state))
+            loss = jax.nn.softplus(
+                -self._logits(state["discriminator"], fake(params, keys[0]), keys[1], state)
+            )
             return loss, {"loss": loss}
 
         state, metrics = self.descend_part(
             state, "discriminator", self.optimizer("discriminator"), discriminator_loss, batch, 0
         )
-        state, more = self.descend_part(state, "generator", self.optimizer("generator"), generator_loss, batch, 1)
+        state, more = self.descend_part(
+            state, "generator", self.optimizer("generator"), generator_loss, batch, 1
+        )
 
         count, rule = len(batch["image"]), self.config.augment
         seen = state["images_seen"] + count
@@ -115,35 +144,54 @@ class StyleGAN2(Task):
         ema = optax.incremental_update(state["generator"], state["ema"], 1 - kept)
         p = state["augment_p"]
         if rule.target:  # a discriminator that is sure of the real images is overfitting
-            p = jnp.clip(p + jnp.sign(metrics["real_sign"] - rule.target) * count / rule.images, 0, 1)
-        return state | {"ema": ema, "images_seen": seen, "augment_p": p}, metrics | more | {"augment_p": p}
+            p = jnp.clip(
+                p + jnp.sign(metrics["real_sign"] - rule.target) * count / rule.images, 0, 1
+            )
+        return state | {"ema": ema, "images_seen": seen, "augment_p": p}, metrics | more | {
+            "augment_p": p
+        }
 
     def r1_step(self, state: Tree, frozen: Arrays, batch: Batch) -> tuple[Tree, Metrics]:
         def loss(params: Arrays, rows: Batch) -> tuple[Array, Metrics]:
-            penalty = r1_penalty(lambda images: self._logits(params, images, rows["key"], state), rows["image"])
+            penalty = r1_penalty(
+                lambda images: self._logits(params, images, rows["key"], state), rows["image"]
+            )
             return self.config.r1.weight / 2 * self.config.r1.every * penalty, {"r1": penalty}
 
-        return self.descend_part(state, "discriminator", self.optimizer("discriminator"), loss, batch, 2)
+        return self.descend_part(
+            state, "discriminator", self.optimizer("discriminator"), loss, batch, 2
+        )
 
     def path_step(self, state: Tree, frozen: Arrays, batch: Batch) -> tuple[Tree, Metrics]:
         def loss(params: Arrays, rows: Batch) -> tuple[Array, Metrics]:
             network, keys = bind(self.generator, params | frozen), split_keys(rows["key"], 3)
             lengths = path_lengths(
-                lambda w: network(w, keys[0], self.dtype), self._mixed_latents(network, keys[1]), keys[2]
+                lambda w: network(w, keys[0], self.dtype),
+                self._mixed_latents(network, keys[1]),
+                keys[2],
             )
             penalty = jnp.square(lengths - state["path_mean"])
-            return self.config.path.weight * self.config.path.every * penalty, {"path": penalty, "path_length": lengths}
+            return self.config.path.weight * self.config.path.every * penalty, {
+                "path": penalty,
+                "path_length": lengths,
+            }
 
-        state, metrics = self.descend_part(state, "generator", self.optimizer("generator"), loss, batch, 3)
+        state, metrics = self.descend_part(
+            state, "generator", self.optimizer("generator"), loss, batch, 3
+        )
         return state | {
-            "path_mean": optax.incremental_update(metrics["path_length"], state["path_mean"], PATH_MEAN_RATE)
+            "path_mean": optax.incremental_update(
+                metrics["path_length"], state["path_mean"], PATH_MEAN_RATE
+            )
         }, metrics
 
     def validate(self, state: Tree, frozen: Arrays, batch: Batch) -> Batch:
         def sample(rows: Batch) -> Batch:
             network = bind(self.generator, state["ema"] | frozen)
             z = jax.vmap(lambda key: jax.random.normal(key, (network.sizes.latent,)))(rows["key"])
-            images = resize_area(network(network.map(z), dtype=self.dtype), min(self.image_size, 256))
+            images = resize_area(
+                network(network.map(z), dtype=self.dtype), min(self.image_size, 256)
+            )
             return {
                 "samples": images,
                 "forged": resize_area(images, SCORED_SIDE),
@@ -155,17 +203,23 @@ class StyleGAN2(Task):
     def summarise(self, outputs: dict[str, np.ndarray]) -> tuple[dict[str, float], np.ndarray]:
         """The score is the sliced Wasserstein distance between thumbnails: coarse, but it needs no trained network."""
         directions = (
-            np.random.default_rng(0).standard_normal((3 * SCORED_SIDE**2, PROJECTIONS)) / (3 * SCORED_SIDE**2) ** 0.5
+            np.random.default_rng(0).standard_normal((3 * SCORED_SIDE**2, PROJECTIONS))
+            / (3 * SCORED_SIDE**2) ** 0.5
         )
         real, forged = (
-            np.sort(outputs[name].reshape(-1, len(directions)) @ directions, 0) for name in ("real", "forged")
+            np.sort(outputs[name].reshape(-1, len(directions)) @ directions, 0)
+            for name in ("real", "forged")
         )
         return {"loss": float(np.abs(real - forged).mean())}, outputs["samples"][None, :SHOWN]
 
     def export(self, state: Tree) -> Model:
         generator = with_average(bind(self.generator, state["ema"] | self.frozen))
         return Model(
-            "stylegan2", {"generator": generator, "discriminator": bind(self.discriminator, state["discriminator"])}
+            "stylegan2",
+            {
+                "generator": generator,
+                "discriminator": bind(self.discriminator, state["discriminator"]),
+            },
         )
 
     def _logits(self, params: Arrays, images: Array, keys: Array, state: Tree) -> Array:
@@ -179,9 +233,15 @@ class StyleGAN2(Task):
         def draw(key: Array) -> Any:
             z_key, cut_key = jax.random.split(key)
             chance, place = jax.random.uniform(cut_key, (2,))
-            cut = jnp.where(chance < self.config.style_mixing, 1 + jnp.floor(place * (rows - 1)), rows)
+            cut = jnp.where(
+                chance < self.config.style_mixing, 1 + jnp.floor(place * (rows - 1)), rows
+            )
             return jax.random.normal(z_key, (2, generator.sizes.latent)), cut
 
         rows = generator.sizes.rows
         z, cuts = jax.vmap(draw)(keys)
-        return jnp.where((jnp.arange(rows) < cuts[:, None])[..., None], generator.map(z[:, 0]), generator.map(z[:, 1]))
+        return jnp.where(
+            (jnp.arange(rows) < cuts[:, None])[..., None],
+            generator.map(z[:, 0]),
+            generator.map(z[:, 1]),
+        )

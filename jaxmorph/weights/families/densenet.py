@@ -15,7 +15,9 @@ def recognises(checkpoint: Checkpoint) -> bool:
 def convert(checkpoint: Checkpoint) -> Model:
     source = checkpoint.under("features.")
     blocks = range(1, source.last_index(r"denseblock(\d+)\..*") + 1)
-    depths = tuple(source.last_index(rf"denseblock{block}\.denselayer(\d+)\..*") for block in blocks)
+    depths = tuple(
+        source.last_index(rf"denseblock{block}\.denselayer(\d+)\..*") for block in blocks
+    )
     table: Table = {
         "stem.conv": "conv0",
         "stem.norm": "norm0",

@@ -20,7 +20,10 @@ ATTENTION = {"norm": "norm", "qkv": "qkv", "output": "proj_out"}
 
 
 def _stages(network: DiffAe) -> Iterator[tuple[str, str, Stage]]:
-    for ours, theirs, down in (("unet", "", network.unet.down), ("encoder", "encoder.", network.encoder.down)):
+    for ours, theirs, down in (
+        ("unet", "", network.unet.down),
+        ("encoder", "encoder.", network.encoder.down),
+    ):
         for index, stage in enumerate(down.stages):
             yield f"{ours}.down.stages.{index}", f"{theirs}input_blocks.{index + 1}", stage
         yield f"{ours}.down.middle", f"{theirs}middle_block", down.middle
@@ -40,7 +43,9 @@ def _table(network: DiffAe) -> Table:
         "encoder.output": "encoder.out.3",
     }
     for ours, theirs, stage in _stages(network):
-        present = [name for name in ("first", "attention", "second") if getattr(stage, name) is not None]
+        present = [
+            name for name in ("first", "attention", "second") if getattr(stage, name) is not None
+        ]
         for place, name in enumerate(present):
             layers = ATTENTION if name == "attention" else BLOCK
             table |= {f"{ours}.{name}.{a}": f"{theirs}.{place}.{b}" for a, b in layers.items()}
@@ -48,20 +53,29 @@ def _table(network: DiffAe) -> Table:
 
 
 def recognises(checkpoint: Checkpoint) -> bool:
-    return bool(checkpoint.matches(r"state_dict\.(ema_)?model\.input_blocks\.\d+\.0\.cond_emb_layers\..*"))
+    return bool(
+        checkpoint.matches(r"state_dict\.(ema_)?model\.input_blocks\.\d+\.0\.cond_emb_layers\..*")
+    )
 
 
 def convert(checkpoint: Checkpoint) -> Model:
     source = checkpoint.under("state_dict.ema_model.")
     latent = source["encoder.out.3.bias"].size
-    rises = [int(match[1]) for match in source.matches(r"output_blocks\.(\d+)\.[12]\.in_layers\.0\.bias")]
+    rises = [
+        int(match[1]) for match in source.matches(r"output_blocks\.(\d+)\.[12]\.in_layers\.0\.bias")
+    ]
     period = min(rises) + 1  # a level's blocks and its resampling one
 
     def widths(prefix: str) -> tuple[int, ...]:
         stages = range(1, source.last_index(rf"{prefix}input_blocks\.(\d+)\..*") + 1, period)
-        return tuple(source[f"{prefix}input_blocks.{stage}.0.in_layers.2.bias"].size for stage in stages)
+        return tuple(
+            source[f"{prefix}input_blocks.{stage}.0.in_layers.2.bias"].size for stage in stages
+        )
 
-    encoder_widths, attending = widths("encoder."), source.last_index(r"input_blocks\.(\d+)\.1\.qkv\..*")
+    encoder_widths, attending = (
+        widths("encoder."),
+        source.last_index(r"input_blocks\.(\d+)\.1\.qkv\..*"),
+    )
     attention_side = 2 << len(encoder_widths) >> attending // period if attending else 0
     network = DiffAe(DiffAeSizes(widths(""), encoder_widths, period - 1, attention_side, latent))
     return Model("diffae", {"autoencoder": fill(network, source, _table(network))})

@@ -60,17 +60,29 @@ def _check_blur_filters(checkpoint: Checkpoint) -> None:
     expected = np.outer(BLUR_TAPS, BLUR_TAPS) / 64
     for match in checkpoint.matches(r"(.*\.(?:kernel|resample_filter))"):
         stored = checkpoint[match[1]].astype(np.float32)
-        if stored.shape != expected.shape or not any(np.allclose(stored, gain * expected) for gain in (1, 4)):
+        if stored.shape != expected.shape or not any(
+            np.allclose(stored, gain * expected) for gain in (1, 4)
+        ):
             raise checkpoint.error(f"{match.string} is not StyleGAN2's [1, 3, 3, 1] blur filter")
 
 
 def _fill_generator(
-    checkpoint: Checkpoint, sizes: GeneratorSizes, table: Table, constant: np.ndarray, average: np.ndarray | None
+    checkpoint: Checkpoint,
+    sizes: GeneratorSizes,
+    table: Table,
+    constant: np.ndarray,
+    average: np.ndarray | None,
 ) -> Generator:
     _check_blur_filters(checkpoint)
     rows = np.zeros((sizes.rows, sizes.latent), np.float32)
-    if average is not None and average.shape not in ((sizes.latent,), (1, sizes.latent), rows.shape):
-        raise checkpoint.error(f"the average latent has shape {average.shape}, where the generator takes {rows.shape}")
+    if average is not None and average.shape not in (
+        (sizes.latent,),
+        (1, sizes.latent),
+        rows.shape,
+    ):
+        raise checkpoint.error(
+            f"the average latent has shape {average.shape}, where the generator takes {rows.shape}"
+        )
     computed = {
         "constant": lambda: np.moveaxis(constant, -3, -1),
         "w_average": lambda: rows + (0 if average is None else average),
@@ -78,7 +90,9 @@ def _fill_generator(
     generator = fill(Generator(sizes), checkpoint, {**computed, **table})
     if average is not None:
         return generator
-    checkpoint.supplied.append("it stores no average latent, so one is estimated from its mapping network")
+    checkpoint.supplied.append(
+        "it stores no average latent, so one is estimated from its mapping network"
+    )
     return with_average(generator)
 
 
@@ -91,12 +105,16 @@ def read_generator(checkpoint: Checkpoint, average: np.ndarray | None) -> Genera
     levels = checkpoint.last_index(r"noises\.noise_(\d+)") // 2 + 1
     levels = max(levels, checkpoint.last_index(r"to_rgbs\.(\d+)\..*") + 2)
     sizes = GeneratorSizes(
-        channels=tuple(checkpoint[f"{_conv(2 * level)}.activate.bias"].size for level in range(levels)),
+        channels=tuple(
+            checkpoint[f"{_conv(2 * level)}.activate.bias"].size for level in range(levels)
+        ),
         latent=checkpoint["style.1.bias"].size,
         mapping_layers=checkpoint.last_index(r"style\.(\d+)\..*"),
     )
     table = GENERATOR
-    if not checkpoint.matches(r"noises\..*"):  # the maps are not learned, and the original draws those that it lacks
+    if not checkpoint.matches(
+        r"noises\..*"
+    ):  # the maps are not learned, and the original draws those that it lacks
         checkpoint.supplied.append("it stores no noise maps, so seeded ones are drawn")
         table = {**GENERATOR, "convs.#.noise": _drawn_noise}
     return _fill_generator(checkpoint, sizes, table, checkpoint["input.input"], average)
@@ -119,7 +137,9 @@ def is_rosinality(checkpoint: Checkpoint) -> bool:
 def convert_rosinality(checkpoint: Checkpoint) -> Model:
     parts: dict[str, Generator | Discriminator] = {}
     if checkpoint.matches(r"g_ema\..*"):
-        parts["generator"] = read_generator(checkpoint.under("g_ema."), checkpoint.get("latent_avg"))
+        parts["generator"] = read_generator(
+            checkpoint.under("g_ema."), checkpoint.get("latent_avg")
+        )
     if checkpoint.matches(r"d\..*"):
         parts["discriminator"] = read_discriminator(checkpoint.under("d."))
     return Model("stylegan2", dict(parts))
@@ -134,12 +154,16 @@ def convert_ada(checkpoint: Checkpoint) -> Model:
     if "mapping.embed.weight" in source:
         raise checkpoint.error("class-conditional generators are not supported")
     levels = source.last_index(r"synthesis\.b(\d+)\..*").bit_length() - 2
-    clamp = source.option("synthesis.b4.conv1.conv_clamp") or source.option("_init_kwargs.synthesis_kwargs.conv_clamp")
+    clamp = source.option("synthesis.b4.conv1.conv_clamp") or source.option(
+        "_init_kwargs.synthesis_kwargs.conv_clamp"
+    )
     sizes = GeneratorSizes(
         channels=tuple(source[f"{_ada_conv(2 * level)}.bias"].size for level in range(levels)),
         latent=source["mapping.w_avg"].size,
         mapping_layers=source.last_index(r"mapping\.fc(\d+)\..*") + 1,
         clamp=clamp and float(clamp),
     )
-    generator = _fill_generator(source, sizes, ADA_GENERATOR, source["synthesis.b4.const"], source["mapping.w_avg"])
+    generator = _fill_generator(
+        source, sizes, ADA_GENERATOR, source["synthesis.b4.const"], source["mapping.w_avg"]
+    )
     return Model("stylegan2", {"generator": generator})

@@ -23,7 +23,9 @@ class Checkpoint:
     entries: dict[str, Any]  # tensors and stored options, by dotted name
     prefix: str = ""
     used: set[str] = dataclasses.field(default_factory=set)
-    supplied: list[str] = dataclasses.field(default_factory=list)  # what the files lack, and what stands in for it
+    supplied: list[str] = dataclasses.field(
+        default_factory=list
+    )  # what the files lack, and what stands in for it
 
     def __contains__(self, name: str) -> bool:
         return isinstance(self.entries.get(self.prefix + name), np.ndarray)
@@ -45,7 +47,9 @@ class Checkpoint:
 
     def matches(self, pattern: str) -> list[re.Match[str]]:
         found = (re.fullmatch(re.escape(self.prefix) + pattern, name) for name in self.entries)
-        return [match for match in found if match and isinstance(self.entries[match.string], np.ndarray)]
+        return [
+            match for match in found if match and isinstance(self.entries[match.string], np.ndarray)
+        ]
 
     def last_index(self, pattern: str) -> int:
         """The highest number in the pattern's group. Counting to there makes a gap a missing tensor."""
@@ -56,7 +60,11 @@ class Checkpoint:
 
     def unused(self) -> list[str]:
         names = [match.string for match in self.matches(".*")]
-        return [name for name in names if name not in self.used and not name.endswith("num_batches_tracked")]
+        return [
+            name
+            for name in names
+            if name not in self.used and not name.endswith("num_batches_tracked")
+        ]
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.label}: {cause}")
@@ -66,16 +74,22 @@ def read_checkpoint(paths: Sequence[Path]) -> Checkpoint:
     """Reads files that together hold one model."""
     entries: dict[str, Any] = {}
     for path in paths:
-        content = {name.removeprefix("module."): value for name, value in _read_file(path).items()}  # DataParallel's
+        content = {
+            name.removeprefix("module."): value for name, value in _read_file(path).items()
+        }  # DataParallel's
         if repeated := sorted(entries.keys() & content.keys()):
-            raise InputError(f"{path}: {repeated[0]} is also in an earlier file; convert one model at a time")
+            raise InputError(
+                f"{path}: {repeated[0]} is also in an earlier file; convert one model at a time"
+            )
         entries |= content
     return Checkpoint(" + ".join(map(str, paths)), entries)
 
 
 def _read_file(path: Path) -> dict[str, Any]:
     if not path.is_file():
-        raise InputError(f"{path}: {'is a folder, not a weight file' if path.is_dir() else 'no such file'}")
+        raise InputError(
+            f"{path}: {'is a folder, not a weight file' if path.is_dir() else 'no such file'}"
+        )
     with path.open("rb") as file:
         start = file.read(32)
     readers: dict[bytes, Any] = {
@@ -88,11 +102,21 @@ def _read_file(path: Path) -> dict[str, Any]:
     if start[8:10] == b'{"':  # after the header's length, which can be any bytes
         read = safetensors.numpy.load_file
     if read is None:
-        kind = "empty" if not start else "a web page" if start.lstrip().startswith(b"<") else "in another format"
-        raise InputError(f"{path}: not a PyTorch, StyleGAN2-ADA, safetensors, dlib or ONNX weight file (it is {kind})")
+        kind = (
+            "empty"
+            if not start
+            else "a web page"
+            if start.lstrip().startswith(b"<")
+            else "in another format"
+        )
+        raise InputError(
+            f"{path}: not a PyTorch, StyleGAN2-ADA, safetensors, dlib or ONNX weight file (it is {kind})"
+        )
     try:
         return read(path)
     except (EOFError, zipfile.BadZipFile, pickle.UnpicklingError) as error:
         raise InputError(f"{path}: the file is truncated or damaged; download it again") from error
     except Exception as error:  # a damaged file can trip a parser anywhere
-        raise InputError(f"{path}: cannot be read: {' '.join(str(error).split())[:200] or 'it is damaged'}") from error
+        raise InputError(
+            f"{path}: cannot be read: {' '.join(str(error).split())[:200] or 'it is damaged'}"
+        ) from error

@@ -54,7 +54,9 @@ def read(path: Path) -> dict[str, np.ndarray]:
     while stream.tell() < len(stream.getbuffer()):
         is_first = not tensors
         if (record := stream.text()) not in RECORDS:
-            raise ValueError(f"it has a dlib layer that the face recognition ResNet has not ({record[:20]!r})")
+            raise ValueError(
+                f"it has a dlib layer that the face recognition ResNet has not ({record[:20]!r})"
+            )
         kinds, values = RECORDS[record], stream.fields(RECORDS[record])
         stream.take(3)
         stream.fields("ttt" + "i" * is_first)

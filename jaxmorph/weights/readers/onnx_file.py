@@ -14,10 +14,14 @@ def read(path: Path) -> dict[str, np.ndarray]:
     if any(tensor.data_location == onnx.TensorProto.EXTERNAL for tensor in graph.initializer):
         raise ValueError("it keeps its tensors in other files")
     tensors = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    for name in [name.removesuffix("_quantized") for name in tensors if name.endswith("_quantized")]:
+    for name in [
+        name.removesuffix("_quantized") for name in tensors if name.endswith("_quantized")
+    ]:
         levels, zero, scales, shape = (
             tensors.pop(f"{name}_{part}") for part in ("quantized", "zero_point", "scales", "shape")
         )
         block = np.arange(levels.shape[-1]) // QUANTISATION_BLOCK
-        tensors[name] = ((levels.astype(np.float32) - zero[..., block]) * scales[..., block]).reshape(shape)
+        tensors[name] = (
+            (levels.astype(np.float32) - zero[..., block]) * scales[..., block]
+        ).reshape(shape)
     return tensors

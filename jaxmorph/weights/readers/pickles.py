@@ -43,7 +43,10 @@ class RestrictedUnpickler(pickle.Unpickler):
     """Resolves only the names in `allowed`."""
 
     def __init__(
-        self, file: IO[bytes], allowed: Mapping[str, Any], persistent: Callable[[Any], Any] | None = None
+        self,
+        file: IO[bytes],
+        allowed: Mapping[str, Any],
+        persistent: Callable[[Any], Any] | None = None,
     ) -> None:
         _check_claims(file)
         super().__init__(file, encoding="latin1")

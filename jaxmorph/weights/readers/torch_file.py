@@ -52,7 +52,13 @@ class Tensor:
             raise ValueError("a tensor lies outside its data")
         strides = [stride * size for stride in self.strides]
         # Unlike as_strided, this constructor checks that the view stays inside the buffer.
-        return np.ndarray(self.shape, self.storage.dtype, self.storage.data or bytes(0), self.offset * size, strides)
+        return np.ndarray(
+            self.shape,
+            self.storage.dtype,
+            self.storage.data or bytes(0),
+            self.offset * size,
+            strides,
+        )
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -68,14 +74,20 @@ def _unpickle(file: IO[bytes], storages: dict[str, Storage]) -> Any:
     def storage(identifier: tuple) -> Storage:
         _, dtype, key, *_ = identifier
         if not isinstance(dtype, str):
-            raise ValueError(f"it holds tensors of an unsupported type ({getattr(dtype, 'origin', 'unknown')})")
+            raise ValueError(
+                f"it holds tensors of an unsupported type ({getattr(dtype, 'origin', 'unknown')})"
+            )
         return storages.setdefault(str(key), Storage(np.dtype(STORAGE_TYPES[dtype])))
 
     def tensor(storage: Storage, offset: int, shape: tuple, strides: tuple, *_: Any) -> Tensor:
         return Tensor(storage, int(offset), tuple(map(int, shape)), tuple(map(int, strides)))
 
     allowed = {
-        **{f"{module}.{name}Storage": name for name in STORAGE_TYPES for module in ("torch", "torch.cuda")},
+        **{
+            f"{module}.{name}Storage": name
+            for name in STORAGE_TYPES
+            for module in ("torch", "torch.cuda")
+        },
         "torch._utils._rebuild_tensor": tensor,
         "torch._utils._rebuild_tensor_v2": tensor,
         "torch._utils._rebuild_parameter": lambda data, *_: data,
@@ -93,7 +105,10 @@ def _read_zip(file: IO[bytes], file_size: int) -> Any:
         if sum(entry.file_size for entry in archive.infolist()) > 100 * file_size:
             raise ValueError("it unpacks to over 100 times its size")
         folder = index.removesuffix("data.pkl")
-        if f"{folder}byteorder" in archive.namelist() and archive.read(f"{folder}byteorder") != b"little":
+        if (
+            f"{folder}byteorder" in archive.namelist()
+            and archive.read(f"{folder}byteorder") != b"little"
+        ):
             raise ValueError("it was written on a big-endian machine")
         storages: dict[str, Storage] = {}
         content = _unpickle(io.BytesIO(archive.read(index)), storages)

@@ -23,8 +23,12 @@ def bundle(folder: Path, name: str = "") -> None:
     shared = {}
     for role, owner in OWNERS.items():
         if role in model.parts and model.kind != owner:
-            ours, bundled = (arrays(each.part(role)) for each in (model, load_model(STARTERS / owner)))
-            if ours.keys() == bundled.keys() and all(np.array_equal(ours[name], bundled[name]) for name in ours):
+            ours, bundled = (
+                arrays(each.part(role)) for each in (model, load_model(STARTERS / owner))
+            )
+            if ours.keys() == bundled.keys() and all(
+                np.array_equal(ours[name], bundled[name]) for name in ours
+            ):
                 shared[role] = owner
     save_model(model, STARTERS / (name or model.kind), np.float16, shared)
 

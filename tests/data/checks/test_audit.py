@@ -23,7 +23,10 @@ from jaxmorph.weights.catalogue import open_model
 
 NAMES = ["anna", "bela", "cora", "dana", "emil", "finn"]
 PAIRS = [("anna", "bela"), ("cora", "dana"), ("emil", "finn")]
-LOOSE = {"dlib": [5, False], "mine": [5, False]}  # everything matches, so a rate under 1 is a miscount
+LOOSE = {
+    "dlib": [5, False],
+    "mine": [5, False],
+}  # everything matches, so a rate under 1 is a miscount
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +49,9 @@ def photos(clean, tmp_path):
 def calibrated(dataset):
     result = jaxmorph.calibrate(dataset, ["dlib"], fmr=0.2)
     (row,) = result["thresholds"]
-    return (row["source"], row["value"], row["comparisons"], row["fnmr"]["count"]), result["left_out"]
+    return (row["source"], row["value"], row["comparisons"], row["fnmr"]["count"]), result[
+        "left_out"
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -59,10 +64,14 @@ def right(clean):
 def test_what_is_certainly_wrong_is_left_out_and_changes_no_figure(photos, right):
     shutil.copytree(photos / "anna", photos / "zora")
     shutil.copy(photos / "bela/doc.png", photos / "bela/doc2.png")
-    Image.open(photos / "cora/live.png").resize((256, 256), Image.LANCZOS).save(photos / "cora/mail.jpg", quality=90)
+    Image.open(photos / "cora/live.png").resize((256, 256), Image.LANCZOS).save(
+        photos / "cora/mail.jpg", quality=90
+    )
     shutil.copy(photos / "emil/live.png", photos / "dana/misfiled.png")
     (photos / "made").mkdir()
-    jaxmorph.morph(photos / "anna/doc.png", photos / "finn/doc.png", size=128, out=photos / "made/x.jpg")
+    jaxmorph.morph(
+        photos / "anna/doc.png", photos / "finn/doc.png", size=128, out=photos / "made/x.jpg"
+    )
     (photos / "party").mkdir()
     for name in NAMES[:4]:
         shutil.copy(photos / name / "live.png", photos / "party" / f"{name}.png")
@@ -81,11 +90,14 @@ def test_what_is_certainly_wrong_is_left_out_and_changes_no_figure(photos, right
         "finn/a.pdf": "cannot be read",
         "finn/b.png": "not a photo",
     }
-    assert {name: cause for name, cause in expected.items() if cause not in causes.get(name, "")} == {}
+    assert {
+        name: cause for name, cause in expected.items() if cause not in causes.get(name, "")
+    } == {}
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("{person}_{shot}", "under another name too"), ("{shot}/{person}", "more than one person")]
+    ("name", "cause"),
+    [("{person}_{shot}", "under another name too"), ("{shot}/{person}", "more than one person")],
 )
 def test_a_set_that_is_not_sorted_by_person_is_refused(name, cause, clean, tmp_path):
     for path in clean.glob("*/*.png"):
@@ -115,14 +127,27 @@ def test_real_peoples_photos_are_all_kept_and_their_copies_are_not(few_sitters, 
 
 @pytest.mark.parametrize(
     ("people", "about", "source"),
-    [(78, {}, "calibrated"), (77, {}, "from too few people"), (77, {"threshold": {"value": 0.5}}, "stored")],
+    [
+        (78, {}, "calibrated"),
+        (77, {}, "from too few people"),
+        (77, {"threshold": {"value": 0.5}}, "stored"),
+    ],
 )
 def test_a_rate_needs_enough_people_however_many_photos_they_have(people, about, source):
     judge = Judge("any", False, "", about)
     first, second = np.tile(np.triu_indices(people, 1), 3)
-    scores = pd.DataFrame({"person": first, "other": second, "mated": False, judge.column: np.arange(len(first)) + 1.0})
+    scores = pd.DataFrame(
+        {
+            "person": first,
+            "other": second,
+            "mated": False,
+            judge.column: np.arange(len(first)) + 1.0,
+        }
+    )
     ((threshold, row),) = calibration.thresholds_at(judge, scores, [0.001])
-    assert row["source"].startswith(source) and threshold.target_rate == (0.001 if people == 78 else None)
+    assert row["source"].startswith(source) and threshold.target_rate == (
+        0.001 if people == 78 else None
+    )
     assert (threshold.value == 0.5) == bool(about) and calibration.people_needed(0.001) == 78
 
 
@@ -133,12 +158,21 @@ def evaluate(photos, tmp_path, monkeypatch):
     monkeypatch.setattr(attack_sets, "attempt_table", lambda *_: pd.DataFrame({"method": []}))
 
     def evaluate(dataset=photos, pairs=PAIRS, matchers="dlib", **settings):
-        (tmp_path / "loose.json").write_text(json.dumps({name: LOOSE[name] for name in LOOSE if name in str(matchers)}))
+        (tmp_path / "loose.json").write_text(
+            json.dumps({name: LOOSE[name] for name in LOOSE if name in str(matchers)})
+        )
         if isinstance(pairs, list):
-            write_table(tmp_path / "secret-pairs.csv", [{"subject_a": a, "subject_b": b} for a, b in pairs])
+            write_table(
+                tmp_path / "secret-pairs.csv", [{"subject_a": a, "subject_b": b} for a, b in pairs]
+            )
             pairs = tmp_path / "secret-pairs.csv"
-        settings = {"methods": "landmark:size=128", "thresholds": tmp_path / "loose.json"} | settings
-        return jaxmorph.evaluate(dataset, tmp_path / "out", pairs=pairs, matchers=matchers, demorphers=[], **settings)
+        settings = {
+            "methods": "landmark:size=128",
+            "thresholds": tmp_path / "loose.json",
+        } | settings
+        return jaxmorph.evaluate(
+            dataset, tmp_path / "out", pairs=pairs, matchers=matchers, demorphers=[], **settings
+        )
 
     return evaluate
 
@@ -148,24 +182,45 @@ def counts(results):
     return row["mmpmr"]["value"], row["mmpmr"]["count"], row["unmeasured"]
 
 
-def test_a_morph_without_a_true_probe_leaves_the_rate_and_a_shared_report_names_nobody(evaluate, photos, tmp_path):
-    write_table(photos / "images.csv", [{"path": f"{n}/{s}.png", "subject": n} for n in NAMES for s in ("doc", "live")])
+def test_a_morph_without_a_true_probe_leaves_the_rate_and_a_shared_report_names_nobody(
+    evaluate, photos, tmp_path
+):
+    write_table(
+        photos / "images.csv",
+        [{"path": f"{n}/{s}.png", "subject": n} for n in NAMES for s in ("doc", "live")],
+    )
     (photos / "anna/live.png").unlink()
     shutil.copy(photos / "cora/doc.png", photos / "cora/live.png")
     results = evaluate(images=False, by="subject")
-    assert counts(results) == (1, 1, 2) and "2 of 3 morphs were not measured" in str(results["findings"])
+    assert counts(results) == (1, 1, 2) and "2 of 3 morphs were not measured" in str(
+        results["findings"]
+    )
     assert results["provenance"]["settings"]["fmr"] == []
-    shared = (tmp_path / "out/report.html").read_text() + (tmp_path / "out/results.json").read_text()
+    shared = (tmp_path / "out/report.html").read_text() + (
+        tmp_path / "out/results.json"
+    ).read_text()
     assert [word for word in (*NAMES, "secret", ".png", tmp_path.name) if word in shared] == []
     assert "anna/live.png" in (tmp_path / "out/left-out.csv").read_text()
 
 
 @pytest.mark.parametrize("columns", [("a", "b", "a_contents", "b_contents"), ("a", "b")])
-def test_the_users_scores_count_only_where_they_exist_and_still_hold(columns, evaluate, photos, tmp_path):
+def test_the_users_scores_count_only_where_they_exist_and_still_hold(
+    columns, evaluate, photos, tmp_path
+):
     evaluate()
-    rows = [row for row in read_table(tmp_path / "out/scores/comparisons.csv", ["a"]) if "anna/live" not in row["b"]]
+    rows = [
+        row
+        for row in read_table(tmp_path / "out/scores/comparisons.csv", ["a"])
+        if "anna/live" not in row["b"]
+    ]
     mine = tmp_path / "out/scores/mine.csv"
-    write_table(mine, [{name: row[name] for name in columns} | {"distance": row["score of dlib"]} for row in rows])
+    write_table(
+        mine,
+        [
+            {name: row[name] for name in columns} | {"distance": row["score of dlib"]}
+            for row in rows
+        ],
+    )
     assert counts(evaluate(matchers=mine)) == (1, 2, 1)
     retaken = photos / "cora/live.png"
     write_photo(retaken, read_photo(retaken)[1:, 1:], read_notes(retaken))
@@ -194,7 +249,11 @@ def test_a_rerun_keeps_the_users_files_and_forgets_who_has_left(evaluate, photos
         for path in out.rglob("*")
         if "finn" in path.name or (path.is_file() and b"finn" in path.read_bytes()[:9999])
     ]
-    assert traces == [] and digest not in cached() and (out / "scores/mine.csv").read_text() == "my own"
+    assert (
+        traces == []
+        and digest not in cached()
+        and (out / "scores/mine.csv").read_text() == "my own"
+    )
     with (out / "scores/comparisons.csv").open("a") as edited:
         edited.write("hours,of,work\n")
     with pytest.raises(InputError, match=r"comparisons\.csv: exists, and was changed"):
@@ -202,15 +261,35 @@ def test_a_rerun_keeps_the_users_files_and_forgets_who_has_left(evaluate, photos
     evaluate(pairs=PAIRS[:2], overwrite=True)
 
 
-def test_the_status_of_a_batch_of_morphs_is_a_data_set_and_a_list_of_pairs(evaluate, photos, tmp_path):
-    write_table(tmp_path / "list.csv", [{"a": f"{a}/doc.png", "b": f"{b}/doc.png"} for a, b in PAIRS])
-    status = jaxmorph.morph_pairs(tmp_path / "list.csv", tmp_path / "made", alpha=0.3, dataset=photos, size=128).status
-    assert [(morph.people, morph.factor) for morph in open_cohort(status.parent).morphs] == [(p, 0.7) for p in PAIRS]
-    assert counts(evaluate(status, pairs=None, methods=None)) == counts(evaluate(pairs=status)) == (1, 3, 0)
+def test_the_status_of_a_batch_of_morphs_is_a_data_set_and_a_list_of_pairs(
+    evaluate, photos, tmp_path
+):
+    write_table(
+        tmp_path / "list.csv", [{"a": f"{a}/doc.png", "b": f"{b}/doc.png"} for a, b in PAIRS]
+    )
+    status = jaxmorph.morph_pairs(
+        tmp_path / "list.csv", tmp_path / "made", alpha=0.3, dataset=photos, size=128
+    ).status
+    assert [(morph.people, morph.factor) for morph in open_cohort(status.parent).morphs] == [
+        (p, 0.7) for p in PAIRS
+    ]
+    assert (
+        counts(evaluate(status, pairs=None, methods=None))
+        == counts(evaluate(pairs=status))
+        == (1, 3, 0)
+    )
 
 
 def test_commands_refuse_a_second_model_and_an_unrelated_output(run, photos, tmp_path):
-    assert "is given twice" in run("evaluate", photos, "--model", "dmfp=a", "--model", "DMFP=b", code=2).err
+    assert (
+        "is given twice"
+        in run("evaluate", photos, "--model", "dmfp=a", "--model", "DMFP=b", code=2).err
+    )
     (mine := tmp_path / "mine.json").write_text('{"thresholds": "mine"}')
-    assert "no earlier result" in run("calibrate", photos, "--matcher", "dlib", "--out", mine, code=2).err
-    assert "stored" in run("calibrate", photos, "--matcher", "dlib", "--out", mine, "--overwrite").out
+    assert (
+        "no earlier result"
+        in run("calibrate", photos, "--matcher", "dlib", "--out", mine, code=2).err
+    )
+    assert (
+        "stored" in run("calibrate", photos, "--matcher", "dlib", "--out", mine, "--overwrite").out
+    )

@@ -23,7 +23,11 @@ AMSL = "londondb_genuine_{}_passport-scale_15kb/{}.jpg".format
     ("names", "method", "people", "probes"),
     [
         (
-            ["facelab_london/morph_opencv/001_030.jpg", "raw/smiling/001_08.jpg", "raw/neutral/001_03.jpg"],
+            [
+                "facelab_london/morph_opencv/001_030.jpg",
+                "raw/smiling/001_08.jpg",
+                "raw/neutral/001_03.jpg",
+            ],
             "opencv",
             ("001", "030"),
             ["001_08"],
@@ -55,19 +59,26 @@ AMSL = "londondb_genuine_{}_passport-scale_15kb/{}.jpg".format
             [],
         ),
         (
-            ["morphs/M_9-11_96-11_C08_B50_W50_PA08_PM00_F00.png", "real/9-11.jpg", "real/9-12.jpg", "real/96-11.jpg"],
+            [
+                "morphs/M_9-11_96-11_C08_B50_W50_PA08_PM00_F00.png",
+                "real/9-11.jpg",
+                "real/9-12.jpg",
+                "real/96-11.jpg",
+            ],
             "c08",
             ("9", "96"),
             ["9-12"],
         ),
     ],
 )
-def test_a_morph_set_names_its_contributors_and_never_probes_with_a_source(names, method, people, probes, tmp_path):
+def test_a_morph_set_names_its_contributors_and_never_probes_with_a_source(
+    names, method, people, probes, tmp_path
+):
     cohort = open_cohort(folder(tmp_path, *names, "__MACOSX/x/001_002.jpg", "._001_03.jpg"))
     (morph,) = cohort.morphs
-    assert (morph.method, morph.people) == (method, people) and len(list(open_photos(tmp_path).rows())) == len(
-        names
-    ) - 1
+    assert (morph.method, morph.people) == (method, people) and len(
+        list(open_photos(tmp_path).rows())
+    ) == len(names) - 1
     assert [Path(path).stem for path in cohort.probes(people[0], morph.sources[0])] == probes
 
 
@@ -76,7 +87,10 @@ def test_a_morph_set_names_its_contributors_and_never_probes_with_a_source(names
     [
         ("images1024x1024/59000/59999.png", {"subject": "59999", "split": "train"}),
         ("images1024x1024/60000/60000.png", {"subject": "60000", "split": "test"}),
-        ("oppo_day_light_short/verification_right_eye/1141/1141_1000_r_c.png", {"subject": "1141", "side": "right"}),
+        (
+            "oppo_day_light_short/verification_right_eye/1141/1141_1000_r_c.png",
+            {"subject": "1141", "side": "right"},
+        ),
         ("1144_r_1.png", {"subject": "1144", "side": "right"}),
         ("C13_S1_I4.JPG", {"subject": "7", "side": "left"}),
         ("C14_S2_I1.jpg", {"subject": "7", "side": "right"}),
@@ -97,7 +111,9 @@ def test_published_layouts(name, expected, tmp_path):
 def test_look_alikes_are_the_nearest_of_a_group_and_need_no_square_matrix():
     points = np.random.default_rng(0).standard_normal((8000, 4)).astype(np.float32)
     few, groups = points[:60], np.arange(60) % 2
-    apart = np.where(np.triu(groups[:, None] == groups, 1), np.linalg.norm(few[:, None] - few, axis=-1), np.inf)
+    apart = np.where(
+        np.triu(groups[:, None] == groups, 1), np.linalg.norm(few[:, None] - few, axis=-1), np.inf
+    )
     assert (
         most_alike(few, groups, 20, cosine=False).tolist()
         == np.column_stack(np.divmod(apart.argsort(None)[:20], 60)).tolist()
@@ -110,17 +126,27 @@ def test_look_alikes_are_the_nearest_of_a_group_and_need_no_square_matrix():
 
 def people_of(root):
     cohort = open_cohort(root)
-    return {person: [Path(row["path"]).stem for row in rows] for person, rows in cohort.photos.items()}, cohort.morphs
+    return {
+        person: [Path(row["path"]).stem for row in rows] for person, rows in cohort.photos.items()
+    }, cohort.morphs
 
 
 @pytest.mark.parametrize(
     ("photos", "morph", "method"),
     [
         (["raw/001_03", "raw/001_08", "raw/019_03"], "morph_opencv/001_019", "opencv"),
-        (["raw/001_03", "raw/001_08", "raw/019_03"], "MorDIFF/morphed_001_03_and_019_03", "mordiff"),
+        (
+            ["raw/001_03", "raw/001_08", "raw/019_03"],
+            "MorDIFF/morphed_001_03_and_019_03",
+            "mordiff",
+        ),
         (["raw/001_03", "raw/001_08", "raw/019_03"], "morphed_001_03_and_019_03", "given"),
         (
-            ["feret/raw/00001_930831_fa_a", "feret/raw/00001_930831_fb_a", "feret/raw/00002_930831_fa"],
+            [
+                "feret/raw/00001_930831_fa_a",
+                "feret/raw/00001_930831_fb_a",
+                "feret/raw/00002_930831_fa",
+            ],
             "feret/morph_stylegan/00001_930831_fa_a_00002_930831_fa",
             "stylegan",
         ),
@@ -129,22 +155,35 @@ def people_of(root):
             "morph_opencv/00001_00002",
             "opencv",
         ),
-        (["raw/04927d04", "raw/04927d05", "raw/02463d252"], "morph_facemorpher/04927d04_02463d252", "facemorpher"),
+        (
+            ["raw/04927d04", "raw/04927d05", "raw/02463d252"],
+            "morph_facemorpher/04927d04_02463d252",
+            "facemorpher",
+        ),
         (["a/04927d04", "a/04927d05", "a/02463d252"], "ubo/04927d04.png_vs_02463d252", "ubo"),
     ],
 )
 def test_many_peoples_photos_in_one_folder_beside_their_morphs(photos, morph, method, tmp_path):
     people, (found,) = people_of(folder(tmp_path, *(f"{name}.jpg" for name in (*photos, morph))))
     stems = [Path(name).name for name in photos]
-    assert [people[person] for person in found.people] == [stems[:2], stems[2:]] and len(people) == 2
-    assert found.method == method and [Path(path).stem for path in found.sources] == [stems[0], stems[2]]
+    assert [people[person] for person in found.people] == [stems[:2], stems[2:]] and len(
+        people
+    ) == 2
+    assert found.method == method and [Path(path).stem for path in found.sources] == [
+        stems[0],
+        stems[2],
+    ]
 
 
 @pytest.mark.parametrize(
     ("names", "expected"),
     [
         (
-            [f"originalimages_part{n}/{p}-{shot}" for n, p in ((1, 1), (1, 2), (2, 51)) for shot in ("01", "11", "12")],
+            [
+                f"originalimages_part{n}/{p}-{shot}"
+                for n, p in ((1, 1), (1, 2), (2, 51))
+                for shot in ("01", "11", "12")
+            ],
             {person: [f"{person}-11", f"{person}-12"] for person in ("1", "2", "51")},
         ),
         (["001_01", "001_02", "002_01"], {"001": ["001_01", "001_02"], "002": ["002_01"]}),
@@ -152,16 +191,29 @@ def test_many_peoples_photos_in_one_folder_beside_their_morphs(photos, morph, me
         (["MORPH/anna/a"], {"MORPH/anna": ["a"]}),
         (["anna/1-01", "anna/2-01", "bob/1-01"], {"anna": ["1-01", "2-01"], "bob": ["1-01"]}),
         (
-            ["neutral_left_3quarter/001_02", "neutral_front/001_03", "smiling_front/001_08", "smiling_left/001_06"],
+            [
+                "neutral_left_3quarter/001_02",
+                "neutral_front/001_03",
+                "smiling_front/001_08",
+                "smiling_left/001_06",
+            ],
             {"001": ["001_03", "001_08"]},
         ),
         (["raw/00001_930831_fa", "raw/00001_930831_hl"], {"00001": ["00001_930831_fa"]}),
         (
-            [f"{size}/00000/00007" for size in ("images1024x1024", "in-the-wild-images", "thumbnails128x128")],
+            [
+                f"{size}/00000/00007"
+                for size in ("images1024x1024", "in-the-wild-images", "thumbnails128x128")
+            ],
             {"00007": ["00007"]},
         ),
-        (["anna/a", "CelebAMask-HQ-mask-anno/0/00000_hair", "morph_opencv/7", "Morphs/x/y"], {"anna": ["a"]}),
+        (
+            ["anna/a", "CelebAMask-HQ-mask-anno/0/00000_hair", "morph_opencv/7", "Morphs/x/y"],
+            {"anna": ["a"]},
+        ),
     ],
 )
-def test_side_views_thumbnails_masks_and_nameless_morphs_are_nobodys_photos(names, expected, tmp_path):
+def test_side_views_thumbnails_masks_and_nameless_morphs_are_nobodys_photos(
+    names, expected, tmp_path
+):
     assert people_of(folder(tmp_path, *(f"{name}.jpg" for name in names))) == (expected, [])

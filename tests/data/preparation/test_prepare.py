@@ -35,14 +35,20 @@ def test_failures_are_listed_and_transforms_kept(photos, tmp_path):
     shutil.copy(photos / "002" / "face2.png", photos / "003" / "FACE2.png")
     result = jaxmorph.prepare(photos, out := tmp_path / "out", size=64)
     failed = {
-        row["path"]: row["reason"] for row in read_table(out / "status.csv", ["path"]) if row["status"] == "failed"
+        row["path"]: row["reason"]
+        for row in read_table(out / "status.csv", ["path"])
+        if row["status"] == "failed"
     }
     assert (
-        failed == result.failures and "no face" in failed["001/blank.png"] and "not a photo" in failed["000/broken.jpg"]
+        failed == result.failures
+        and "no face" in failed["001/blank.png"]
+        and "not a photo" in failed["000/broken.jpg"]
     )
     rows = list(read_table(out / "images.csv", ["path"]))
     assert len({row["path"].lower() for row in rows}) == len(rows) == result.done == 9
-    again = warp_similarity(read_photo(photos / rows[0]["source"]), np.array(json.loads(rows[0]["transform"])), 64)
+    again = warp_similarity(
+        read_photo(photos / rows[0]["source"]), np.array(json.loads(rows[0]["transform"])), 64
+    )
     assert np.abs(again - read_photo(out / rows[0]["path"]).astype(int))[8:56, 8:56].max() <= 2
 
 
@@ -54,7 +60,10 @@ def test_workers_give_the_same_result_and_a_rerun_does_only_what_is_left(photos,
     (out / "images" / "face1.png").unlink()
     shutil.copy(photos / "003" / "face3.png", photos / "002" / "face2.png")
     jaxmorph.prepare(photos, out, size=64)
-    assert {name for name, time in written(out).items() if time != before[name]} == {"face1.png", "face2.png"}
+    assert {name for name, time in written(out).items() if time != before[name]} == {
+        "face1.png",
+        "face2.png",
+    }
 
 
 def test_nothing_of_the_users_is_overwritten(photos, tmp_path):
@@ -76,12 +85,19 @@ def test_records_hold_the_same_photos_and_load_without_tensorflow(photos, tmp_pa
     for entry in (f"tfds:{out / 'records'}", "tfds:jaxmorph_faces"):
         records = open_photo_set(entry, 64, tmp_path)
         assert (records.fingerprint, records.people) == (folder.fingerprint, folder.people)
-        for ours, theirs in ((records.train, folder.train), (records.validation, folder.validation)):
+        for ours, theirs in (
+            (records.train, folder.train),
+            (records.validation, folder.validation),
+        ):
             np.testing.assert_equal(
                 *([source.read(index) for index in range(len(source))] for source in (ours, theirs))
             )
-    assert jaxmorph.prepare("tfds:jaxmorph_faces", tmp_path / "again", size=32, align=False).done == 8
-    assert {row["subject"] for row in read_table(tmp_path / "again" / "images.csv", ["path"])} >= set(folder.people)
+    assert (
+        jaxmorph.prepare("tfds:jaxmorph_faces", tmp_path / "again", size=32, align=False).done == 8
+    )
+    assert {
+        row["subject"] for row in read_table(tmp_path / "again" / "images.csv", ["path"])
+    } >= set(folder.people)
     assert "tensorflow" not in sys.modules
     with pytest.raises(InputError, match="tfds build absent"):
         open_photo_set("tfds:absent", 64, tmp_path)
@@ -90,10 +106,16 @@ def test_records_hold_the_same_photos_and_load_without_tensorflow(photos, tmp_pa
 def test_every_file_is_accounted_for_and_a_morph_keeps_its_label(photos, tmp_path):
     (photos / "000/passport.pdf").write_text("%PDF-1.4")
     (photos / "README.txt").write_text("about")
-    jaxmorph.morph(photos / "000/face0.png", photos / "001/face1.png", size=128, out=photos / "both.jpg")
+    jaxmorph.morph(
+        photos / "000/face0.png", photos / "001/face1.png", size=128, out=photos / "both.jpg"
+    )
     result = jaxmorph.prepare(photos, tmp_path / "out", size=32)
     status = {row["path"]: row["status"] for row in read_table(result.status, ["path"])}
-    assert (status["000/passport.pdf"], status["README.txt"], result.done) == ("failed", "skipped", 9)
+    assert (status["000/passport.pdf"], status["README.txt"], result.done) == (
+        "failed",
+        "skipped",
+        9,
+    )
     assert list(result.failures) == ["000/passport.pdf"]
     assert "Face morph" in read_notes(tmp_path / "out/images/both.png")["description"]
 
@@ -102,10 +124,15 @@ def test_no_align_takes_only_aligned_faces_and_a_turned_photo_keeps_its_transfor
     Image.new("RGB", (128, 128), "white").save(photos / "000/mask.png")
     Image.open(photos / "001/face1.png").rotate(180).save(photos / "001/face1.png")
     failures = jaxmorph.prepare(photos, tmp_path / "as-is", size=32, align=False).failures
-    assert failures.keys() == {"000/mask.png", "001/face1.png"} and "not aligned" in failures["001/face1.png"]
+    assert (
+        failures.keys() == {"000/mask.png", "001/face1.png"}
+        and "not aligned" in failures["001/face1.png"]
+    )
     jaxmorph.prepare(photos, out := tmp_path / "out", size=64)
     row = list(read_table(out / "images.csv", ["path"]))[1]
-    again = warp_similarity(read_photo(photos / row["source"]), np.array(json.loads(row["transform"])), 64)
+    again = warp_similarity(
+        read_photo(photos / row["source"]), np.array(json.loads(row["transform"])), 64
+    )
     assert np.abs(again - read_photo(out / row["path"]).astype(int))[8:56, 8:56].max() <= 2
 
 
@@ -113,7 +140,13 @@ def test_a_person_who_leaves_the_photos_leaves_the_images_records_and_morphs(tmp
     draw_people(open_model("starter", ("stylegan2",)), 6, 128, photos := tmp_path / "photos", 2)
     rows = list(read_table(photos / "images.csv", ["path"]))
     jaxmorph.prepare(
-        photos, out := tmp_path / "out", size=128, records=True, morphs="landmark", neighbours=2, blended=2
+        photos,
+        out := tmp_path / "out",
+        size=128,
+        records=True,
+        morphs="landmark",
+        neighbours=2,
+        blended=2,
     )
     for name in ("images/mine.png", "records/notes.txt"):
         (out / name).write_text("mine")
@@ -123,7 +156,9 @@ def test_a_person_who_leaves_the_photos_leaves_the_images_records_and_morphs(tmp
     jaxmorph.prepare(photos, out, size=128)
     morphs = list(read_table(out / "morphs.csv", ["document"]))
     assert morphs and gone not in str(morphs) and not list(out.glob("blended/*"))
-    assert {path.name for path in out.glob("morphs/*")} == {row["document"].partition("/")[2] for row in morphs}
+    assert {path.name for path in out.glob("morphs/*")} == {
+        row["document"].partition("/")[2] for row in morphs
+    }
     assert len(written(out)) == 10 + 1 and (out / "records/notes.txt").read_text() == "mine"
     assert {row["subject"] for row in open_photos(f"tfds:{out / 'records'}").rows()} == {
         row["subject"] for row in rows
@@ -142,7 +177,8 @@ def test_records_without_a_validation_split_hold_out_whole_people(photos, tmp_pa
     rows = [{"path": f"00{i}/face{i}.png", "subject": f"p{i % 4}"} for i in range(8)]
     write_table(photos / "images.csv", rows)
     monkeypatch.setattr(
-        "jaxmorph.data.preparation.records.assign_splits", lambda subjects, *_: ["train"] * len(subjects)
+        "jaxmorph.data.preparation.records.assign_splits",
+        lambda subjects, *_: ["train"] * len(subjects),
     )
     jaxmorph.prepare(photos, out := tmp_path / "out", size=32, records=True)
     train, validation = open_photos(f"tfds:{out / 'records'}").training_paths()
@@ -161,7 +197,9 @@ def test_workers_end_with_a_killed_parent(photos, tmp_path):
     )
     with (tmp_path / "pids").open("w") as pids:
         subprocess.run(
-            [sys.executable, "-c", program, photos, tmp_path / "out"], stdout=pids, stderr=subprocess.DEVNULL
+            [sys.executable, "-c", program, photos, tmp_path / "out"],
+            stdout=pids,
+            stderr=subprocess.DEVNULL,
         )
     workers, deadline = (tmp_path / "pids").read_text().split(), time.monotonic() + 20
     while any(map(running, workers)) and time.monotonic() < deadline:

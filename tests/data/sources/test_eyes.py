@@ -28,7 +28,11 @@ def visob(tmp_path):
         path = tmp_path / f"day/enrollment_left_eye/{person}/{person}_1000_l_c.png"
         path.parent.mkdir(parents=True)
         Image.fromarray(np.uint8(255 * np.clip(14.5 - radius, 0, 1))).save(path)
-        groups = {"Eye_landmarks": points[:14], "Iris_landmarks": points[14:18], "Iris_center": points[18:]}
+        groups = {
+            "Eye_landmarks": points[:14],
+            "Iris_landmarks": points[14:18],
+            "Iris_center": points[18:],
+        }
         labels["D:\\VISOB\\" + str(path.relative_to(tmp_path)).replace("/", "\\")] = {
             k: v.tolist() for k, v in groups.items()
         }
@@ -37,11 +41,18 @@ def visob(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "change", [{"shift": 0.15, "zoom": 0.2, "turn": 20.0, "mirror": True}, {"blend": 1.0}, {"deform": 1.0}]
+    "change",
+    [{"shift": 0.15, "zoom": 0.2, "turn": 20.0, "mirror": True}, {"blend": 1.0}, {"deform": 1.0}],
 )
 def test_augmentations_move_landmarks_and_masks_with_the_image(change, visob, tmp_path):
     data, random = (
-        open_eyes(str(visob), 96, tmp_path / ".scratch", Augmentation(**change), str(visob / "points.json")),
+        open_eyes(
+            str(visob),
+            96,
+            tmp_path / ".scratch",
+            Augmentation(**change),
+            str(visob / "points.json"),
+        ),
         np.random.default_rng(0),
     )
     for _ in range(8):
@@ -50,7 +61,8 @@ def test_augmentations_move_landmarks_and_masks_with_the_image(change, visob, tm
         assert (disc & mask).sum() / (disc | mask).sum() > 0.85
         rim = eyes.iris(points)[1]
         inside, outside = (
-            disc[tuple(np.round(rim + step * (rim - points[18])).astype(int).T[::-1])] for step in (-0.2, 0.2)
+            disc[tuple(np.round(rim + step * (rim - points[18])).astype(int).T[::-1])]
+            for step in (-0.2, 0.2)
         )
         assert inside.all() and not outside.any()
 
@@ -59,10 +71,17 @@ def test_eyes_without_labels_are_located_or_explained(visob, tmp_path):
     with pytest.raises(InputError, match="too few usable eyes"):
         open_eyes(str(visob), 64, tmp_path / ".scratch", Augmentation(), needs="landmarks")
     data = open_eyes(
-        str(visob), 64, tmp_path / ".scratch", Augmentation(), needs="landmarks", locate=lambda square: POINTS + 63.5
+        str(visob),
+        64,
+        tmp_path / ".scratch",
+        Augmentation(),
+        needs="landmarks",
+        locate=lambda square: POINTS + 63.5,
     )
     np.testing.assert_allclose(
-        data.validation.draw(0, False, np.random.default_rng(0)).landmarks, POINTS / 2 + 31.5, atol=1e-6
+        data.validation.draw(0, False, np.random.default_rng(0)).landmarks,
+        POINTS / 2 + 31.5,
+        atol=1e-6,
     )
     assert len(data.people) == 3 and data.validation.entries[0].subject not in data.people
 

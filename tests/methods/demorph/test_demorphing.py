@@ -17,10 +17,15 @@ from jaxmorph.nn.variables import arrays
 
 @pytest.mark.parametrize("morpher", ["landmark", "splice"])
 def test_the_accomplice_is_recovered_without_being_told_the_factor(morpher, sitters, sface):
-    result = jaxmorph.demorph(jaxmorph.morph(sitters["a"], sitters["b"], morpher), sitters["a_live"], matcher=sface)
+    result = jaxmorph.demorph(
+        jaxmorph.morph(sitters["a"], sitters["b"], morpher), sitters["a_live"], matcher=sface
+    )
     assert result.is_morph and result.demorphed and 0.3 < result.factor < 0.7
     for matcher in ("dlib", sface):
-        assert [c.match for c in jaxmorph.compare(result.image, [sitters["b"], sitters["a_live"]], matcher)] == [
+        assert [
+            c.match
+            for c in jaxmorph.compare(result.image, [sitters["b"], sitters["a_live"]], matcher)
+        ] == [
             True,
             False,
         ]
@@ -28,17 +33,31 @@ def test_the_accomplice_is_recovered_without_being_told_the_factor(morpher, sitt
 
 def test_a_genuine_document_comes_back_unchanged_unless_forced(sitters):
     result = jaxmorph.demorph(sitters["a"], sitters["a_live"])
-    assert not result.is_morph and not result.demorphed and np.array_equal(to_bytes(result.image), sitters["a"])
-    assert result.morph_score == jaxmorph.detect(sitters["a"], sitters["a_live"]).morph_score < result.threshold
+    assert (
+        not result.is_morph
+        and not result.demorphed
+        and np.array_equal(to_bytes(result.image), sitters["a"])
+    )
+    assert (
+        result.morph_score
+        == jaxmorph.detect(sitters["a"], sitters["a_live"]).morph_score
+        < result.threshold
+    )
     for insistence in ({"force": True}, {"factor": 0.3}):
         forced = jaxmorph.demorph(sitters["a"], sitters["a_live"], **insistence)
-        assert forced.demorphed and not forced.is_morph and not np.array_equal(forced.image, result.image)
+        assert (
+            forced.demorphed
+            and not forced.is_morph
+            and not np.array_equal(forced.image, result.image)
+        )
 
 
 def test_a_darker_live_capture_gives_the_same_face(sitters):
     document = jaxmorph.morph(sitters["a"], sitters["b"])
     plain, dark = jaxmorph.demorph(
-        document, [sitters["a_live"], (sitters["a_live"] * [0.7, 0.6, 0.5]).astype(np.uint8)], factor=0.5
+        document,
+        [sitters["a_live"], (sitters["a_live"] * [0.7, 0.6, 0.5]).astype(np.uint8)],
+        factor=0.5,
     )
     assert jaxmorph.compare(plain.image, dark.image).score < 0.2
 
@@ -50,7 +69,8 @@ def test_light_from_one_side_leaves_no_mark_and_nothing_burns(sitters):
     dark = (0.35 * document).astype(np.uint8)
     for photo in (document, dark):
         plain, side_lit = (
-            to_bytes(each.image).astype(float) for each in jaxmorph.demorph(photo, [live, lit], factor=0.6)
+            to_bytes(each.image).astype(float)
+            for each in jaxmorph.demorph(photo, [live, lit], factor=0.6)
         )
         for cheek in (np.s_[280:330, 165:215], np.s_[280:330, 295:345]):
             assert side_lit[cheek].mean() == pytest.approx(plain[cheek].mean(), rel=0.08)
@@ -68,17 +88,22 @@ def sittings(london):
 
 
 def test_no_smile_folds_the_mouth(sittings):
-    assert max(np.linalg.norm(pair.guest_shape[62] - pair.guest_shape[66]) for pair in sittings) > 5  # some are open
+    assert (
+        max(np.linalg.norm(pair.guest_shape[62] - pair.guest_shape[66]) for pair in sittings) > 5
+    )  # some are open
     for pair in sittings:
         triangles, (_, shape) = triangulate(pair.host_shape), subtract(pair, 0.7)
-        assert (signed_areas(shape, triangles) * signed_areas(pair.host_shape, triangles) >= 0).all()
+        assert (
+            signed_areas(shape, triangles) * signed_areas(pair.host_shape, triangles) >= 0
+        ).all()
         widths = [np.linalg.norm(each[54] - each[48]) for each in (shape, pair.host_shape)]
         assert widths[0] > 0.8 * widths[1]
 
 
 def test_the_stored_smile_is_the_training_peoples(sittings):
     moves = [
-        ((p.guest_shape - p.host_shape)[:68] @ [1, 1j]) / (regions.eye_line(p.host_shape) @ [1, 1j]) for p in sittings
+        ((p.guest_shape - p.host_shape)[:68] @ [1, 1j]) / (regions.eye_line(p.host_shape) @ [1, 1j])
+        for p in sittings
     ]
     stored = (np.array(smile.ACROSS) + 1j * np.array(smile.DOWN)) / 1000
     assert np.linalg.norm(np.mean(moves, 0) - stored) < 0.4 * np.linalg.norm(stored)
@@ -92,21 +117,34 @@ def test_a_learned_demorpher_moves_away_from_the_live_person(method, people):
     before, after = jaxmorph.compare([document, result.image], a)
     assert after.score > before.score + 0.05
     if method == "styledemorpher":
-        assert result.factor == 0.5 and np.array_equal(jaxmorph.demorph(document, a, method, 0.5).image, result.image)
+        assert result.factor == 0.5 and np.array_equal(
+            jaxmorph.demorph(document, a, method, 0.5).image, result.image
+        )
     if method == "dmfp":
-        assert sum(result.probabilities.values()) == pytest.approx(1, abs=1e-4) and len(result.probabilities) == 9
+        assert (
+            sum(result.probabilities.values()) == pytest.approx(1, abs=1e-4)
+            and len(result.probabilities) == 9
+        )
         assert str(result.factor) == max(result.probabilities, key=result.probabilities.get)
 
 
 @pytest.mark.parametrize("keeps_the_frame", [False, True])
 def test_an_output_without_a_face_is_a_failure(keeps_the_frame, people, tmp_path, monkeypatch):
     def red_square(_, document, *__):
-        return Recovered(np.full_like(document.photo, (255, 0, 0)), 0.9, keeps_the_frame=keeps_the_frame)
+        return Recovered(
+            np.full_like(document.photo, (255, 0, 0)), 0.9, keeps_the_frame=keeps_the_frame
+        )
 
     monkeypatch.setattr(LandmarkDemorpher, "__call__", red_square)
-    (tmp_path / "pairs.csv").write_text(f"document,live\n{people}/000/face0.png,{people}/001/face1.png\n")
+    (tmp_path / "pairs.csv").write_text(
+        f"document,live\n{people}/000/face0.png,{people}/001/face1.png\n"
+    )
     result = jaxmorph.demorph_pairs(tmp_path / "pairs.csv", tmp_path / "out", force=True)
-    assert not result.done and "gave no face" in result.status.read_text() and not list(tmp_path.glob("out/*.png"))
+    assert (
+        not result.done
+        and "gave no face" in result.status.read_text()
+        and not list(tmp_path.glob("out/*.png"))
+    )
 
 
 def test_dmfp_has_the_papers_size():

@@ -22,14 +22,18 @@ def enrolled(few_sitters, tmp_path):
     for name, (_, smiling) in people.items():
         (tmp_path / "gallery" / name).mkdir(parents=True)
         shutil.copy(few_sitters / smiling["path"], tmp_path / "gallery" / name / "photo.jpg")
-    return tmp_path / "gallery", {name: few_sitters / rows[0]["path"] for name, rows in list(people.items())[:2]}
+    return tmp_path / "gallery", {
+        name: few_sitters / rows[0]["path"] for name, rows in list(people.items())[:2]
+    }
 
 
 def test_a_morphs_contributors_are_named(enrolled, sface, run, tmp_path):
     folder, documents = enrolled
     (criminal, a), (accomplice, b) = documents.items()
     jaxmorph.morph(a, b, out=(morph := tmp_path / "morph.png"))
-    alone = json.loads(run("trace", morph, "--gallery", folder, "--matcher", sface, "--top", 3, "--json").out)
+    alone = json.loads(
+        run("trace", morph, "--gallery", folder, "--matcher", sface, "--top", 3, "--json").out
+    )
     assert alone["verdict"] == "morph" and "both" in alone["reason"] and alone["matcher"] == "sface"
     assert {each["subject"] for each in alone["candidates"][:2]} == {criminal, accomplice}
     assert [each["match"] for each in alone["candidates"]] == [True, True, False]
@@ -38,14 +42,26 @@ def test_a_morphs_contributors_are_named(enrolled, sface, run, tmp_path):
     shutil.copytree(folder / accomplice, folder / "alias")
     gallery = jaxmorph.enrol(folder, sface)
     found, genuine = jaxmorph.trace([morph, a], live, gallery)
-    assert (found.verdict, found.presenter.subject, found.candidates[0].subject) == ("morph", criminal, accomplice)
+    assert (found.verdict, found.presenter.subject, found.candidates[0].subject) == (
+        "morph",
+        criminal,
+        accomplice,
+    )
     assert criminal not in [each.subject for each in found.candidates]
     assert (genuine.verdict, genuine.candidates[0].subject) == ("genuine", criminal)
-    assert jaxmorph.trace(b, gallery=gallery).verdict == "genuine"  # one person under two names is no morph
+    assert (
+        jaxmorph.trace(b, gallery=gallery).verdict == "genuine"
+    )  # one person under two names is no morph
 
     shutil.rmtree(folder / criminal)
-    found = jaxmorph.trace(morph, live, folder, matcher=sface, threshold=1.0)  # which no detector's score passes
-    assert (found.verdict, found.presenter, found.candidates[0].subject) == ("morph", None, accomplice)
+    found = jaxmorph.trace(
+        morph, live, folder, matcher=sface, threshold=1.0
+    )  # which no detector's score passes
+    assert (found.verdict, found.presenter, found.candidates[0].subject) == (
+        "morph",
+        None,
+        accomplice,
+    )
     assert jaxmorph.trace(morph, gallery=folder, matcher=sface).verdict != "genuine"
     assert jaxmorph.trace(a, gallery=folder, matcher=sface).verdict == "undecided"
 
@@ -66,7 +82,9 @@ def test_a_gallery_is_embedded_once_and_follows_its_photos(people, tmp_path, mon
         jaxmorph.enrol(folder, "dlib")
     stopping = False
     first = jaxmorph.enrol(folder, "dlib")
-    assert sorted(embedded) == first.paths and list(first.failures) == [str(folder / "007/broken.png")]
+    assert sorted(embedded) == first.paths and list(first.failures) == [
+        str(folder / "007/broken.png")
+    ]
 
     (folder / "001").rename(folder / "renamed")
     shutil.rmtree(folder / "002")
@@ -74,7 +92,9 @@ def test_a_gallery_is_embedded_once_and_follows_its_photos(people, tmp_path, mon
     (folder / "000/face0.png").write_bytes((tmp_path / "other.png").read_bytes())
     embedded.clear()
     second = jaxmorph.enrol(folder, "dlib")
-    assert embedded == [str(folder / "000/face0.png")] and not np.array_equal(second.embeddings[0], first.embeddings[0])
+    assert embedded == [str(folder / "000/face0.png")] and not np.array_equal(
+        second.embeddings[0], first.embeddings[0]
+    )
     assert np.array_equal(second.embeddings[second.subjects.index("renamed")], first.embeddings[1])
     store = store_folder(folder, open_matcher("dlib").tool) / STORE
     assert sqlite3.connect(store).execute("SELECT count(*) FROM entries").fetchone() == (8,)

@@ -16,7 +16,9 @@ def two(people):
 
 
 def error(morph, path):
-    return np.abs(to_bytes(morph) - align(find_face(read_photo(path), ""), len(morph)).photo.astype(int)).mean()
+    return np.abs(
+        to_bytes(morph) - align(find_face(read_photo(path), ""), len(morph)).photo.astype(int)
+    ).mean()
 
 
 def test_a_photo_morphed_with_itself_comes_back_at_each_level(two):
@@ -32,11 +34,18 @@ def test_alpha_zero_and_one_give_the_two_people(two):
 
 
 @pytest.mark.parametrize(
-    ("flags", "encodings", "decodings"), [(["--no-averaging"], 3, 3), ([], 6, 3), (["--all-bands"], 24, 12)]
+    ("flags", "encodings", "decodings"),
+    [(["--no-averaging"], 3, 3), ([], 6, 3), (["--all-bands"], 24, 12)],
 )
-def test_a_list_encodes_each_person_once_where_it_can(flags, encodings, decodings, people, tmp_path, run, monkeypatch):
+def test_a_list_encodes_each_person_once_where_it_can(
+    flags, encodings, decodings, people, tmp_path, run, monkeypatch
+):
     calls = []
-    monkeypatch.setattr(diffusion_morph.Autoencoder, "_along", lambda self, path, x, z, name: calls.append(name) or x)
+    monkeypatch.setattr(
+        diffusion_morph.Autoencoder,
+        "_along",
+        lambda self, path, x, z, name: calls.append(name) or x,
+    )
     (tmp_path / "pairs.csv").write_text("subject_a,subject_b\n000,001\n000,002\n001,002\n")
     run(
         "morph",
@@ -53,7 +62,10 @@ def test_a_list_encodes_each_person_once_where_it_can(flags, encodings, decoding
         *flags,
     )
     assert (calls.count("Encoding"), calls.count("Decoding")) == (encodings, decodings)
-    assert read_notes(tmp_path / "out/000_001.png")["description"] == "Face morph, by the wafusion method"
+    assert (
+        read_notes(tmp_path / "out/000_001.png")["description"]
+        == "Face morph, by the wafusion method"
+    )
 
 
 def test_the_solvers_spend_the_calls_that_they_promise():
@@ -63,7 +75,14 @@ def test_the_solvers_spend_the_calls_that_they_promise():
 
 
 @pytest.mark.parametrize(
-    "options", [{"levels": 9}, {"solver": "euler"}, {"depth": 5}, {"solver": "ddim", "depth": 500}, {"encode_steps": 0}]
+    "options",
+    [
+        {"levels": 9},
+        {"solver": "euler"},
+        {"depth": 5},
+        {"solver": "ddim", "depth": 500},
+        {"encode_steps": 0},
+    ],
 )
 def test_settings_that_make_no_sense_are_refused(options, two):
     with pytest.raises(jaxmorph.InputError, match=next(iter(options)).replace("_", "-")):

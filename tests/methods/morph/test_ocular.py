@@ -24,24 +24,36 @@ def test_an_eye_image_gives_what_its_face_photo_gives(sitters, two):
     right = jaxmorph.find_eye(sitters["a"], "center,extension", eye="right")
     assert (
         right.landmarks.shape == (15, 2)
-        and np.abs(right.photo - two[0].photo[:, ::-1]).mean() < np.abs(right.photo - two[0].photo).mean()
+        and np.abs(right.photo - two[0].photo[:, ::-1]).mean()
+        < np.abs(right.photo - two[0].photo).mean()
     )
 
 
 def test_a_picture_without_an_eye_is_refused(sitters):
-    for picture in (np.full((200, 200, 3), 128, np.uint8), sitters["a"][:200, :200], sitters["a"][700:, 300:600]):
+    for picture in (
+        np.full((200, 200, 3), 128, np.uint8),
+        sitters["a"][:200, :200],
+        sitters["a"][700:, 300:600],
+    ):
         with pytest.raises(jaxmorph.InputError, match="no face or eye found"):
             jaxmorph.morph(picture, sitters["b"], "doomgan")
 
 
-@pytest.mark.parametrize(("method", "size", "tolerance"), [("ocular-landmark", 256, 0.01), ("doomgan", 128, 0.1)])
+@pytest.mark.parametrize(
+    ("method", "size", "tolerance"), [("ocular-landmark", 256, 0.01), ("doomgan", 128, 0.1)]
+)
 def test_the_ends_are_the_two_eyes_and_the_middle_lies_between(method, size, tolerance, sitters):
     photos = sitters["a"], sitters["b"]
     sources = [eye.photo for eye in jaxmorph.find_eye(photos, size=size)]
     (near_a, far_b), middle, (far_a, near_b) = (
-        [np.abs(jaxmorph.morph(*photos, method, alpha) - x).mean() for x in sources] for alpha in (0, 0.5, 1)
+        [np.abs(jaxmorph.morph(*photos, method, alpha) - x).mean() for x in sources]
+        for alpha in (0, 0.5, 1)
     )
-    assert max(near_a, near_b) < tolerance and near_a < middle[0] < far_a and near_b < middle[1] < far_b
+    assert (
+        max(near_a, near_b) < tolerance
+        and near_a < middle[0] < far_a
+        and near_b < middle[1] < far_b
+    )
 
 
 def test_the_starters_regularity_falls_on_lobed_irises(two):
@@ -50,7 +62,9 @@ def test_the_starters_regularity_falls_on_lobed_irises(two):
     for eye in two:
         centre, rim = eyes.iris(eye.landmarks)
         offsets = pixel_grid(256) - centre
-        reach = np.exp(-np.square(np.hypot(*offsets.T).T / np.linalg.norm(rim - centre, axis=1).mean() / 2))
+        reach = np.exp(
+            -np.square(np.hypot(*offsets.T).T / np.linalg.norm(rim - centre, axis=1).mean() / 2)
+        )
         lobes = 1 + 0.35 * reach * np.cos(5 * np.arctan2(offsets[..., 1], offsets[..., 0]))
         photo = to_bytes(eye.photo)
         assert (
@@ -61,13 +75,27 @@ def test_the_starters_regularity_falls_on_lobed_irises(two):
 
 def test_eyes_are_evaluated_with_their_own_measures(few_sitters, tmp_path, run, monkeypatch):
     monkeypatch.setattr(outputs, "write_report", lambda *_: None)
-    arguments = "evaluate", few_sitters, "--method", "doomgan,ocular-landmark", "--out", tmp_path, "--json"
+    arguments = (
+        "evaluate",
+        few_sitters,
+        "--method",
+        "doomgan,ocular-landmark",
+        "--out",
+        tmp_path,
+        "--json",
+    )
     assert "trained on" in run(*arguments, code=2).err  # the starter matcher knows these people
     (tmp_path / "given.json").write_text('{"starter": [0.5, true], "starter-vit": [0.5, true]}')
     results = json.loads(run(*arguments, "--thresholds", tmp_path / "given.json").out)
     doomgan, _, genuine = results["quality"]
-    assert doomgan["gaze"]["value"] > 0.8 and genuine["ir"]["count"] == 2 and "restoration" not in results
-    assert [(row["matcher_in_loss"], row["trained_people"]) for row in results["vulnerability"][::3]] == [
+    assert (
+        doomgan["gaze"]["value"] > 0.8
+        and genuine["ir"]["count"] == 2
+        and "restoration" not in results
+    )
+    assert [
+        (row["matcher_in_loss"], row["trained_people"]) for row in results["vulnerability"][::3]
+    ] == [
         (True, 2),
         (False, 2),
     ]

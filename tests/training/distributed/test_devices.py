@@ -12,7 +12,9 @@ from jaxmorph.training.distributed import devices
 
 def gpu(capability="9.0", cuda="12090"):
     client = types.SimpleNamespace(platform_version=f"PJRT C API\ncuda {cuda}")
-    return types.SimpleNamespace(platform="gpu", device_kind="NVIDIA", compute_capability=capability, client=client)
+    return types.SimpleNamespace(
+        platform="gpu", device_kind="NVIDIA", compute_capability=capability, client=client
+    )
 
 
 @pytest.fixture
@@ -23,9 +25,15 @@ def start(monkeypatch):
                 raise found
             return [found]
 
-        settings = {"jax_platforms": asked, "jax_compilation_cache_dir": cache, "jax_enable_compilation_cache": True}
+        settings = {
+            "jax_platforms": asked,
+            "jax_compilation_cache_dir": cache,
+            "jax_enable_compilation_cache": True,
+        }
         config = types.SimpleNamespace(values=settings, update=settings.__setitem__)
-        stand_in = types.SimpleNamespace(config=config, local_devices=local_devices, process_count=lambda: processes)
+        stand_in = types.SimpleNamespace(
+            config=config, local_devices=local_devices, process_count=lambda: processes
+        )
         monkeypatch.setattr(devices, "jax", stand_in)
         monkeypatch.setattr(devices, "backend", unittest.mock.Mock())
         devices.start()
@@ -36,7 +44,11 @@ def start(monkeypatch):
 
 def test_a_job_that_asks_for_an_accelerator_does_not_fall_back_on_the_cpu(start):
     cpu = jax.devices()[0]
-    for asked, found in (("cuda,cpu", cpu), ("cuda", AssertionError()), ("tpu", RuntimeError("Failed to open libtpu"))):
+    for asked, found in (
+        ("cuda,cpu", cpu),
+        ("cuda", AssertionError()),
+        ("tpu", RuntimeError("Failed to open libtpu")),
+    ):
         with pytest.raises(InputError, match=f"asks for {asked[:3]}.* extra"):
             start(asked, found)
     start(None, cpu)
@@ -44,7 +56,10 @@ def test_a_job_that_asks_for_an_accelerator_does_not_fall_back_on_the_cpu(start)
 
 def test_a_busy_accelerator_is_worth_a_restart(start):
     with pytest.raises(PassingError, match="already in use"):
-        start("tpu", RuntimeError("Unable to initialize backend 'tpu': ABORTED: The TPU is already in use"))
+        start(
+            "tpu",
+            RuntimeError("Unable to initialize backend 'tpu': ABORTED: The TPU is already in use"),
+        )
 
 
 def test_cuda_12_is_refused_where_it_corrupts_results(start):
@@ -58,4 +73,8 @@ def test_several_gpu_processes_use_only_a_cache_that_the_user_names(start):
     def caches(**job):
         return start("cuda", gpu(), **job)["jax_enable_compilation_cache"]
 
-    assert (caches(), caches(processes=2), caches(processes=2, cache="/shared/xla")) == (True, False, True)
+    assert (caches(), caches(processes=2), caches(processes=2, cache="/shared/xla")) == (
+        True,
+        False,
+        True,
+    )

@@ -40,7 +40,12 @@ def photos(people, tmp_path_factory):
 
 @pytest.fixture
 def commands(tiny_generator, photos, tmp_path):
-    settings = {"weights.generator": tiny_generator, "image_size": 16, "data.root": photos, "total_steps": 10**6}
+    settings = {
+        "weights.generator": tiny_generator,
+        "image_size": 16,
+        "data.root": photos,
+        "total_steps": 10**6,
+    }
     overrides = [f"--config.{name}={value}" for name, value in settings.items()]
     return [train_command(tmp_path / "run", *overrides, *flags) for flags in loopback_flags(2)]
 
@@ -56,10 +61,13 @@ def last_lines(commands, failing, code):
             process.kill()
     assert "Traceback" not in errors[1 - failing], errors
     lines = {
-        index: [line for line in text.splitlines() if line.startswith("error: ")] for index, text in errors.items()
+        index: [line for line in text.splitlines() if line.startswith("error: ")]
+        for index, text in errors.items()
     }
     (own,), (other,) = lines[failing], lines[1 - failing]
-    assert other.startswith(f"error: process {failing} on ") and other.endswith(own.removeprefix("error"))
+    assert other.startswith(f"error: process {failing} on ") and other.endswith(
+        own.removeprefix("error")
+    )
     return own
 
 

@@ -15,7 +15,12 @@ STEPS = 24
 
 @pytest.fixture(scope="module")
 def command(tiny_generator):
-    settings = {"weights.generator": tiny_generator, "image_size": 16, "total_steps": STEPS, "checkpoint_every": 8}
+    settings = {
+        "weights.generator": tiny_generator,
+        "image_size": 16,
+        "total_steps": STEPS,
+        "checkpoint_every": 8,
+    }
     overrides = [f"--config.{name}={value}" for name, value in settings.items()]
     return lambda workdir, *more: train_command(workdir, *overrides, *more)
 
@@ -32,18 +37,31 @@ def losses(workdir):
 
 def assert_identical(workdir, unbroken):
     assert losses(workdir) == losses(unbroken)
-    assert (workdir / "model/model.safetensors").read_bytes() == (unbroken / "model/model.safetensors").read_bytes()
+    assert (workdir / "model/model.safetensors").read_bytes() == (
+        unbroken / "model/model.safetensors"
+    ).read_bytes()
 
 
 def assert_equal_to_rounding(workdir, unbroken):
     np.testing.assert_allclose(losses(workdir), losses(unbroken), rtol=1e-4)
-    got, expected = (safetensors.numpy.load_file(each / "model/model.safetensors") for each in (workdir, unbroken))
+    got, expected = (
+        safetensors.numpy.load_file(each / "model/model.safetensors")
+        for each in (workdir, unbroken)
+    )
     for name in expected:
         np.testing.assert_allclose(got[name], expected[name], atol=1e-5, err_msg=name)
 
 
 def test_two_processes_with_two_devices_each_match_one_device(command, unbroken, tmp_path):
-    launcher = [sys.executable, "launch/local.py", "--processes", "2", "--devices-per-process", "2", "--"]
+    launcher = [
+        sys.executable,
+        "launch/local.py",
+        "--processes",
+        "2",
+        "--devices-per-process",
+        "2",
+        "--",
+    ]
     errors = finish(start(launcher + command(tmp_path)[3:]))
     assert "4 x cpu" in errors and errors.count(f"step {STEPS}/{STEPS}") == 1
     assert len(list(tmp_path.glob("tensorboard/events*"))) == 1
@@ -51,7 +69,10 @@ def test_two_processes_with_two_devices_each_match_one_device(command, unbroken,
 
 
 def test_a_sharded_job_stops_together_and_resumes_on_other_devices(command, unbroken, tmp_path):
-    leader, other = (start(command(tmp_path, "--config.shard_state", *flags), devices=2) for flags in loopback_flags(2))
+    leader, other = (
+        start(command(tmp_path, "--config.shard_state", *flags), devices=2)
+        for flags in loopback_flags(2)
+    )
     wait_until(lambda: metrics(tmp_path), leader)
     other.terminate()
     assert "Saved step" in finish(leader, 143)
@@ -62,16 +83,26 @@ def test_a_sharded_job_stops_together_and_resumes_on_other_devices(command, unbr
 
 def test_a_run_stopped_by_sigterm_and_by_ctrl_c_ends_bit_identical(command, unbroken, tmp_path):
     for number, workers in ((signal.SIGTERM, 0), (signal.SIGINT, 1)):
-        logged, process = len(metrics(tmp_path)), start(command(tmp_path, f"--config.data.workers={workers}"))
+        logged, process = (
+            len(metrics(tmp_path)),
+            start(command(tmp_path, f"--config.data.workers={workers}")),
+        )
         wait_until(lambda: len(metrics(tmp_path)) > logged, process)  # noqa: B023
-        os.killpg(process.pid, number)  # as a scheduler or a terminal does: the input workers get it too
+        os.killpg(
+            process.pid, number
+        )  # as a scheduler or a terminal does: the input workers get it too
         errors = finish(process, 128 + number)
-        assert f"Saved step {metrics(tmp_path)[-1]['step']} after {number.name}" in errors and "Traceback" not in errors
+        assert (
+            f"Saved step {metrics(tmp_path)[-1]['step']} after {number.name}" in errors
+            and "Traceback" not in errors
+        )
     finish(start(command(tmp_path)))
     assert_identical(tmp_path, unbroken)
 
 
-def test_a_run_killed_while_saving_ends_bit_identical_and_leaves_no_lock(command, unbroken, tmp_path):
+def test_a_run_killed_while_saving_ends_bit_identical_and_leaves_no_lock(
+    command, unbroken, tmp_path
+):
     process = start(command(tmp_path))
     wait_until(lambda: list(tmp_path.glob("checkpoints/16.*")), process)
     process.send_signal(signal.SIGSTOP)
@@ -103,7 +134,10 @@ def test_stylegan2_on_four_devices_matches_one(tmp_path):
         "--config.total_steps=2",
         "--config.model.channels=(8,8)",
     )
-    for process in [start(train_command(runs[count], *options, config="stylegan2.py:test"), count) for count in runs]:
+    for process in [
+        start(train_command(runs[count], *options, config="stylegan2.py:test"), count)
+        for count in runs
+    ]:
         finish(process)
     for one, four in zip(*map(metrics, runs.values()), strict=True):
         for name in one.keys() - {"images_per_second", "input_wait"}:

@@ -30,9 +30,17 @@ class Bucket(fsspec.AbstractFileSystem):
 
     def ls(self, path, detail=True, **_):
         prefix = self._strip_protocol(path) + "/"
-        parts = [name.removeprefix(prefix).partition("/") for name in list(self.objects) if name.startswith(prefix)]
+        parts = [
+            name.removeprefix(prefix).partition("/")
+            for name in list(self.objects)
+            if name.startswith(prefix)
+        ]
         kinds = {prefix + name: "directory" if slash else "file" for name, slash, _ in parts}
-        return [{"name": name, "type": kind, "size": 0} for name, kind in kinds.items()] if detail else list(kinds)
+        return (
+            [{"name": name, "type": kind, "size": 0} for name, kind in kinds.items()]
+            if detail
+            else list(kinds)
+        )
 
     def _open(self, path, mode="rb", **_):
         if mode == "rb":
@@ -66,7 +74,9 @@ class Upload(io.BytesIO):
 def bucket(monkeypatch, tmp_path):
     bucket = Bucket()
     monkeypatch.setattr(backend.fsspec_backend, "fs", lambda path: bucket)
-    monkeypatch.setattr(gpath, "_is_tf_installed", lambda: False)  # or epath would go through TensorFlow
+    monkeypatch.setattr(
+        gpath, "_is_tf_installed", lambda: False
+    )  # or epath would go through TensorFlow
     monkeypatch.setattr(fsspec.config, "conf", {})
     monkeypatch.setattr(buckets, "HEARTBEAT_SECONDS", 0.01)
     monkeypatch.setenv("JAXMORPH_CACHE", str(tmp_path / "first host"))
@@ -82,7 +92,9 @@ def test_publishes_what_changed_but_not_data(bucket):
         directory.write_record({"seed": 0})
         (directory.local / "metrics.jsonl").write_text("one, two")
         directory.publish()
-    uploads = sorted(name.removeprefix("bucket/run/") for name in bucket.uploads if not name.endswith(".lock"))
+    uploads = sorted(
+        name.removeprefix("bucket/run/") for name in bucket.uploads if not name.endswith(".lock")
+    )
     assert uploads == ["config.json", "metrics.jsonl", "metrics.jsonl", "samples/1.png"]
     assert bucket.objects["bucket/run/metrics.jsonl"] == b"one, two"
 
@@ -118,7 +130,9 @@ def test_a_live_lease_is_refused_even_after_a_failed_heartbeat(bucket, monkeypat
     with WorkDirectory(RUN).claimed():
         bucket.failures.append(RuntimeError("503"))
         # Waits for a heartbeat and not for a time, which a busy machine could miss.
-        monkeypatch.setattr(buckets, "time", types.SimpleNamespace(sleep=lambda _: bucket.await_upload()))
+        monkeypatch.setattr(
+            buckets, "time", types.SimpleNamespace(sleep=lambda _: bucket.await_upload())
+        )
         with pytest.raises(InputError, match="another run"), WorkDirectory(RUN).claimed():
             pass
 
@@ -165,8 +179,16 @@ def test_an_abandoned_lease_is_taken_over_and_released(bucket):
     ("location", "failures", "message"),
     [
         ("gs://missing/run", [], "no such bucket"),
-        (RUN, [OSError("Forbidden: run\nread only")], "Forbidden: run read only; .* needs roles/storage.objectUser"),
-        (RUN, [HttpError({"code": 401, "message": "Anonymous caller does not have access"})], "Anonymous"),
+        (
+            RUN,
+            [OSError("Forbidden: run\nread only")],
+            "Forbidden: run read only; .* needs roles/storage.objectUser",
+        ),
+        (
+            RUN,
+            [HttpError({"code": 401, "message": "Anonymous caller does not have access"})],
+            "Anonymous",
+        ),
         ("gs://bucket/photos", [], "holds other files"),
         ("gs://", [], "gs://BUCKET/RUN"),
     ],

@@ -20,7 +20,13 @@ def by_torch_name(arrays, table):
     named = {}
     for name, value in arrays.items():
         sources, value = source_of(name, table), np.asarray(value)
-        parts = [value] if isinstance(sources, str) else value if value.ndim == 5 else np.split(value, len(sources), -1)
+        parts = (
+            [value]
+            if isinstance(sources, str)
+            else value
+            if value.ndim == 5
+            else np.split(value, len(sources), -1)
+        )
         for source, part in zip(np.atleast_1d(sources), parts, strict=True):
             named[f"encoder.{source}"] = to_torch(part)
     return named
@@ -33,10 +39,15 @@ def test_ranger_matches_restyle(run):
     optimizer = ranger(0.3, weight_decay=case.manifest["config"]["weight_decay"][run])
     state, update, history = optimizer.init(params), jax.jit(optimizer.update), []
     for step in range(14):
-        steps, state = update({name: to_flax(case.input(f"grad.{name}")[step]) for name in params}, state, params)
+        steps, state = update(
+            {name: to_flax(case.input(f"grad.{name}")[step]) for name in params}, state, params
+        )
         history.append(params := optax.apply_updates(params, steps))
     case.check_some(
-        {f"{run}.{name}": np.stack([to_torch(np.asarray(each[name])) for each in history]) for name in params}
+        {
+            f"{run}.{name}": np.stack([to_torch(np.asarray(each[name])) for each in history])
+            for name in params
+        }
     )
 
 
@@ -54,14 +65,29 @@ def test_training_step_matches_restyle():
     task = ReStyleID(config, Parallel(all_devices()), {"init_from": case.convert()})
     weights = task.initial_weights
     gradients, (buffers, last), (terms, latents) = jax.jit(task.iterate)(
-        weights["params"], weights["buffers"], task.frozen, case.images("x"), case.images("y"), None, None
+        weights["params"],
+        weights["buffers"],
+        task.frozen,
+        case.images("x"),
+        case.images("y"),
+        None,
+        None,
     )
 
     table = encoder_table(task.encoder)
     gradients, buffers = by_torch_name(gradients, table), by_torch_name(buffers, table)
-    norms = np.array([np.linalg.norm(gradients[name].astype(float)) for name in case.manifest["grad_names"]])
-    outputs = {"losses": terms["loss"].mean(1), "latent_1": latents[0], "latent_2": latents[1], "grad_norms": norms}
+    norms = np.array(
+        [np.linalg.norm(gradients[name].astype(float)) for name in case.manifest["grad_names"]]
+    )
+    outputs = {
+        "losses": terms["loss"].mean(1),
+        "latent_1": latents[0],
+        "latent_2": latents[1],
+        "grad_norms": norms,
+    }
     outputs["image_2"] = channels_first(last.image)
-    tensors = {f"grad.{name}": x for name, x in gradients.items()} | {f"after.{name}": x for name, x in buffers.items()}
+    tensors = {f"grad.{name}": x for name, x in gradients.items()} | {
+        f"after.{name}": x for name, x in buffers.items()
+    }
     case.check_some({name: (outputs | tensors)[name] for name in case.expected})
     np.testing.assert_allclose(norms, case.expected["grad_norms"], rtol=1e-2, atol=1e-6)

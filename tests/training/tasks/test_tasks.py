@@ -23,7 +23,10 @@ def config_of(name, preset="test"):
 @pytest.fixture(scope="module")
 def tiny_matcher(tmp_path_factory):
     task = TASKS["ocular_matcher"].load(config_of("ocular_matcher"), Parallel(all_devices()))
-    save_model(Model("ocular_matcher", {"matcher": task.matcher}), folder := tmp_path_factory.mktemp("matcher"))
+    save_model(
+        Model("ocular_matcher", {"matcher": task.matcher}),
+        folder := tmp_path_factory.mktemp("matcher"),
+    )
     return str(folder)
 
 
@@ -39,7 +42,9 @@ def tiny_matcher(tmp_path_factory):
         ("mad_densenet", {}, {"balanced_error"}),
     ],
 )
-def test_a_config_trains_resumes_and_exports(name, changes, terms, request, tiny_matcher, people, tmp_path):
+def test_a_config_trains_resumes_and_exports(
+    name, changes, terms, request, tiny_matcher, people, tmp_path
+):
     config = config_of(name)
     config.update(changes, total_steps=2)
     config.optimizer.decay_share = 0.0
@@ -50,24 +55,41 @@ def test_a_config_trains_resumes_and_exports(name, changes, terms, request, tiny
     first, config.total_steps = load_model(tmp_path / "model"), 3
     train(config, tmp_path)
     second, rows = load_model(tmp_path / "model"), metrics(tmp_path)
-    assert [row["step"] for row in rows] == [1, 2, 3] and terms <= rows[-1].keys() and second.kind == name
+    assert (
+        [row["step"] for row in rows] == [1, 2, 3]
+        and terms <= rows[-1].keys()
+        and second.kind == name
+    )
     for role in second.parts.keys() - {"landmarks"} if name == "doomgan" else second.parts:
         before, after = arrays(first.part(role)), arrays(second.part(role))
         assert np.mean([not np.array_equal(before[key], after[key]) for key in before]) > 0.5
     if name == "mad_densenet":
-        assert 0 < jaxmorph.detect(people / "000/face0.png", model=tmp_path / "model").morph_score < 1
+        assert (
+            0 < jaxmorph.detect(people / "000/face0.png", model=tmp_path / "model").morph_score < 1
+        )
 
 
-def test_doomgans_ablations_drop_their_terms_and_its_step_lowers_for_accelerators(tiny_matcher, as_accelerator):
+def test_doomgans_ablations_drop_their_terms_and_its_step_lowers_for_accelerators(
+    tiny_matcher, as_accelerator
+):
     def traced(**loss):
         config = config_of("doomgan")
         config.weights.matcher, config.landmarks = tiny_matcher, not loss
         config.loss.update(loss)
-        program = Program(task := TASKS["doomgan"].load(config, parallel := Parallel(all_devices())), parallel, 0)
-        rows = {"images": np.zeros((4, 2, 32, 32, 3), np.uint8), "landmarks": np.zeros((4, 2, 19, 2), np.float32)}
-        return program.jitted(task.train_step).trace(program.abstract_state, program.frozen, rows, np.uint32(1))
+        program = Program(
+            task := TASKS["doomgan"].load(config, parallel := Parallel(all_devices())), parallel, 0
+        )
+        rows = {
+            "images": np.zeros((4, 2, 32, 32, 3), np.uint8),
+            "landmarks": np.zeros((4, 2, 19, 2), np.float32),
+        }
+        return program.jitted(task.train_step).trace(
+            program.abstract_state, program.frozen, rows, np.uint32(1)
+        )
 
-    state, terms = traced(adversarial=0.0, identity=False, identity_difference=False, ms_ssim=False).out_info
+    state, terms = traced(
+        adversarial=0.0, identity=False, identity_difference=False, ms_ssim=False
+    ).out_info
     assert not {"adversarial", "identity", "ms_ssim"} & terms.keys() and not any(
         "landmark" in name for name in state["autoencoder"]
     )
@@ -77,17 +99,25 @@ def test_doomgans_ablations_drop_their_terms_and_its_step_lowers_for_accelerator
 def test_ocular_configs_ask_for_data_and_name_the_papers_files(tmp_path):
     with pytest.raises(jaxmorph.InputError, match="eye images or face photos"):
         train(config_of("iris_segmenter", "starter"), tmp_path)
-    with pytest.raises(jaxmorph.InputError, match=r"(?s)4 inputs.*Ocular_LM_Generator.*resnet50_arcface.*vgg19"):
+    with pytest.raises(
+        jaxmorph.InputError, match=r"(?s)4 inputs.*Ocular_LM_Generator.*resnet50_arcface.*vgg19"
+    ):
         train(config_of("doomgan", "paper"), tmp_path)
 
 
 def test_loss_weights_stay_bounded_when_a_loss_vanishes():
     weights = weighting.initial_weights(["reconstruction", "identity"])
     for _ in range(200):
-        weights = weighting.adjusted(weights, {"reconstruction": 0.0, "identity": 0.2, "adversarial": -1e-8})
+        weights = weighting.adjusted(
+            weights, {"reconstruction": 0.0, "identity": 0.2, "adversarial": -1e-8}
+        )
     assert [float(weight) for weight in weights.values()] == pytest.approx([0.8, 0.2], abs=1e-3)
 
 
 def test_the_arcface_margin_is_added_to_the_true_classs_angle():
-    loss = arcface_loss(jnp.array([[np.cos(0.3), np.sin(0.3)]]), 2 * jnp.eye(2), jnp.array([0]), 0.5, 4.0)["loss"]
-    assert float(loss[0]) == pytest.approx(np.log1p(np.exp(4 * (np.sin(0.3) - np.cos(0.8)))), rel=1e-5)
+    loss = arcface_loss(
+        jnp.array([[np.cos(0.3), np.sin(0.3)]]), 2 * jnp.eye(2), jnp.array([0]), 0.5, 4.0
+    )["loss"]
+    assert float(loss[0]) == pytest.approx(
+        np.log1p(np.exp(4 * (np.sin(0.3) - np.cos(0.8)))), rel=1e-5
+    )

@@ -14,7 +14,9 @@ from jaxmorph.weights.folder import Model, make_sizes
 
 
 class Fitting(Task):
-    role: ClassVar[str]  # of the network in its model, whose kind is the first that `init_from` takes
+    role: ClassVar[
+        str
+    ]  # of the network in its model, whose kind is the first that `init_from` takes
 
     @abc.abstractmethod
     def terms(self, network: Any, rows: Batch, training: bool) -> Metrics:
@@ -23,11 +25,16 @@ class Fitting(Task):
     def first_network(self, network_class: Callable[[Any], Any], sizes_class: type) -> Any:
         if "init_from" in self.inputs:
             return self.inputs["init_from"].part(self.role)
-        return initialize(network_class(make_sizes(sizes_class, self.config.model)), self.config.seed)
+        return initialize(
+            network_class(make_sizes(sizes_class, self.config.model)), self.config.seed
+        )
 
     def start_from(self, network: Any) -> None:
         self.network = network
-        self.initial_weights = {"params": arrays(network, nnx.Param), "buffers": arrays(network, Buffer)}
+        self.initial_weights = {
+            "params": arrays(network, nnx.Param),
+            "buffers": arrays(network, Buffer),
+        }
 
     def train_step(self, state: Tree, frozen: Tree, batch: Batch) -> tuple[Tree, Metrics]:
         def gradient(buffers: Arrays, rows: Batch) -> tuple[Arrays, Arrays, Metrics]:
@@ -44,10 +51,14 @@ class Fitting(Task):
         return self.descend(gradient, state, batch)
 
     def trained(self, state: Tree) -> Any:
-        return bind(self.network, {name: x for entry in self.exported for name, x in state[entry].items()})
+        return bind(
+            self.network, {name: x for entry in self.exported for name, x in state[entry].items()}
+        )
 
     def validate(self, state: Tree, frozen: Tree, batch: Batch) -> Batch:
-        return self.parallel.per_device(lambda rows: self.terms(self.trained(state), rows, training=False), batch)
+        return self.parallel.per_device(
+            lambda rows: self.terms(self.trained(state), rows, training=False), batch
+        )
 
     def export(self, state: Tree) -> Model:
         return Model(self.kinds["init_from"][0], {self.role: self.trained(state)})

@@ -33,7 +33,12 @@ class EyeExamples:
 
 
 def read_eyes(
-    config: ConfigDict, entry: str, size: int, scratch: Path, needs: str = "", locate: Locate | None = None
+    config: ConfigDict,
+    entry: str,
+    size: int,
+    scratch: Path,
+    needs: str = "",
+    locate: Locate | None = None,
 ) -> EyeSet:
     augmentation = Augmentation(**config.augment)
     needs = "landmarks" if augmentation.blend or augmentation.deform else needs
@@ -41,4 +46,9 @@ def read_eyes(
 
 
 def as_examples(eyes: EyeSet, make: MakeExample) -> DataSet:
-    return DataSet(EyeExamples(eyes.train, make), EyeExamples(eyes.validation, make), eyes.fingerprint, eyes.people)
+    return DataSet(
+        EyeExamples(eyes.train, make),
+        EyeExamples(eyes.validation, make),
+        eyes.fingerprint,
+        eyes.people,
+    )

@@ -8,10 +8,17 @@ from jaxmorph.losses.reconstruction import MASKS, LossSettings, ReconstructionLo
 from jaxmorph.weights.folder import Model
 from jaxmorph.weights.kinds import MATCHER_KINDS
 
-LOSS_KINDS = {"matcher": MATCHER_KINDS, "lpips": ("lpips",), "parser": ("bisenet",), "detector": ("mtcnn",)}
+LOSS_KINDS = {
+    "matcher": MATCHER_KINDS,
+    "lpips": ("lpips",),
+    "parser": ("bisenet",),
+    "detector": ("mtcnn",),
+}
 
 
-def reconstruction_loss(config: ConfigDict, inputs: dict[str, Model], size: int) -> ReconstructionLoss:
+def reconstruction_loss(
+    config: ConfigDict, inputs: dict[str, Model], size: int
+) -> ReconstructionLoss:
     loss = LossSettings(**config.loss)
     if loss.mask not in MASKS:
         raise InputError(f"loss.mask={loss.mask}: choose from {', '.join(MASKS)}")
@@ -23,7 +30,9 @@ def reconstruction_loss(config: ConfigDict, inputs: dict[str, Model], size: int)
         raise InputError("loss.perceptual needs weights.lpips or weights.matcher")
     if loss.ms_ssim:
         check_ms_ssim_scales(loss.ms_ssim_scales, size)
-    return ReconstructionLoss(loss, **{role: inputs[role].part(role) for role in LOSS_KINDS if role in inputs})
+    return ReconstructionLoss(
+        loss, **{role: inputs[role].part(role) for role in LOSS_KINDS if role in inputs}
+    )
 
 
 def check_ms_ssim_scales(scales: int, size: int) -> None:

@@ -26,8 +26,13 @@ def _table() -> Table:
         table |= _unit(f"{ours}.projection", f"{theirs}.downsample.0", f"{theirs}.downsample.1")
     units = {"context": "cp.conv_avg", "fusion.features": "ffm.convblk"}
     for stride in (16, 32):
-        units |= {f"refine{stride}.features": f"cp.arm{stride}.conv", f"smooth{stride}": f"cp.conv_head{stride}"}
-        table |= _unit(f"refine{stride}.attention", f"cp.arm{stride}.conv_atten", f"cp.arm{stride}.bn_atten")
+        units |= {
+            f"refine{stride}.features": f"cp.arm{stride}.conv",
+            f"smooth{stride}": f"cp.conv_head{stride}",
+        }
+        table |= _unit(
+            f"refine{stride}.attention", f"cp.arm{stride}.conv_atten", f"cp.arm{stride}.bn_atten"
+        )
     for index, name in enumerate(CLASSIFIERS):
         units[f"classifiers.{index}.features"] = f"{name}.conv"
         table[f"classifiers.{index}.logits"] = f"{name}.conv_out"

@@ -10,15 +10,21 @@ STAGE_STARTS = {"alex": (0, 3, 6, 8, 10), "vgg": (0, 5, 10, 17, 24)}
 
 
 def recognises(checkpoint: Checkpoint) -> bool:
-    return ("features.0.weight" in checkpoint and not vgg.recognises(checkpoint)) or "lin0.model.1.weight" in checkpoint
+    return (
+        "features.0.weight" in checkpoint and not vgg.recognises(checkpoint)
+    ) or "lin0.model.1.weight" in checkpoint
 
 
 def convert(checkpoint: Checkpoint) -> Model:
     if not checkpoint.matches(r"features\..*") or not checkpoint.matches(r"lin\d\..*"):
-        raise checkpoint.error("LPIPS needs two files: torchvision's AlexNet or VGG16, and lpips's alex.pth or vgg.pth")
+        raise checkpoint.error(
+            "LPIPS needs two files: torchvision's AlexNet or VGG16, and lpips's alex.pth or vgg.pth"
+        )
     backbone = "alex" if checkpoint["features.0.weight"].shape[-1] == 11 else "vgg"
     table: Table = {
-        "stages.#.convs.#": lambda stage, conv: f"features.{STAGE_STARTS[backbone][stage] + 2 * conv}",
+        "stages.#.convs.#": lambda stage, conv: (
+            f"features.{STAGE_STARTS[backbone][stage] + 2 * conv}"
+        ),
         "stages.#.channel_weights": "lin{}.model.1.weight",
     }
     return Model("lpips", {"lpips": fill(Lpips(LpipsSizes(backbone)), checkpoint, table)})

@@ -7,7 +7,9 @@ from jaxmorph.weights.names import Table, fill
 from jaxmorph.weights.readers.checkpoint import Checkpoint
 
 STAGE_STARTS = (0, 5, 10, 19, 28)
-TABLE: Table = {"stages.#.convs.#": lambda stage, conv: f"features.{STAGE_STARTS[stage] + 2 * conv}"}
+TABLE: Table = {
+    "stages.#.convs.#": lambda stage, conv: f"features.{STAGE_STARTS[stage] + 2 * conv}"
+}
 
 
 def recognises(checkpoint: Checkpoint) -> bool:

@@ -34,11 +34,21 @@ def convert(checkpoint: Checkpoint) -> Model:
     later = source.last_index(rf"{LATER}\.(\d+)\..*") + 1 if source.matches(rf"{LATER}\..*") else 0
     latent = generator.sizes.latent
     # The trunk's fourth stage is stored but never run.
-    widths, depths = arcface.trunk_sizes(Checkpoint(source.label, source.entries, f"{source.prefix}{FIRST}."))
-    rows = tuple(source[f"{FIRST}.output_layer_{number}.3.bias"].size // latent for number in (3, 4, 5))
-    if sum(rows) != generator.sizes.rows:
-        raise checkpoint.error(f"its encoder makes {sum(rows)} styles, but its generator takes {generator.sizes.rows}")
-    encoder = E2Style(
-        E2StyleSizes(widths=widths[:3], depths=depths[:3], rows=rows, latent=latent, iterations=1 + later)
+    widths, depths = arcface.trunk_sizes(
+        Checkpoint(source.label, source.entries, f"{source.prefix}{FIRST}.")
     )
-    return Model("e2style", {"encoder": fill(encoder, source, _table(1 + later)), "generator": generator})
+    rows = tuple(
+        source[f"{FIRST}.output_layer_{number}.3.bias"].size // latent for number in (3, 4, 5)
+    )
+    if sum(rows) != generator.sizes.rows:
+        raise checkpoint.error(
+            f"its encoder makes {sum(rows)} styles, but its generator takes {generator.sizes.rows}"
+        )
+    encoder = E2Style(
+        E2StyleSizes(
+            widths=widths[:3], depths=depths[:3], rows=rows, latent=latent, iterations=1 + later
+        )
+    )
+    return Model(
+        "e2style", {"encoder": fill(encoder, source, _table(1 + later)), "generator": generator}
+    )

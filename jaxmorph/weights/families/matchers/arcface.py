@@ -21,15 +21,31 @@ TRUNK: Table = {
     "trunk.blocks.#.excite": "body.{}.res_layer.5.fc2",
     "trunk.blocks.#.projection.layers.#": "body.{}.shortcut_layer.{}",
 }
-HEAD: Table = {"feature_norm": "output_layer.0", "linear": "output_layer.3", "embedding_norm": "output_layer.4"}
-IRESNET_BLOCK = {"norm1": "bn1", "conv1": "conv1", "inner_norm": "bn2", "activation": "prelu", "conv2": "conv2"}
-IRESNET_BLOCK |= {"norm2": "bn3", "projection.layers.0": "downsample.0", "projection.layers.1": "downsample.1"}
+HEAD: Table = {
+    "feature_norm": "output_layer.0",
+    "linear": "output_layer.3",
+    "embedding_norm": "output_layer.4",
+}
+IRESNET_BLOCK = {
+    "norm1": "bn1",
+    "conv1": "conv1",
+    "inner_norm": "bn2",
+    "activation": "prelu",
+    "conv2": "conv2",
+}
+IRESNET_BLOCK |= {
+    "norm2": "bn3",
+    "projection.layers.0": "downsample.0",
+    "projection.layers.1": "downsample.1",
+}
 
 
 def trunk_sizes(checkpoint: Checkpoint) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The width and depth of each stage."""
     blocks = range(checkpoint.last_index(r"body\.(\d+)\..*") + 1)
-    runs = itertools.groupby(checkpoint[f"body.{block}.res_layer.2.weight"].size for block in blocks)
+    runs = itertools.groupby(
+        checkpoint[f"body.{block}.res_layer.2.weight"].size for block in blocks
+    )
     widths, depths = zip(*((width, len(list(run))) for width, run in runs), strict=True)
     return widths, depths
 
@@ -51,7 +67,10 @@ def convert_curricularface(checkpoint: Checkpoint) -> Model:
     size = checkpoint["output_layer.3.bias"].size
     table: dict = {**TRUNK, **HEAD}
     if "output_layer.4.weight" not in checkpoint:  # its last batch norm only standardises
-        table |= {"embedding_norm.scale": lambda: np.ones(size), "embedding_norm.bias": lambda: np.zeros(size)}
+        table |= {
+            "embedding_norm.scale": lambda: np.ones(size),
+            "embedding_norm.bias": lambda: np.zeros(size),
+        }
     sizes = ArcFaceSizes(*trunk_sizes(checkpoint), size, "ir")
     return Model("curricularface", {"matcher": fill(ArcFace(sizes), checkpoint, table)})
 
@@ -64,7 +83,9 @@ def convert_iresnet(checkpoint: Checkpoint) -> Model:
     widths, depths = stage_sizes(checkpoint)
     table: dict = {"trunk.stem.layers.#": ("conv1", "bn1", "prelu").__getitem__}
     table |= {"feature_norm": "bn2", "linear": "fc", "embedding_norm": "features"}
-    blocks = (f"layer{stage}.{block}" for stage, depth in enumerate(depths, 1) for block in range(depth))
+    blocks = (
+        f"layer{stage}.{block}" for stage, depth in enumerate(depths, 1) for block in range(depth)
+    )
     for index, theirs in enumerate(blocks):
         table |= {f"trunk.blocks.{index}.{a}": f"{theirs}.{b}" for a, b in IRESNET_BLOCK.items()}
     sizes = ArcFaceSizes(widths, depths, checkpoint["fc.bias"].size, "iresnet")

@@ -19,7 +19,8 @@ def convert(checkpoint: Checkpoint) -> Model:
 
     def bias(layer: int) -> np.ndarray:
         return (
-            checkpoint[f"con.{layer}.bias"] * checkpoint[f"affine.{layer}.weight"] + checkpoint[f"affine.{layer}.bias"]
+            checkpoint[f"con.{layer}.bias"] * checkpoint[f"affine.{layer}.weight"]
+            + checkpoint[f"affine.{layer}.bias"]
         )
 
     table: Table = {

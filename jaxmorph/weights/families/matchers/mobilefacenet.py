@@ -14,12 +14,20 @@ def _table() -> Table:
     table |= {"linear": "linear", "embedding_norm": "bn"}
     units = {"stem.layers.0": "conv1", "stem.layers.1": "conv2_dw", "widen": "conv_6_sep"}
     for stage, (*_, depth) in enumerate(STAGES):
-        names = [f"conv_{stage + 2}{stage + 3}", *(f"conv_{stage + 3}.model.{block}" for block in range(depth))]
+        names = [
+            f"conv_{stage + 2}{stage + 3}",
+            *(f"conv_{stage + 3}.model.{block}" for block in range(depth)),
+        ]
         for block, theirs in enumerate(names):
             ours = f"stages.{stage}.layers.{block}"
             units |= {f"{ours}.expand": f"{theirs}.conv", f"{ours}.filter": f"{theirs}.conv_dw"}
-            table |= {f"{ours}.project": f"{theirs}.project.conv", f"{ours}.norm": f"{theirs}.project.bn"}
-    return table | {f"{ours}.{a}": f"{theirs}.{b}" for ours, theirs in units.items() for a, b in UNIT.items()}
+            table |= {
+                f"{ours}.project": f"{theirs}.project.conv",
+                f"{ours}.norm": f"{theirs}.project.bn",
+            }
+    return table | {
+        f"{ours}.{a}": f"{theirs}.{b}" for ours, theirs in units.items() for a, b in UNIT.items()
+    }
 
 
 def recognises(checkpoint: Checkpoint) -> bool:
@@ -27,4 +35,6 @@ def recognises(checkpoint: Checkpoint) -> bool:
 
 
 def convert(checkpoint: Checkpoint) -> Model:
-    return Model("mobilefacenet", {"matcher": fill(MobileFaceNet(FixedSizes()), checkpoint, _table())})
+    return Model(
+        "mobilefacenet", {"matcher": fill(MobileFaceNet(FixedSizes()), checkpoint, _table())}
+    )

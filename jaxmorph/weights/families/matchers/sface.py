@@ -6,19 +6,34 @@ from jaxmorph.weights.folder import Model
 from jaxmorph.weights.names import Table, fill
 from jaxmorph.weights.readers.checkpoint import Checkpoint
 
-NORM_FIELDS = {"scale": "gamma", "bias": "beta", "running_mean": "moving_mean", "running_var": "moving_var"}
+NORM_FIELDS = {
+    "scale": "gamma",
+    "bias": "beta",
+    "running_mean": "moving_mean",
+    "running_var": "moving_var",
+}
 
 
 def _table() -> Table:
     units = {"stem": "conv_1"}
     for index in range(len(WIDTHS) - 1):
-        units |= {f"depthwise.{index}": f"conv_{index + 2}_dw", f"pointwise.{index}": f"conv_{index + 2}"}
+        units |= {
+            f"depthwise.{index}": f"conv_{index + 2}_dw",
+            f"pointwise.{index}": f"conv_{index + 2}",
+        }
     table = {"linear.kernel": "pre_fc1_weight", "linear.bias": "pre_fc1_bias"}
     norms = {"feature_norm": "bn1", "embedding_norm": "fc1"}
     for ours, theirs in units.items():
-        table |= {f"{ours}.conv.kernel": f"{theirs}_conv2d_weight", f"{ours}.activation.slope": f"{theirs}_relu_gamma"}
+        table |= {
+            f"{ours}.conv.kernel": f"{theirs}_conv2d_weight",
+            f"{ours}.activation.slope": f"{theirs}_relu_gamma",
+        }
         norms[f"{ours}.norm"] = f"{theirs}_batchnorm"
-    return table | {f"{ours}.{a}": f"{theirs}_{b}" for ours, theirs in norms.items() for a, b in NORM_FIELDS.items()}
+    return table | {
+        f"{ours}.{a}": f"{theirs}_{b}"
+        for ours, theirs in norms.items()
+        for a, b in NORM_FIELDS.items()
+    }
 
 
 def recognises(checkpoint: Checkpoint) -> bool:

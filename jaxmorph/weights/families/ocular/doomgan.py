@@ -17,7 +17,9 @@ LANDMARKS: Table = {"convs.#": lambda index: f"conv{index + 1}", "hidden": "fc1"
 
 
 def _attention(ours: str, theirs: str) -> Table:
-    return {ours: theirs} | {f"{ours}.{name}": f"{theirs}.{name}" for name in ("query", "key", "value")}
+    return {ours: theirs} | {
+        f"{ours}.{name}": f"{theirs}.{name}" for name in ("query", "key", "value")
+    }
 
 
 def _autoencoder(checkpoint: Checkpoint) -> DoomGan:
@@ -49,20 +51,29 @@ def _autoencoder(checkpoint: Checkpoint) -> DoomGan:
 
 
 def _critic(checkpoint: Checkpoint, landmarks: int) -> Critic:
-    spectral = {f"convs.{index}": name for index, name in enumerate(CRITIC_CONVS[1:])} | {"heads.#": "out_layers.{}"}
+    spectral = {f"convs.{index}": name for index, name in enumerate(CRITIC_CONVS[1:])} | {
+        "heads.#": "out_layers.{}"
+    }
     fields = {"kernel": "weight_orig", "bias": "bias", "u": "weight_u", "v": "weight_v"}
     table: Table = {
         "stem": CRITIC_CONVS[0],
         "residuals.#.convs.#": lambda stage, index: f"{CRITIC_RESIDUALS[stage]}.block.{3 * index}",
         **_attention("attention", "model.3.0"),
-        **{f"{ours}.{a}": f"{theirs}.{b}" for ours, theirs in spectral.items() for a, b in fields.items()},
+        **{
+            f"{ours}.{a}": f"{theirs}.{b}"
+            for ours, theirs in spectral.items()
+            for a, b in fields.items()
+        },
     }
     widths = tuple(checkpoint[f"{name}.bias"].size for name in CRITIC_CONVS)
     return fill(Critic(CriticSizes(widths, landmarks)), checkpoint, table)
 
 
 def _landmark_net(checkpoint: Checkpoint) -> EyeLandmarkNet:
-    widths, (hidden, inputs) = tuple(checkpoint[f"conv{n}.bias"].size for n in (1, 2)), checkpoint["fc1.weight"].shape
+    widths, (hidden, inputs) = (
+        tuple(checkpoint[f"conv{n}.bias"].size for n in (1, 2)),
+        checkpoint["fc1.weight"].shape,
+    )
     sizes = EyeLandmarkSizes(4 * math.isqrt(inputs // widths[-1]), widths, hidden)
     return fill(EyeLandmarkNet(sizes), checkpoint, LANDMARKS)
 
@@ -84,10 +95,19 @@ def recognises(checkpoint: Checkpoint) -> bool:
 
 
 def convert(checkpoint: Checkpoint) -> Model:
-    if not all(name in checkpoint for name in ("model.0.weight", "fc.0.weight", "encoder.0.weight")):
-        raise checkpoint.error("DOOMGAN needs its e_, g_ and le_ files together, and Ocular_LM_Generator.pth to morph")
-    if len(epochs := sorted(set(re.findall(r"\b(?:e|g|le|d)_epoch_(\d+)\.pth", checkpoint.label)))) > 1:
-        raise checkpoint.error(f"they are of different epochs ({', '.join(epochs)}), which do not work together")
+    if not all(
+        name in checkpoint for name in ("model.0.weight", "fc.0.weight", "encoder.0.weight")
+    ):
+        raise checkpoint.error(
+            "DOOMGAN needs its e_, g_ and le_ files together, and Ocular_LM_Generator.pth to morph"
+        )
+    if (
+        len(epochs := sorted(set(re.findall(r"\b(?:e|g|le|d)_epoch_(\d+)\.pth", checkpoint.label))))
+        > 1
+    ):
+        raise checkpoint.error(
+            f"they are of different epochs ({', '.join(epochs)}), which do not work together"
+        )
     autoencoder = _autoencoder(checkpoint)
     model = Model("doomgan", {"autoencoder": autoencoder})
     if checkpoint.matches(r"out_layers\..*"):

@@ -9,10 +9,18 @@ DOOMGAN_PREFIX = "model_state_dict.backbone."
 TABLE: Table = {
     "stem.conv": "conv1",
     "stem.norm": "bn1",
-    "stages.#.layers.#.units.layers.#.conv": lambda stage, block, unit: f"layer{stage + 1}.{block}.conv{unit + 1}",
-    "stages.#.layers.#.units.layers.#.norm": lambda stage, block, unit: f"layer{stage + 1}.{block}.bn{unit + 1}",
-    "stages.#.layers.#.projection.conv": lambda stage, block: f"layer{stage + 1}.{block}.downsample.0",
-    "stages.#.layers.#.projection.norm": lambda stage, block: f"layer{stage + 1}.{block}.downsample.1",
+    "stages.#.layers.#.units.layers.#.conv": lambda stage, block, unit: (
+        f"layer{stage + 1}.{block}.conv{unit + 1}"
+    ),
+    "stages.#.layers.#.units.layers.#.norm": lambda stage, block, unit: (
+        f"layer{stage + 1}.{block}.bn{unit + 1}"
+    ),
+    "stages.#.layers.#.projection.conv": lambda stage, block: (
+        f"layer{stage + 1}.{block}.downsample.0"
+    ),
+    "stages.#.layers.#.projection.norm": lambda stage, block: (
+        f"layer{stage + 1}.{block}.downsample.1"
+    ),
     "output": "fc",
 }
 
@@ -32,7 +40,10 @@ def recognises(checkpoint: Checkpoint) -> bool:
 
 def convert(checkpoint: Checkpoint) -> Model:
     if "layer1.0.conv3.weight" in checkpoint:
-        source, sizes = checkpoint, ResNetSizes(224, *stage_sizes(checkpoint), embedding=0, imagenet_input=True)
+        source, sizes = (
+            checkpoint,
+            ResNetSizes(224, *stage_sizes(checkpoint), embedding=0, imagenet_input=True),
+        )
     else:
         source = checkpoint.under(DOOMGAN_PREFIX)
         sizes = ResNetSizes(256, *stage_sizes(source), embedding=source["fc.bias"].size)

@@ -13,7 +13,9 @@ TABLE: Table = {
     "class_token": "embeddings.cls_token",
     "positions": "embeddings.position_embeddings",
     "blocks.#.attention_norm": "encoder.layer.{}.layernorm_before",
-    "blocks.#.qkv": lambda i: [f"encoder.layer.{i}.attention.attention.{name}" for name in ("query", "key", "value")],
+    "blocks.#.qkv": lambda i: [
+        f"encoder.layer.{i}.attention.attention.{name}" for name in ("query", "key", "value")
+    ],
     "blocks.#.mix": "encoder.layer.{}.attention.output.dense",
     "blocks.#.mlp_norm": "encoder.layer.{}.layernorm_after",
     "blocks.#.expand": "encoder.layer.{}.intermediate.dense",
