@@ -89,7 +89,7 @@ class Task(abc.ABC):
         }
         return scores, outputs["pictures"][columns].swapaxes(0, 1)
 
-    def descend(self, gradient: Gradient, state: Tree, batch: Batch) -> tuple[Tree, Metrics]:
+    def update_params(self, gradient: Gradient, state: Tree, batch: Batch) -> tuple[Tree, Metrics]:
         """One optimiser step along `gradient(buffers, rows) -> (gradients, buffers, metrics)`."""
         gradients, buffers, metrics = self.parallel.mean_gradient(gradient, state["buffers"], batch)
         steps, optimizer = make_optimizer(self.config).update(
@@ -102,7 +102,7 @@ class Task(abc.ABC):
         }
         return state | new, metrics | {"gradient_norm": optax.tree.norm(gradients)}
 
-    def descend_part(
+    def update_network(
         self,
         state: Tree,
         network: str,

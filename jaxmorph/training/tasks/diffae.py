@@ -19,7 +19,7 @@ from jaxmorph.nn.layers import Dropout
 from jaxmorph.nn.variables import arrays, bind
 from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.task import Batch, blank_photo, split_keys
-from jaxmorph.training.tasks.shared.fitting import Fitting
+from jaxmorph.training.tasks.shared.single_network import SingleNetworkTask
 from jaxmorph.weights.folder import Model
 
 KINDS = {"init_from": ("diffae",)}
@@ -28,7 +28,7 @@ AMPLIFICATION = np.sqrt(1 / diffusion.ALPHA_BAR - 1).clip(max=20).astype(np.floa
 SHOWN_STEP = 400
 
 
-class DiffusionAutoencoder(Fitting):
+class DiffusionAutoencoder(SingleNetworkTask):
     kinds = KINDS
     role = "autoencoder"
     exported = ("ema",)

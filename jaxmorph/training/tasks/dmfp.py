@@ -102,7 +102,7 @@ class FactorPrediction(Task):
             gradients, terms = self.parallel.grad(loss)(state["params"])
             return gradients, buffers, terms
 
-        return self.descend(gradient, state, batch)
+        return self.update_params(gradient, state, batch)
 
     def validate(self, state: Tree, frozen: Tree, batch: Batch) -> Batch:
         return self.parallel.per_device(

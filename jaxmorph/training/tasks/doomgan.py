@@ -137,11 +137,11 @@ class DoomGanTask(Task):
             critic.power_iteration()
             state = state | {"spectra": arrays(critic, Buffer)}
             loss = functools.partial(self._critic_loss, state)
-            state, metrics = self.descend_part(
+            state, metrics = self.update_network(
                 state, "critic", self.optimizer("critic"), loss, batch, 0
             )
         loss = functools.partial(self._autoencoder_loss, state, frozen)
-        state, more = self.descend_part(
+        state, more = self.update_network(
             state, "autoencoder", self.optimizer("autoencoder"), loss, batch, 1
         )
         weights = weighting.adjusted(state["loss_weights"], more)

@@ -14,8 +14,8 @@ from jaxmorph.errors import InputError
 from jaxmorph.models.ocular.iris_unet import IrisUNet, IrisUNetSizes
 from jaxmorph.training.distributed.parallel import Metrics, Parallel
 from jaxmorph.training.task import Batch, blank_photo
-from jaxmorph.training.tasks.shared.fitting import Fitting
 from jaxmorph.training.tasks.shared.ocular import as_examples, read_eyes
+from jaxmorph.training.tasks.shared.single_network import SingleNetworkTask
 from jaxmorph.weights.folder import Model
 
 KINDS = {"init_from": ("iris_segmenter",)}
@@ -26,7 +26,7 @@ def example(eyes: Eyes, index: int, random: np.random.Generator) -> Example:
     return {"image": photo[..., :3], "mask": photo[..., 3] / np.float32(255)}
 
 
-class IrisSegmenter(Fitting):
+class IrisSegmenter(SingleNetworkTask):
     kinds = KINDS
     role = "segmenter"
     pictures = "Eyes, their iris masks, and the predicted masks"

@@ -14,14 +14,14 @@ from jaxmorph.io import files
 from jaxmorph.models.detectors.densenet import DenseNet, DenseNetSizes
 from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.task import Batch, blank_photo
-from jaxmorph.training.tasks.shared.fitting import Fitting
+from jaxmorph.training.tasks.shared.single_network import SingleNetworkTask
 from jaxmorph.weights.folder import Model
 from jaxmorph.weights.kinds import STARTER
 
 KINDS = {"init_from": ("mad_densenet", "densenet")}
 
 
-class MadDenseNet(Fitting):
+class MadDenseNet(SingleNetworkTask):
     kinds = KINDS
     role = "detector"
     pictures = "Genuine photos and morphs, as the detector sees them"

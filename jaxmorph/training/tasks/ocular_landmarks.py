@@ -17,8 +17,8 @@ from jaxmorph.models.ocular.eye_landmarks import POINTS, EyeLandmarkNet, EyeLand
 from jaxmorph.nn.variables import bind
 from jaxmorph.training.distributed.parallel import Metrics, Parallel
 from jaxmorph.training.task import Batch, blank_photo
-from jaxmorph.training.tasks.shared.fitting import Fitting
 from jaxmorph.training.tasks.shared.ocular import as_examples, read_eyes
+from jaxmorph.training.tasks.shared.single_network import SingleNetworkTask
 from jaxmorph.weights.folder import Model
 
 KINDS = {"init_from": ("ocular_landmarks",)}
@@ -39,7 +39,7 @@ def marked(images: Array, points: Array) -> Array:
     return jnp.where(near, jnp.array([-1.0, 1.0, -1.0]), images)
 
 
-class OcularLandmarks(Fitting):
+class OcularLandmarks(SingleNetworkTask):
     kinds = KINDS
     role = "landmarks"
     pictures = "Eyes with their labelled landmarks, above the predicted ones"

@@ -19,8 +19,8 @@ from jaxmorph.models.ocular.vit import Vit, VitSizes
 from jaxmorph.nn.variables import arrays, bind, initialize, parameter
 from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.task import Batch, blank_photo
-from jaxmorph.training.tasks.shared.fitting import Fitting
 from jaxmorph.training.tasks.shared.ocular import as_examples, read_eyes
+from jaxmorph.training.tasks.shared.single_network import SingleNetworkTask
 from jaxmorph.weights.folder import Model, make_sizes
 
 KINDS = {"init_from": ("ocular_matcher",)}
@@ -42,7 +42,7 @@ def example(
     return {"image": eyes.draw(index, mirrored, random).photo, "label": np.array(label, np.int32)}
 
 
-class OcularMatcher(Fitting):
+class OcularMatcher(SingleNetworkTask):
     kinds = KINDS
     role = "matcher"
     pictures = "Eyes of the validation people"

@@ -90,7 +90,7 @@ class ReStyleID(Task):
             )
             return gradients, buffers, {name: term[-1] for name, term in terms.items()}
 
-        return self.descend(gradient, state, batch)
+        return self.update_params(gradient, state, batch)
 
     def iterate(
         self,

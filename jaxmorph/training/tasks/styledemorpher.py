@@ -165,7 +165,7 @@ class StyleDemorpher(Task):
             gradients, (updated, terms) = self.parallel.grad(loss)(state["params"])
             return gradients, updated, terms
 
-        return self.descend(gradient, state, batch)
+        return self.update_params(gradient, state, batch)
 
     def validate(self, state: Tree, frozen: Frozen, batch: Batch) -> Batch:
         def demorph(rows: Batch) -> Batch:

@@ -131,10 +131,10 @@ class StyleGAN2(Task):
             )
             return loss, {"loss": loss}
 
-        state, metrics = self.descend_part(
+        state, metrics = self.update_network(
             state, "discriminator", self.optimizer("discriminator"), discriminator_loss, batch, 0
         )
-        state, more = self.descend_part(
+        state, more = self.update_network(
             state, "generator", self.optimizer("generator"), generator_loss, batch, 1
         )
 
@@ -158,7 +158,7 @@ class StyleGAN2(Task):
             )
             return self.config.r1.weight / 2 * self.config.r1.every * penalty, {"r1": penalty}
 
-        return self.descend_part(
+        return self.update_network(
             state, "discriminator", self.optimizer("discriminator"), loss, batch, 2
         )
 
@@ -176,7 +176,7 @@ class StyleGAN2(Task):
                 "path_length": lengths,
             }
 
-        state, metrics = self.descend_part(
+        state, metrics = self.update_network(
             state, "generator", self.optimizer("generator"), loss, batch, 3
         )
         return state | {

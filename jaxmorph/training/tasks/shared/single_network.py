@@ -13,7 +13,7 @@ from jaxmorph.training.task import Batch, Task
 from jaxmorph.weights.folder import Model, make_sizes
 
 
-class Fitting(Task):
+class SingleNetworkTask(Task):
     role: ClassVar[
         str
     ]  # of the network in its model, whose kind is the first that `init_from` takes
@@ -48,7 +48,7 @@ class Fitting(Task):
             gradients, (updated, terms) = self.parallel.grad(loss)(state["params"])
             return gradients, updated, terms
 
-        return self.descend(gradient, state, batch)
+        return self.update_params(gradient, state, batch)
 
     def trained(self, state: Tree) -> Any:
         return bind(
