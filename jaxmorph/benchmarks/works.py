@@ -142,7 +142,7 @@ def inversion(setting: Setting, kind: str = "restyle") -> list[Call]:
         return w, generator(w, dtype=dtype)
 
     parts = kernels_as(dtype, stand_ins.model(kind, setting.fill).parts)
-    start = restyle.Estimate(
+    start = restyle.Reconstruction(
         np.zeros((1, 18, 512), np.float32), np.zeros((1, 256, 256, 3), np.float32)
     )  # type: ignore[arg-type]
     return setting.call(

@@ -42,9 +42,9 @@ class Inverter:
         )
 
     @functools.cached_property
-    def _start(self) -> restyle.Estimate:
+    def _start(self) -> restyle.Reconstruction:
         w = self.generator.w_average[...][None]
-        return restyle.Estimate(w, _synthesise(self.generator, w, self.dtype))
+        return restyle.Reconstruction(w, _synthesise(self.generator, w, self.dtype))
 
     def iterations(self, asked: int | None) -> int:
         if asked is not None and not 1 <= asked <= self._most_iterations:

@@ -23,7 +23,7 @@ def encoder_outputs(encoder, x):
 
 def unseen(generator):
     """The start of an encoder that does not look at the average image."""
-    return restyle.Estimate(generator.w_average[...][None], None)
+    return restyle.Reconstruction(generator.w_average[...][None], None)
 
 
 def recorded_encoder_outputs(case, model):
@@ -36,7 +36,7 @@ def test_backbone_encoder_and_its_loop_match_restyle():
     model = case.convert()
     encoder, generator = jax.device_put((model.part("encoder"), model.part("generator")))
     outputs = recorded_encoder_outputs(case, model)
-    start = restyle.average_estimate(generator, 256, jnp.float32)
+    start = restyle.average_reconstruction(generator, 256, jnp.float32)
     outputs["avg_image"] = channels_first(start.image[0])
     find_latents = jax.jit(restyle.find_latents, static_argnums=5)
     for count in (1, 2, 3):

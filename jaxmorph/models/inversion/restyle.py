@@ -15,20 +15,20 @@ from jaxmorph.models.inversion.encoder import Encoder
 from jaxmorph.models.stylegan2.generator import Generator
 
 
-class Estimate(NamedTuple):
+class Reconstruction(NamedTuple):
     w: Array
     image: Array
 
 
 @functools.partial(jax.jit, static_argnums=(1, 2))
-def average_estimate(generator: Generator, size: int, dtype: DTypeLike) -> Estimate:
+def average_reconstruction(generator: Generator, size: int, dtype: DTypeLike) -> Reconstruction:
     """Where every inversion starts: the average latent and its image, as a batch of one."""
     w = generator.w_average[...][None]
-    return Estimate(w, resize_area(generator(w, dtype=dtype), size))
+    return Reconstruction(w, resize_area(generator(w, dtype=dtype), size))
 
 
-def repeat(estimate: Estimate, count: int) -> Estimate:
-    return Estimate(*(jnp.broadcast_to(part, (count, *part.shape[1:])) for part in estimate))
+def repeat(current: Reconstruction, count: int) -> Reconstruction:
+    return Reconstruction(*(jnp.broadcast_to(part, (count, *part.shape[1:])) for part in current))
 
 
 def encoder_input(encoder: Encoder | E2Style, images: Sequence[Array], dtype: DTypeLike) -> Array:
@@ -37,13 +37,13 @@ def encoder_input(encoder: Encoder | E2Style, images: Sequence[Array], dtype: DT
     ).astype(dtype)
 
 
-def refine(encoder: Encoder, images: Array, estimate: Estimate, dtype: DTypeLike) -> Array:
+def refine(encoder: Encoder, images: Array, current: Reconstruction, dtype: DTypeLike) -> Array:
     """The next latent (Eq. 2 and 3)."""
-    return estimate.w + encoder(encoder_input(encoder, (images, estimate.image), dtype))
+    return current.w + encoder(encoder_input(encoder, (images, current.image), dtype))
 
 
 def first_input(
-    encoder: Encoder | E2Style, start: Estimate, images: Array, dtype: DTypeLike
+    encoder: Encoder | E2Style, start: Reconstruction, images: Array, dtype: DTypeLike
 ) -> Array:
     if isinstance(encoder, E2Style) or encoder.sizes.inputs == 3:
         return encoder_input(encoder, [images], dtype)
@@ -53,7 +53,7 @@ def first_input(
 def find_latents(
     encoder: Encoder | E2Style,
     generator: Generator,
-    start: Estimate,
+    start: Reconstruction,
     images: Array,
     iterations: int,
     dtype: DTypeLike,
@@ -77,7 +77,7 @@ def find_latents(
 
 
 def deepest_features(
-    encoder: Encoder | E2Style, start: Estimate, images: Array, dtype: DTypeLike
+    encoder: Encoder | E2Style, start: Reconstruction, images: Array, dtype: DTypeLike
 ) -> Array:
     """The trunk's last map in the first iteration."""
     trunk = encoder.stages[0].trunk if isinstance(encoder, E2Style) else encoder.trunk

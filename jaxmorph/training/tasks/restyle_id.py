@@ -40,7 +40,7 @@ DIFFERENCE_GAIN = 8.0  # the difference is much fainter than either image
 
 class Frozen(NamedTuple):
     generator: Generator
-    start: restyle.Estimate
+    start: restyle.Reconstruction
     loss: ReconstructionLoss
 
 
@@ -64,7 +64,7 @@ class ReStyleID(Task):
         }
         self._check()
         loss = reconstruction_loss(config, inputs, self.image_size)
-        start = restyle.average_estimate(self.generator, self.image_size, self.dtype)
+        start = restyle.average_reconstruction(self.generator, self.image_size, self.dtype)
         self.frozen = Frozen(self.generator, start, loss)
 
     def blank_example(self) -> Example:
@@ -110,7 +110,7 @@ class ReStyleID(Task):
         rounded = kernels_as(self.dtype, params)  # once, for all iterations
 
         def iteration(
-            carry: tuple[Arrays, restyle.Estimate], keys: tuple[Array, Array | None]
+            carry: tuple[Arrays, restyle.Reconstruction], keys: tuple[Array, Array | None]
         ) -> Any:
             def loss(params: Arrays) -> tuple[Array, Any]:
                 encoder = bind(self.encoder, params | carry[0])
@@ -126,7 +126,7 @@ class ReStyleID(Task):
                     terms["latent"] = jnp.square(w - frozen.start.w).mean((1, 2))
                     terms["loss"] += self.config.latent_penalty * terms["latent"]
                 return terms["loss"].mean(), (
-                    (arrays(encoder, Buffer), restyle.Estimate(w, image)),
+                    (arrays(encoder, Buffer), restyle.Reconstruction(w, image)),
                     terms,
                 )
 
