@@ -10,7 +10,8 @@ import dataclasses
 from ml_collections import ConfigDict
 
 from jaxmorph.losses.weighting import INITIAL
-from jaxmorph.models.ocular.doomgan import CriticSizes, DoomGanSizes
+from jaxmorph.models.ocular.doomgan.autoencoder import DoomGanSizes
+from jaxmorph.models.ocular.doomgan.critic import CriticSizes
 from jaxmorph.training.config import base_config
 from jaxmorph.training.tasks.shared.ocular import add_eye_data
 

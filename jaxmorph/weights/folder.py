@@ -28,7 +28,8 @@ from jaxmorph.models.matchers.dlib_resnet import DlibResNet
 from jaxmorph.models.matchers.facenet import FaceNet
 from jaxmorph.models.matchers.mobilefacenet import MobileFaceNet
 from jaxmorph.models.matchers.sface import SFace
-from jaxmorph.models.ocular.doomgan import Critic, CriticSizes, DoomGan, DoomGanSizes
+from jaxmorph.models.ocular.doomgan.autoencoder import DoomGan, DoomGanSizes
+from jaxmorph.models.ocular.doomgan.critic import Critic, CriticSizes
 from jaxmorph.models.ocular.eye_landmarks import EyeLandmarkNet, EyeLandmarkSizes
 from jaxmorph.models.ocular.iris_unet import IrisUNet, IrisUNetSizes
 from jaxmorph.models.ocular.resnet import ResNet, ResNetSizes

@@ -11,7 +11,7 @@ from jaxmorph.losses.adversarial import r1_penalty
 from jaxmorph.losses.ms_ssim import EXPONENTS
 from jaxmorph.losses.perceptual import feature_error
 from jaxmorph.methods.morph.ocular import morph_batch
-from jaxmorph.models.ocular.doomgan import heatmaps
+from jaxmorph.models.ocular.doomgan.heatmaps import heatmaps
 from jaxmorph.nn.layers import imagenet_normalised
 from tests.support.parity import Case
 

@@ -15,7 +15,7 @@ from jaxmorph.imaging.masks import clone_seamlessly, hull_mask
 from jaxmorph.imaging.warp import warp_between
 from jaxmorph.io.photos import to_bytes, to_signed
 from jaxmorph.methods.batching import gathered
-from jaxmorph.models.ocular.doomgan import DoomGan
+from jaxmorph.models.ocular.doomgan.autoencoder import DoomGan
 from jaxmorph.weights.folder import Model
 
 

@@ -25,7 +25,9 @@ from jaxmorph.losses.ms_ssim import ms_ssim
 from jaxmorph.losses.perceptual import feature_error
 from jaxmorph.models.auxiliary.vgg import Vgg19
 from jaxmorph.models.matchers.base import Matcher
-from jaxmorph.models.ocular.doomgan import Critic, CriticSizes, DoomGan, DoomGanSizes, heatmaps
+from jaxmorph.models.ocular.doomgan.autoencoder import DoomGan, DoomGanSizes
+from jaxmorph.models.ocular.doomgan.critic import Critic, CriticSizes
+from jaxmorph.models.ocular.doomgan.heatmaps import heatmaps
 from jaxmorph.nn.layers import Dropout
 from jaxmorph.nn.variables import Arrays, Buffer, arrays, bind, initialize
 from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree

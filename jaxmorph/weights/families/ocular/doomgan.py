@@ -3,7 +3,8 @@
 import math
 import re
 
-from jaxmorph.models.ocular.doomgan import Critic, CriticSizes, DoomGan, DoomGanSizes
+from jaxmorph.models.ocular.doomgan.autoencoder import DoomGan, DoomGanSizes
+from jaxmorph.models.ocular.doomgan.critic import Critic, CriticSizes
 from jaxmorph.models.ocular.eye_landmarks import EyeLandmarkNet, EyeLandmarkSizes
 from jaxmorph.weights.folder import Model
 from jaxmorph.weights.names import Table, fill, to_flax
