@@ -25,7 +25,7 @@ from jaxmorph.progress import note
 
 DOCUMENT = "The photo in the identity document."
 Live = Annotated[Path | None, Argument(help="A trusted photo of the person who presents it.")]
-Matcher = Annotated[
+MatcherOption = Annotated[
     str | None,
     Option(metavar="NAME_OR_DIR", help="sface, or dlib. Default: sface if it can be had."),
 ]
@@ -86,7 +86,7 @@ def demorph(
         Path | None, Option(metavar="FILE", help="A CSV with the columns document and live.")
     ] = None,
     model: ModelFolder = None,
-    matcher: Matcher = None,
+    matcher: MatcherOption = None,
     threshold: Threshold = None,
     face: FaceChoice = None,
     landmarks: Landmarks = None,
@@ -129,7 +129,7 @@ def detect(
         str | None, Option(metavar="DIR", help="A detector that needs no live capture.")
     ] = None,
     eye: EyeSide = "left",
-    matcher: Matcher = None,
+    matcher: MatcherOption = None,
     threshold: Threshold = None,
     face: FaceChoice = None,
     landmarks: Landmarks = None,
@@ -149,7 +149,7 @@ def trace(
     ],
     live: Live = None,
     top: Annotated[int, Option(help="How many people to list.")] = 5,
-    matcher: Matcher = None,
+    matcher: MatcherOption = None,
     threshold: Threshold = None,
     face: FaceChoice = None,
     landmarks: Landmarks = None,

@@ -15,7 +15,7 @@ from jaxmorph.losses.perceptual import layer_distances
 from jaxmorph.models.auxiliary import bisenet
 from jaxmorph.models.auxiliary.lpips import Lpips
 from jaxmorph.models.auxiliary.mtcnn import Mtcnn
-from jaxmorph.models.matchers.base import Matcher
+from jaxmorph.models.matchers.base import MatcherNetwork
 
 MASKS = ("parser", "oval", "none")
 # An aligned face fills over half of its photo, so a short pyramid and a few candidates find it.
@@ -65,7 +65,7 @@ class ReconstructionLoss(nnx.Module):
     def __init__(
         self,
         settings: LossSettings,
-        matcher: Matcher | None = None,
+        matcher: MatcherNetwork | None = None,
         lpips: Lpips | None = None,
         parser: bisenet.BiSeNet | None = None,
         detector: Mtcnn | None = None,
@@ -77,7 +77,7 @@ class ReconstructionLoss(nnx.Module):
         self, images: Array, dtype: DTypeLike, keys: Array | None = None
     ) -> Description:
         size = images.shape[1]
-        box = jnp.tile(jnp.array((self.matcher or Matcher).face_box), (len(images), 1))
+        box = jnp.tile(jnp.array((self.matcher or MatcherNetwork).face_box), (len(images), 1))
         if (
             keys is not None and self.settings.crop_jitter
         ):  # a moving crop keeps the encoder from merely fooling it

@@ -19,7 +19,7 @@ from jaxmorph.io.photos import to_signed
 from jaxmorph.methods.batching import gathered
 from jaxmorph.methods.subjects import find_subject
 from jaxmorph.methods.table import Opened, open_with
-from jaxmorph.models.matchers.base import Matcher
+from jaxmorph.models.matchers.base import MatcherNetwork
 from jaxmorph.progress import note
 from jaxmorph.weights.catalogue import open_model
 from jaxmorph.weights.convert import SFACE_SHA256, convert_files
@@ -32,7 +32,7 @@ ONNX_OPTIONS = ("bgr", "bytes")
 
 
 @jax.jit
-def _embed(matcher: Matcher, crops: jax.Array) -> jax.Array:
+def _embed(matcher: MatcherNetwork, crops: jax.Array) -> jax.Array:
     with backend.full_precision():  # scores meet thresholds, so they must not depend on the device
         return matcher(to_signed(crops))
 
@@ -48,7 +48,7 @@ class Comparison:
 
 
 @dataclasses.dataclass
-class Recogniser:
+class Matcher:
     embed_crop: Callable[[np.ndarray], np.ndarray]
     crop: Callable[[Any], np.ndarray] = crops.template_crop
     crop_name: str = "112 px template"
@@ -63,7 +63,7 @@ class Recogniser:
     def find(self, photo: np.ndarray, label: str) -> Any:
         return find_subject(photo, label, self.eye)
 
-    def for_eyes(self, eye: str) -> "Recogniser":
+    def for_eyes(self, eye: str) -> "Matcher":
         crop = functools.partial(resize, width=self.side, height=self.side)
         return dataclasses.replace(self, crop=crop, crop_name="eye square", eye=checked_side(eye))
 
@@ -96,9 +96,9 @@ class Recogniser:
         return Comparison(score, threshold, match, self.metric, self.name, self.sha256)
 
 
-def from_model(model: Model, eye: str = "left") -> Recogniser:
+def from_model(model: Model, eye: str = "left") -> Matcher:
     network = jax.device_put(model.part("matcher"))
-    plain = Recogniser(
+    plain = Matcher(
         gathered(functools.partial(_embed, network)),
         threshold=model.about.get("threshold", {}).get("value"),
         name=model.kind,
@@ -137,16 +137,14 @@ def _default_in(*_: object) -> str:
     return "sface"
 
 
-def open_matcher(reference: MatcherReference | None, eye: str = "left") -> Opened[Recogniser]:
+def open_matcher(reference: MatcherReference | None, eye: str = "left") -> Opened[Matcher]:
     """A name, a model folder, `FILE.onnx[:bgr][:bytes]`, or a function from `[B, 112, 112, 3]` uint8 to embeddings."""
     if reference is None:
         reference = default_matcher()
     if callable(reference):
         name = getattr(reference, "__name__", "function")
         return Opened(
-            Recogniser(
-                lambda crop: _checked(reference(crop[None]), "the matcher function"), name=name
-            )
+            Matcher(lambda crop: _checked(reference(crop[None]), "the matcher function"), name=name)
         )
     if (cut := str(reference).lower().find(".onnx")) >= 0 and not Path(reference).is_dir():
         return _from_onnx(
@@ -155,7 +153,7 @@ def open_matcher(reference: MatcherReference | None, eye: str = "left") -> Opene
     return open_with(from_model, reference, ("ocular_matcher", *MATCHER_KINDS), eye=eye)
 
 
-def _from_onnx(path: Path, options: list[str]) -> Opened[Recogniser]:
+def _from_onnx(path: Path, options: list[str]) -> Opened[Matcher]:
     import onnxruntime
 
     if not set(options) <= set(ONNX_OPTIONS):
@@ -190,7 +188,7 @@ def _from_onnx(path: Path, options: list[str]) -> Opened[Recogniser]:
             f"{path}: not a network from one square float image to an embedding ({' '.join(str(error).split())[:200]})"
         ) from error
     crop = functools.partial(crops.template_crop, size=side)
-    recogniser = Recogniser(
+    recogniser = Matcher(
         embed, crop, f"112 px template at {side} px", side, name=path.stem, sha256=sha256
     )
     return Opened(recogniser, ":".join([sha256, *sorted(options)]))

@@ -6,7 +6,7 @@ from pathlib import Path
 from jaxmorph.errors import InputError, check_threshold
 from jaxmorph.io.files import PathLike
 from jaxmorph.methods.detect.differential import Detector, open_detector
-from jaxmorph.methods.matchers import MatcherReference, Recogniser
+from jaxmorph.methods.matchers import Matcher, MatcherReference
 from jaxmorph.methods.table import Opened
 from jaxmorph.scores import threshold_files
 
@@ -36,7 +36,7 @@ def threshold_of(
     return threshold.value
 
 
-def detector_for(matcher: MatcherReference | Recogniser | None, given: GivenThreshold) -> Detector:
+def detector_for(matcher: MatcherReference | Matcher | None, given: GivenThreshold) -> Detector:
     """A file's threshold brings the matcher that it was set under."""
     if not isinstance(given, str | os.PathLike):
         return open_detector(matcher, given)

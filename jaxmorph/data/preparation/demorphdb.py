@@ -23,7 +23,7 @@ from jaxmorph.io.claims import Claim
 from jaxmorph.io.photos import read_notes, write_photo
 from jaxmorph.io.tables.named import parse_share, write_table
 from jaxmorph.io.threads import in_threads
-from jaxmorph.methods.matchers import Recogniser, open_matcher
+from jaxmorph.methods.matchers import Matcher, open_matcher
 from jaxmorph.methods.protocols import Morpher
 from jaxmorph.methods.table import MORPHERS, Opened, look_up, morph_description, open_method
 from jaxmorph.progress import track
@@ -211,7 +211,7 @@ def _blended_people(
 
 
 def _look_alikes(
-    people: list[Person], count: int, matcher: Recogniser, face: Callable[[str], Face]
+    people: list[Person], count: int, matcher: Matcher, face: Callable[[str], Face]
 ) -> Iterator[tuple[Person, Person]]:
     """Each person, with the nearest others of their group who have a second photo to be the live capture."""
     for group in dict.fromkeys(person.group for person in people):

@@ -17,7 +17,7 @@ from jaxmorph.io import claims, files
 from jaxmorph.io.photos import read_photo
 from jaxmorph.io.threads import in_threads
 from jaxmorph.methods.detect.tracing import Enrolled
-from jaxmorph.methods.matchers import Recogniser
+from jaxmorph.methods.matchers import Matcher
 
 FORMAT_VERSION = 1
 STORE = "embeddings.sqlite"
@@ -31,7 +31,7 @@ class Entry(NamedTuple):
     cause: str
 
 
-def enrol(dataset: files.PathLike, matcher: Recogniser) -> Enrolled:
+def enrol(dataset: files.PathLike, matcher: Matcher) -> Enrolled:
     """Only new and changed photos are embedded, and a stopped run goes on where it was."""
     photos = open_photos(dataset)
     if not isinstance(photos, PhotoFiles):
@@ -57,7 +57,7 @@ def enrol(dataset: files.PathLike, matcher: Recogniser) -> Enrolled:
     return Enrolled([subjects[path] for path in paths], paths, embeddings, matcher, failures)
 
 
-def store_folder(dataset: files.PathLike, matcher: Recogniser) -> Path:
+def store_folder(dataset: files.PathLike, matcher: Matcher) -> Path:
     place = str(Path(dataset).expanduser().resolve())
     return files.cache_folder() / "galleries" / files.fingerprint((place, matcher.sha256))[:32]
 
@@ -91,7 +91,7 @@ def _store(folder: Path) -> Iterator[sqlite3.Connection]:
         ) from error
 
 
-def _updated(store: sqlite3.Connection, paths: list[str], matcher: Recogniser) -> dict[str, Entry]:
+def _updated(store: sqlite3.Connection, paths: list[str], matcher: Matcher) -> dict[str, Entry]:
     kept = {os.fsdecode(row[0]): Entry(*row) for row in store.execute("SELECT * FROM entries")}
     by_contents = {
         entry.sha256: entry.embedding for entry in kept.values()

@@ -20,7 +20,7 @@ from jaxmorph.methods.detect.differential import SCORE_VERSION, Detector, open_d
 from jaxmorph.methods.detect.differential_rules import RULES
 from jaxmorph.methods.detect.evidence import Evidence, Features, gather_evidence
 from jaxmorph.methods.detect.verdicts import VERDICTS, Verdict
-from jaxmorph.methods.matchers import Recogniser
+from jaxmorph.methods.matchers import Matcher
 from jaxmorph.methods.table import Opened
 from jaxmorph.metrics.intervals import rate_of
 from jaxmorph.metrics.rates import Threshold
@@ -47,7 +47,7 @@ def open_differential(study: Study) -> Detector:
     return detector
 
 
-def _among(judges: Sequence[Judge], kinds: Sequence[str]) -> Recogniser | None:
+def _among(judges: Sequence[Judge], kinds: Sequence[str]) -> Matcher | None:
     by_kind = {judge.recogniser.kind: judge.recogniser for judge in judges if judge.recogniser}
     return next((by_kind[kind] for kind in kinds if kind in by_kind), None)
 
@@ -58,7 +58,7 @@ def evidence_from(fields: list) -> Evidence:
 
 
 def _evidence(
-    gallery: Gallery, pairs: Sequence[Sequence[str]], matcher: Recogniser
+    gallery: Gallery, pairs: Sequence[Sequence[str]], matcher: Matcher
 ) -> list[Evidence | None]:
     name = DIFFERENTIAL, SCORE_VERSION, matcher.sha256
     found = gallery.measure(

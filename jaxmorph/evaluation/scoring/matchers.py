@@ -16,7 +16,7 @@ from jaxmorph.evaluation.scoring.cache import Gallery, numbers
 from jaxmorph.evaluation.scoring.listed_scores import ListedScores
 from jaxmorph.io import files
 from jaxmorph.io.threads import in_threads
-from jaxmorph.methods.matchers import MatcherReference, Recogniser, open_matcher
+from jaxmorph.methods.matchers import Matcher, MatcherReference, open_matcher
 from jaxmorph.progress import note
 from jaxmorph.weights.kinds import STARTER
 
@@ -33,7 +33,7 @@ class Judge:
     is_similarity: bool
     sha256: str
     about: Mapping[str, Any]
-    recogniser: Recogniser | None = None
+    recogniser: Matcher | None = None
     listed: ListedScores | None = None
 
     @property

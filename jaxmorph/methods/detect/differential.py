@@ -10,7 +10,7 @@ from jaxmorph.methods.detect import verdicts
 from jaxmorph.methods.detect.differential_rules import RULES, Rule
 from jaxmorph.methods.detect.evidence import MOST_AGREEMENT, PROBE_FACTOR, Evidence, gather_evidence
 from jaxmorph.methods.detect.verdicts import Verdict
-from jaxmorph.methods.matchers import MatcherReference, Recogniser, open_matcher
+from jaxmorph.methods.matchers import Matcher, MatcherReference, open_matcher
 
 SCORE_VERSION = 2  # thresholds and results stored for another are not used; a new fit of the rules needs a new one
 SMALLEST_FACTOR = 0.3  # a smaller share would not pass the gate
@@ -22,7 +22,7 @@ TAKEN_OUT = {"sface": 0.21, "dlib": 0.68}
 
 @dataclasses.dataclass(frozen=True)
 class Detector:
-    matcher: Recogniser
+    matcher: Matcher
     rule: Rule
     threshold: float | None = None  # the user's own, which leaves nothing undecided
 
@@ -83,10 +83,10 @@ class Detector:
 
 
 def open_detector(
-    matcher: MatcherReference | Recogniser | None = None, threshold: float | None = None
+    matcher: MatcherReference | Matcher | None = None, threshold: float | None = None
 ) -> Detector:
     check_threshold(threshold)
-    recogniser = matcher if isinstance(matcher, Recogniser) else open_matcher(matcher).tool
+    recogniser = matcher if isinstance(matcher, Matcher) else open_matcher(matcher).tool
     if recogniser.kind not in RULES:
         raise InputError(
             f"{matcher}: verdicts have been fitted for the matchers {' and '.join(RULES)} only"

@@ -18,7 +18,7 @@ from jaxmorph.imaging.masks import hull_mask
 from jaxmorph.imaging.warp import triangulate
 from jaxmorph.methods.demorph.landmark import log_luminance, subtract
 from jaxmorph.methods.detect.same_photo import is_same_photo
-from jaxmorph.methods.matchers import Recogniser
+from jaxmorph.methods.matchers import Matcher
 
 SIDE = 176
 PROBE_FACTOR = 0.6
@@ -55,7 +55,7 @@ class Evidence(NamedTuple):
     is_same_photo: bool
 
 
-def gather_evidence(document: Face, live: Face, matcher: Recogniser) -> Evidence:
+def gather_evidence(document: Face, live: Face, matcher: Matcher) -> Evidence:
     crop = crops.dlib_chip_at if matcher.name == "dlib" else crops.template_crop_at
 
     def both_ways(photo: np.ndarray, shape: np.ndarray) -> np.ndarray:

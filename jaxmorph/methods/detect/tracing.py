@@ -13,7 +13,7 @@ from jaxmorph.faces.finding.landmarks import Face, find_face
 from jaxmorph.io.photos import read_photo
 from jaxmorph.methods.detect import verdicts
 from jaxmorph.methods.detect.differential import Detector
-from jaxmorph.methods.matchers import Recogniser
+from jaxmorph.methods.matchers import Matcher
 
 CHECKED = 5  # of the best people, for a second contributor
 
@@ -45,7 +45,7 @@ class Enrolled:
     subjects: Sequence[str]
     paths: Sequence[str]
     embeddings: np.ndarray = dataclasses.field(repr=False)
-    matcher: Recogniser
+    matcher: Matcher
     failures: dict[str, str] = dataclasses.field(default_factory=dict)  # the cause, by photo
 
     def likeness(self, embedding: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import dataclasses
 from jax import Array
 
 from jaxmorph.imaging.resize import area_filter
-from jaxmorph.models.matchers.base import Matcher
+from jaxmorph.models.matchers.base import MatcherNetwork
 from jaxmorph.models.matchers.irse import Trunk
 from jaxmorph.nn.layers import BatchNorm, Linear, flatten_channels_first, unit_length
 
@@ -18,7 +18,7 @@ class ArcFaceSizes:
     variant: str = "ir_se"
 
 
-class ArcFace(Matcher):
+class ArcFace(MatcherNetwork):
     face_box = (32 / 256, 35 / 256, 220 / 256, 223 / 256)  # ReStyle's crop and pooling
     crop_filter = staticmethod(area_filter)
 

@@ -14,7 +14,7 @@ class FixedSizes:
     """The sizes of a network that comes in one size only."""
 
 
-class Matcher(nnx.Module):
+class MatcherNetwork(nnx.Module):
     crop_size = 112
     # The crop in an FFHQ-aligned photo, in fractions of its side: left, top, right, bottom.
     face_box = (0.1215, 0.1165, 0.8725, 0.8675)

@@ -6,7 +6,7 @@ from flax import nnx
 from jax import Array
 
 from jaxmorph.imaging.resize import resize_area
-from jaxmorph.models.matchers.base import FixedSizes, Matcher
+from jaxmorph.models.matchers.base import FixedSizes, MatcherNetwork
 from jaxmorph.nn.layers import Conv, Linear, max_pool
 
 PIXEL_MEAN = (122.782, 117.001, 104.298)
@@ -39,7 +39,7 @@ class Block(nnx.Module):
         return jax.nn.relu(add_zero_filled(x, y))
 
 
-class DlibResNet(Matcher):
+class DlibResNet(MatcherNetwork):
     crop_size = 150
     face_box = (0.159, 0.258, 0.845, 0.944)
 

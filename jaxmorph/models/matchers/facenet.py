@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from jaxmorph.models.matchers.base import FixedSizes, Matcher
+from jaxmorph.models.matchers.base import FixedSizes, MatcherNetwork
 from jaxmorph.nn.convolution import conv2d
 from jaxmorph.nn.layers import Affine, BatchNorm, Conv, Linear, max_pool, unit_length
 
@@ -68,7 +68,7 @@ REDUCTION_B = [
 ]
 
 
-class FaceNet(Matcher):
+class FaceNet(MatcherNetwork):
     crop_size = 160
     face_box = (0.225, 0.19, 0.775, 0.92)
 

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from jaxmorph.models.matchers.base import FixedSizes, Matcher
+from jaxmorph.models.matchers.base import FixedSizes, MatcherNetwork
 from jaxmorph.nn.layers import BatchNorm, Conv, DepthwiseConv, Linear, PReLUUnit, unit_length
 from jaxmorph.nn.variables import parameter
 
@@ -25,7 +25,7 @@ class InvertedBottleneck(nnx.Module):
         return x + y if x.shape == y.shape else y
 
 
-class MobileFaceNet(Matcher):
+class MobileFaceNet(MatcherNetwork):
     def __init__(self, sizes: FixedSizes) -> None:
         self.sizes = sizes
         self.stem = nnx.Sequential(

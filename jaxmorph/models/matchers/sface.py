@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from jaxmorph.models.matchers.base import FixedSizes, Matcher
+from jaxmorph.models.matchers.base import FixedSizes, MatcherNetwork
 from jaxmorph.nn.layers import (
     BatchNorm,
     Conv,
@@ -23,7 +23,7 @@ WIDTHS = (32, 64, 128, 128, 256, 256, 512, 512, 512, 512, 512, 512, 1024, 1024)
 Unit = functools.partial(PReLUUnit, epsilon=1e-3)
 
 
-class SFace(Matcher):
+class SFace(MatcherNetwork):
     def __init__(self, sizes: FixedSizes) -> None:
         self.sizes = sizes
         self.stem = Unit(Conv(3, WIDTHS[0], 3))

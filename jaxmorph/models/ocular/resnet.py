@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from jaxmorph.models.matchers.base import Matcher
+from jaxmorph.models.matchers.base import MatcherNetwork
 from jaxmorph.nn.layers import ConvNorm, Linear, imagenet_normalised, max_pool, relu, unit_length
 
 EXPANSION = 4
@@ -36,7 +36,7 @@ class Bottleneck(nnx.Module):
         return relu(self.units(x) + (x if self.projection is None else self.projection(x)))
 
 
-class ResNet(Matcher):
+class ResNet(MatcherNetwork):
     def __init__(self, sizes: ResNetSizes) -> None:
         self.sizes, self.crop_size = sizes, sizes.resolution
         self.stem = ConvNorm(3, inputs := sizes.widths[0], 7, stride=2)

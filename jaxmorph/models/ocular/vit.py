@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from jaxmorph.models.matchers.base import Matcher
+from jaxmorph.models.matchers.base import MatcherNetwork
 from jaxmorph.nn.layers import Conv, LayerNorm, Linear, attend, unit_length
 from jaxmorph.nn.variables import parameter
 
@@ -41,7 +41,7 @@ class Block(nnx.Module):
         return x + self.contract(jax.nn.gelu(self.expand(self.mlp_norm(x)), approximate=False))
 
 
-class Vit(Matcher):
+class Vit(MatcherNetwork):
     def __init__(self, sizes: VitSizes) -> None:
         self.sizes, self.crop_size = sizes, sizes.resolution
         self.patches = Conv(3, sizes.width, sizes.patch, stride=sizes.patch, padding=0, bias=True)

@@ -24,7 +24,7 @@ from jaxmorph.losses.identity import morph_identity
 from jaxmorph.losses.ms_ssim import ms_ssim
 from jaxmorph.losses.perceptual import feature_error
 from jaxmorph.models.auxiliary.vgg import Vgg19
-from jaxmorph.models.matchers.base import Matcher
+from jaxmorph.models.matchers.base import MatcherNetwork
 from jaxmorph.models.ocular.doomgan.autoencoder import DoomGan, DoomGanSizes
 from jaxmorph.models.ocular.doomgan.critic import Critic, CriticSizes
 from jaxmorph.models.ocular.doomgan.heatmaps import heatmaps
@@ -56,7 +56,7 @@ def example(eyes: Eyes, index: int, random: np.random.Generator) -> Example:
 
 
 class Frozen(NamedTuple):
-    matcher: Matcher | None
+    matcher: MatcherNetwork | None
     vgg: Vgg19 | None
 
 

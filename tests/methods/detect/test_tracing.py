@@ -11,7 +11,7 @@ import jaxmorph
 from jaxmorph import InputError
 from jaxmorph.data.index.layouts import document_first, open_photos
 from jaxmorph.data.preparation.enrolled import STORE, store_folder
-from jaxmorph.methods.matchers import Recogniser, open_matcher
+from jaxmorph.methods.matchers import Matcher, open_matcher
 from jaxmorph.metrics.restoration import rank_of
 
 
@@ -67,7 +67,7 @@ def test_a_morphs_contributors_are_named(enrolled, sface, run, tmp_path):
 
 
 def test_a_gallery_is_embedded_once_and_follows_its_photos(people, tmp_path, monkeypatch):
-    folder, embedded, embed = shutil.copytree(people, tmp_path / "gallery"), [], Recogniser.embed
+    folder, embedded, embed = shutil.copytree(people, tmp_path / "gallery"), [], Matcher.embed
     (folder / "007/broken.png").write_bytes(b"no picture")
 
     def counting(matcher, face):
@@ -76,7 +76,7 @@ def test_a_gallery_is_embedded_once_and_follows_its_photos(people, tmp_path, mon
         embedded.append(face.label)
         return embed(matcher, face)
 
-    monkeypatch.setattr(Recogniser, "embed", counting)
+    monkeypatch.setattr(Matcher, "embed", counting)
     stopping = True
     with pytest.raises(KeyboardInterrupt):
         jaxmorph.enrol(folder, "dlib")
