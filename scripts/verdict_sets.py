@@ -116,7 +116,7 @@ def morph_attempts(
         path = folder / f"{people.name}-{method}-{criminal}-{accomplice}.png"
         if not path.exists():
             a, b = (gallery.found(people.photos[person][0]) for person in (criminal, accomplice))
-            morph = open_method(MORPHERS, method, None).tool(a, b, 0.5)
+            morph = open_method(MORPHERS, method, None).method(a, b, 0.5)
             write_photo(path, morph, {"description": morph_description(method)})
         lives = people.photos[criminal][1 : 2 if len(pairs) > 200 else 3]
         return [Attempt(method, str(path), live, criminal, accomplice) for live in lives]

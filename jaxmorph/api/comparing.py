@@ -15,7 +15,7 @@ def compare(
 ) -> Any:
     """A `Comparison` of two photos, or a list of them for batches. An ocular matcher cuts `eye` from face photos."""
     opened = open_matcher(matcher, eye)
-    judge = opened.tool
+    judge = opened.method
     value = threshold_of(threshold, matcher, opened, judge.metric == "cosine")
     photos = {"first photo": a, "second photo": b}
     return for_pairs(

@@ -58,7 +58,7 @@ def _alone(documents: Photos, threshold: GivenThreshold, model: PathLike, eye: s
     opened = open_single_detector(model, eye)
     value = threshold_of(threshold, model, opened, is_similarity=True)
     return for_photos(
-        lambda found: opened.tool(found, value), opened.tool.find, documents, "Detecting"
+        lambda found: opened.method(found, value), opened.method.find, documents, "Detecting"
     )
 
 

@@ -92,7 +92,7 @@ def _open(
     model: PathLike | None, iterations: int | None, align: bool
 ) -> tuple[Callable, dict[str, Any]]:
     opened = open_with(Inverter, model, ENCODER_KINDS)
-    reconstruct, size = opened.tool.reconstructing(iterations), opened.tool.photo_size
+    reconstruct, size = opened.method.reconstructing(iterations), opened.method.photo_size
 
     def run(photo: Photo, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, str]:
         """The latent, its image, and any warning."""
@@ -111,6 +111,6 @@ def _open(
 
     return run, {
         "model_sha256": opened.sha256,
-        "iterations": opened.tool.iterations(iterations),
+        "iterations": opened.method.iterations(iterations),
         "aligned": align,
     }

@@ -21,7 +21,7 @@ def find_eye(
     """An `Eye`, or a list for batches: its square `photo` in [-1, 1], and the `landmarks` of `groups` in its pixels."""
     points, finder = (
         chosen_points(groups),
-        open_method(MORPHERS, "ocular-landmark", model, eye=eye, size=size).tool,
+        open_method(MORPHERS, "ocular-landmark", model, eye=eye, size=size).method,
     )
 
     def one(found: Eye) -> Eye:

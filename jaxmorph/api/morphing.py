@@ -103,4 +103,4 @@ def _open(
         if value is not None and (value or name not in OFF_BY_DEFAULT)
     }
     opened = open_method(MORPHERS, method, model, **options)
-    return opened.tool, morph_recipe(method, alpha, opened, options)
+    return opened.method, morph_recipe(method, alpha, opened, options)

@@ -31,7 +31,7 @@ from jaxmorph.io.claims import Claim, claim_folder
 from jaxmorph.methods.demorph.pipeline import Demorphing, check_factor
 from jaxmorph.methods.detect import single_image
 from jaxmorph.methods.detect.differential import Detector
-from jaxmorph.methods.table import DEMORPHERS, MORPHERS, Choice, open_method, parse_choice
+from jaxmorph.methods.table import DEMORPHERS, MORPHERS, MethodChoice, open_method, parse_choice
 from jaxmorph.progress import note
 from jaxmorph.scores.threshold_files import DIFFERENTIAL, check_names, check_rates, read_thresholds
 from jaxmorph.weights.catalogue import open_model
@@ -120,7 +120,7 @@ def claimed(folder: Path, overwrite: bool = False) -> Iterator[Claim]:
 class Evaluation:
     """Everything is opened first, so that a bad setting is refused before the long work."""
 
-    def __init__(self, study: Study, morphers: list[Choice]) -> None:
+    def __init__(self, study: Study, morphers: list[MethodChoice]) -> None:
         self.study, self.morphers, plan, eye = study, morphers, study.plan, study.gallery.eye
         outputs.check_outputs(study)
         for judge in study.panel.judges:
@@ -157,7 +157,7 @@ class Evaluation:
                 f"--by {min(unknown)}: the data set's columns are {', '.join(sorted(columns))}"
             )
 
-    def _open_demorphers(self, detector: Detector) -> list[tuple[Choice, Demorphing]]:
+    def _open_demorphers(self, detector: Detector) -> list[tuple[MethodChoice, Demorphing]]:
         plan, demorphers = self.study.plan, []
         for text in dict.fromkeys(USUAL_DEMORPHERS if plan.demorphers is None else plan.demorphers):
             choice = parse_choice(text, DEMORPHERS, {"factor": float})

@@ -2,17 +2,14 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
-from typing import Any, NoReturn
+from collections.abc import Iterator, Sequence
+from typing import Any, NoReturn, Protocol, TypeAlias, cast
 
 import numpy as np
 
 from jaxmorph.errors import InputError
+from jaxmorph.io.files import PathLike
 from jaxmorph.io.photos import read_photo, to_bytes
-
-Photos = (
-    Any  # a path, an `[H, W, 3]` array or a `Photo`; a sequence of those; or a `[B, H, W, 3]` array
-)
 
 SMALLEST_SIDE = 16
 
@@ -75,6 +72,36 @@ class Photo:
         return np.ascontiguousarray(to_bytes(array))
 
 
+class PhotoArray(Protocol):
+    """A NumPy or JAX array: `[H, W, 3]` RGB, of uint8 or of floats in [-1, 1]."""
+
+    @property
+    def dtype(self) -> Any: ...
+
+    @property
+    def ndim(self) -> int: ...
+
+
+OnePhoto: TypeAlias = PathLike | PhotoArray | Photo
+
+
+class PhotoList(Protocol):
+    """A list or tuple of photos, which may be the results of an earlier call.
+
+    `Sequence` would not do, because to a type checker a string is a sequence of paths.
+    """
+
+    def __iter__(self) -> Iterator[OnePhoto | Failure]: ...
+
+    def __contains__(self, value: object, /) -> bool: ...
+
+    def count(self, value: Any, /) -> int: ...
+
+
+# A `[B, H, W, 3]` array is taken as a list too, though a type checker sees one photo in it.
+Photos: TypeAlias = OnePhoto | PhotoList
+
+
 def is_path(value: Any) -> bool:
     return isinstance(value, str | os.PathLike)
 
@@ -90,7 +117,7 @@ def is_single(photos: Photos) -> bool:
 
 
 def list_photos(photos: Photos, name: str = "photo") -> list[Photo]:
-    sources = [photos] if is_single(photos) else list(photos)
+    sources = [photos] if is_single(photos) else list(cast(PhotoList, photos))
     if not sources:
         raise InputError(f"no {name} was given")
     listed = [source if isinstance(source, Photo) else Photo(source) for source in sources]

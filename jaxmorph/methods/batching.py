@@ -18,7 +18,7 @@ _device = threading.Condition()  # one batch runs at a time, so that the next fi
 _busy = threading.Event()
 
 
-def gathered(function: Callable[..., Any], size: int | None = None) -> Callable[..., Any]:
+def auto_batched(function: Callable[..., Any], size: int | None = None) -> Callable[..., Any]:
     """Turns a function of batches into one of single rows. Calls from several threads share batches of one size."""
     size = size or backend.inference_batch()
     threads.use_at_least(3 * size)
@@ -56,7 +56,9 @@ def gathered(function: Callable[..., Any], size: int | None = None) -> Callable[
     return call
 
 
-def remembered(function: Callable[[np.ndarray], Any], most: int) -> Callable[[np.ndarray], Any]:
+def cached_by_content(
+    function: Callable[[np.ndarray], Any], most: int
+) -> Callable[[np.ndarray], Any]:
     """`function`, computed once for each of the latest arrays, however many threads ask. People recur in pairs."""
     lock = threading.Lock()
     slot: Any = functools.lru_cache(most)(lambda key: (threading.Lock(), []))

@@ -10,7 +10,7 @@ from jax.typing import DTypeLike
 from jaxmorph import backend
 from jaxmorph.errors import InputError
 from jaxmorph.io.photos import to_signed
-from jaxmorph.methods.batching import gathered
+from jaxmorph.methods.batching import auto_batched
 from jaxmorph.models.inversion import restyle
 from jaxmorph.models.inversion.encoder import Encoder
 from jaxmorph.models.stylegan2.generator import Generator
@@ -78,4 +78,4 @@ class Inverter:
             w = self.latents(photos, iterations)
             return w, np.clip(self.synthesise(w), -1, 1)
 
-        return gathered(run)
+        return auto_batched(run)

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxmorph.imaging.warp import resize
 from jaxmorph.io.photos import to_signed
-from jaxmorph.methods.batching import gathered
+from jaxmorph.methods.batching import auto_batched
 from jaxmorph.weights.folder import Model
 
 _logits = jax.jit(lambda network, squares: network(to_signed(squares)))
@@ -18,7 +18,7 @@ class IrisSegmenter:
     def __init__(self, model: Model) -> None:
         network = model.part("segmenter")
         self.side = network.sizes.resolution
-        self._logits = gathered(functools.partial(_logits, jax.device_put(network)))
+        self._logits = auto_batched(functools.partial(_logits, jax.device_put(network)))
 
     def __call__(self, square: np.ndarray) -> np.ndarray:
         """The visible iris, as a mask of the square's size."""

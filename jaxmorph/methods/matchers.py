@@ -16,7 +16,7 @@ from jaxmorph.faces.eyes import checked_side
 from jaxmorph.imaging.warp import resize
 from jaxmorph.io import files
 from jaxmorph.io.photos import to_signed
-from jaxmorph.methods.batching import gathered
+from jaxmorph.methods.batching import auto_batched
 from jaxmorph.methods.subjects import find_subject
 from jaxmorph.methods.table import Opened, open_with
 from jaxmorph.models.matchers.base import MatcherNetwork
@@ -99,7 +99,7 @@ class Matcher:
 def from_model(model: Model, eye: str = "left") -> Matcher:
     network = jax.device_put(model.part("matcher"))
     plain = Matcher(
-        gathered(functools.partial(_embed, network)),
+        auto_batched(functools.partial(_embed, network)),
         threshold=model.about.get("threshold", {}).get("value"),
         name=model.kind,
         kind=model.kind,

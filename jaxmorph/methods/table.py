@@ -71,12 +71,12 @@ DEMORPHERS: dict[str, Method[Demorpher]] = {
 
 @dataclasses.dataclass(frozen=True)
 class Opened(Generic[Tool]):
-    tool: Tool
+    method: Tool
     sha256: str = ""  # of its model
     about: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
 
-class Choice(NamedTuple):
+class MethodChoice(NamedTuple):
     """A method as a list names it: `wafusion`, or with options, `wafusion:levels=2:no-averaging`."""
 
     label: str
@@ -92,7 +92,7 @@ def look_up(table: Mapping[str, Method[Tool]], name: str) -> Method[Tool]:
 
 def parse_choice(
     text: str, table: Mapping[str, Method], extra: Mapping[str, type] | None = None
-) -> Choice:
+) -> MethodChoice:
     name, *settings = (part.strip() for part in text.lower().split(":"))
     types, options = {**look_up(table, name).options, **(extra or {})}, dict[str, Any]()
     for setting in settings:
@@ -112,7 +112,7 @@ def parse_choice(
             raise InputError(
                 f"{text}: {value!r} is not a number of the kind that {key} takes"
             ) from error
-    return Choice(":".join([name, *settings]), name, options)
+    return MethodChoice(":".join([name, *settings]), name, options)
 
 
 def open_method(

@@ -112,7 +112,7 @@ def view_of(found: Face | np.ndarray) -> tuple[bool, np.ndarray]:
 
 def plain_auditor(eye: str = "", read: Callable[[str], Face] | None = None) -> Auditor:
     """By dlib's matcher, keeping nothing. `read` finds the face in a file that knows where it is."""
-    matcher = None if eye else open_matcher("dlib").tool
+    matcher = None if eye else open_matcher("dlib").method
 
     def look(path: str) -> Look | str:
         try:

@@ -85,7 +85,7 @@ def build(claim: Claim, recipe: Recipe) -> int:
     people = _people(folder, plain_auditor(read=lambda path: read_face(Path(path))))
     people += _blended_people(folder, people, recipe.blended, face)
     matcher, shares, random = (
-        open_matcher(recipe.matcher).tool,
+        open_matcher(recipe.matcher).method,
         recipe.shares(),
         np.random.default_rng(0),
     )
@@ -101,7 +101,7 @@ def build(claim: Claim, recipe: Recipe) -> int:
         ]
         path = f"morphs/{method}-{files.fingerprint(made_from)[:16]}.png"
         if not (folder / path).exists():
-            photo = morphers[method].tool(face(a["path"]), face(b["path"]), 1 - factor)
+            photo = morphers[method].method(face(a["path"]), face(b["path"]), 1 - factor)
             write_photo(
                 folder / path,
                 photo,

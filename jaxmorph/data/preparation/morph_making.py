@@ -12,7 +12,7 @@ from jaxmorph.io import files
 from jaxmorph.io.jobs import Batch, BatchResult, Job, finder
 from jaxmorph.io.tables.named import parse_share
 from jaxmorph.methods.protocols import Morpher
-from jaxmorph.methods.table import MORPHERS, Choice, Opened, morph_description, parse_choice
+from jaxmorph.methods.table import MORPHERS, MethodChoice, Opened, morph_description, parse_choice
 
 
 def morph_recipe(
@@ -34,7 +34,7 @@ def make_morphs(batch: Batch, morpher: Morpher, description: str = "Morphing") -
     return batch.run(one, description)
 
 
-def parse_morphers(texts: Sequence[str], cohort: Cohort, eye: str) -> list[Choice]:
+def parse_morphers(texts: Sequence[str], cohort: Cohort, eye: str) -> list[MethodChoice]:
     choices = list(
         {(choice := parse_choice(text, MORPHERS)).label: choice for text in texts}.values()
     )
@@ -49,7 +49,9 @@ def parse_morphers(texts: Sequence[str], cohort: Cohort, eye: str) -> list[Choic
     ]
 
 
-def plan_morphs(choice: Choice, pairs: Sequence[Morph], factors: Sequence[float]) -> list[Morph]:
+def plan_morphs(
+    choice: MethodChoice, pairs: Sequence[Morph], factors: Sequence[float]
+) -> list[Morph]:
     """One morph serves both people as the criminal, unless its shares are unequal or it has one person's frame."""
     morphs = []
     for factor, pair in itertools.product(factors, pairs):
@@ -67,7 +69,7 @@ def plan_morphs(choice: Choice, pairs: Sequence[Morph], factors: Sequence[float]
 
 
 def draw_morphs(
-    morphs: Sequence[Morph], choice: Choice, opened: Opened[Morpher], folder: Path
+    morphs: Sequence[Morph], choice: MethodChoice, opened: Opened[Morpher], folder: Path
 ) -> list[Morph]:
     """The planned morphs with their paths under `folder`, or their errors. Finished ones are kept."""
     jobs = []
@@ -86,7 +88,7 @@ def draw_morphs(
             )
         )
     batch = Batch(folder / files.safe_name(choice.label), jobs)
-    make_morphs(batch, opened.tool, f"Morphing by {choice.label}")
+    make_morphs(batch, opened.method, f"Morphing by {choice.label}")
     return [
         dataclasses.replace(
             morph, path="" if job.error else str(batch.picture(job)), error=job.error

@@ -21,9 +21,9 @@ from jaxmorph.metrics.rates import ErrorCurve
 
 def open_for(gallery: Gallery, reference: PathLike) -> Opened[SingleImageDetector]:
     opened = open_single_detector(reference, gallery.eye or "left")
-    if opened.tool.eye != gallery.eye:
+    if opened.method.eye != gallery.eye:
         raise InputError(
-            f"{reference}: is a detector for {'eyes' if opened.tool.eye else 'faces'}, unlike this run"
+            f"{reference}: is a detector for {'eyes' if opened.method.eye else 'faces'}, unlike this run"
         )
     return opened
 
@@ -35,7 +35,7 @@ def single_image_scores(
         gallery.measure(
             opened.sha256,
             [[path] for path in paths],
-            lambda found: opened.tool(found).morph_score,
+            lambda found: opened.method(found).morph_score,
             "Detecting",
         )
     )

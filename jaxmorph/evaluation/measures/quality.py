@@ -61,7 +61,7 @@ def _likeness(study: Study, pairs: Sequence[Sequence[str]]) -> dict[str, np.ndar
         study.models["lpips"] = opened = open_with(
             _lpips_of, study.plan.models["lpips"], ("lpips",)
         )
-        measures["lpips"] = opened.sha256, opened.tool
+        measures["lpips"] = opened.sha256, opened.method
 
     def measure(*found: Any) -> list[float]:
         a, b = map(_square, found)
@@ -115,10 +115,10 @@ def _ocular(study: Study, morphs: Sequence[Morph], documents: pd.DataFrame) -> p
     regularity = gallery.measure(
         ("ir", segmenter.sha256),
         paths,
-        lambda eye: ocular.iris_regularity(segmenter.tool(eye)),
+        lambda eye: ocular.iris_regularity(segmenter.method(eye)),
         "Segmenting irises",
     )
-    locate = landmarks.tool.finder.landmarks  # type: ignore[attr-defined]
+    locate = landmarks.method.finder.landmarks  # type: ignore[attr-defined]
     trios = [(morph.path, *morph.sources) for morph in morphs]
     points = gallery.measure(
         ("points", landmarks.sha256),

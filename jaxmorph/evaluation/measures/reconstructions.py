@@ -11,7 +11,7 @@ from jaxmorph.faces.alignment import align
 from jaxmorph.io.jobs import Batch, Job
 from jaxmorph.io.photos import to_bytes
 from jaxmorph.methods.inversion import DESCRIPTION, Inverter
-from jaxmorph.methods.table import Choice, open_with
+from jaxmorph.methods.table import MethodChoice, open_with
 from jaxmorph.weights.kinds import ENCODER_KINDS
 
 MOST_PEOPLE = 100
@@ -23,7 +23,7 @@ def _table(people: Sequence[str], documents: Sequence[str], sources: Sequence[st
     )
 
 
-def self_morphs(study: Study, choice: Choice, people: Sequence[str]) -> pd.DataFrame:
+def self_morphs(study: Study, choice: MethodChoice, people: Sequence[str]) -> pd.DataFrame:
     """They go through all that a morph does, but hold one person. A detector that flags them has learned the tool."""
     pairs = [pair_of(study.cohort, person, person) for person in people[:MOST_PEOPLE]]
     made = draw_morphs(
@@ -46,13 +46,13 @@ def inversions(study: Study, people: Sequence[str]) -> dict[str, pd.DataFrame]:
     }
 
     def after(iterations: int) -> pd.DataFrame:
-        reconstruct = opened.tool.reconstructing(iterations)
+        reconstruct = opened.method.reconstructing(iterations)
         recipe = {"model_sha256": opened.sha256, "iterations": iterations}
         jobs = [Job(path, Path(path).stem, [Path(path)], recipe) for path in owners]
         batch = Batch(study.folder / "inversions" / str(iterations), jobs)
 
         def one(job: Job, _: list[bytes]) -> None:
-            photo = align(study.gallery.found(job.label), opened.tool.photo_size).photo  # type: ignore[arg-type]
+            photo = align(study.gallery.found(job.label), opened.method.photo_size).photo  # type: ignore[arg-type]
             batch.finish(job, to_bytes(reconstruct(photo)[1]), DESCRIPTION)
 
         study.gallery.failures |= batch.run(one, "Inverting").failures
@@ -64,5 +64,5 @@ def inversions(study: Study, people: Sequence[str]) -> dict[str, pd.DataFrame]:
 
     return {
         f"inversion, iteration {count}": after(count)
-        for count in range(1, opened.tool.iterations(None) + 1)
+        for count in range(1, opened.method.iterations(None) + 1)
     }

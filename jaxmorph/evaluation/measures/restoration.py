@@ -21,7 +21,7 @@ from jaxmorph.io.jobs import Batch, Job
 from jaxmorph.io.photos import to_bytes
 from jaxmorph.methods.demorph.pipeline import Demorphing
 from jaxmorph.methods.detect.evidence import gather_evidence
-from jaxmorph.methods.table import Choice
+from jaxmorph.methods.table import MethodChoice
 from jaxmorph.metrics.intervals import mean_of, rate_of
 from jaxmorph.metrics.rates import oriented
 from jaxmorph.metrics.restoration import accuracy_curve, is_restored, margins, rank_of
@@ -35,7 +35,7 @@ STEERED = (
 
 
 def demorphed(
-    study: Study, attempts: pd.DataFrame, choice: Choice, run: Demorphing, corruption: str
+    study: Study, attempts: pd.DataFrame, choice: MethodChoice, run: Demorphing, corruption: str
 ) -> pd.DataFrame:
     """`attempts`, which have the detector's `verdict`, with each `output` and the factor that was `taken`."""
     factor, rows = choice.options.get("factor"), attempts.to_dict("records")

@@ -100,12 +100,12 @@ def _open(reference: MatcherReference, eye: str) -> Judge:
     if not callable(reference) and Path(reference).suffix.lower() in (".csv", ".tsv", ".txt"):
         return _from_scores(Path(reference))
     opened = open_matcher(reference, eye or "left")
-    if bool(opened.tool.eye) != bool(eye):
+    if bool(opened.method.eye) != bool(eye):
         if opened.about:
             raise InputError(
-                f"{reference}: is a matcher of {'eyes' if opened.tool.eye else 'faces'}, unlike this run"
+                f"{reference}: is a matcher of {'eyes' if opened.method.eye else 'faces'}, unlike this run"
             )
-        opened = dataclasses.replace(opened, tool=opened.tool.for_eyes(eye))
+        opened = dataclasses.replace(opened, method=opened.method.for_eyes(eye))
     if callable(reference):  # nothing says whether it has changed since the last run
         name, sha256 = (
             getattr(reference, "__name__", "function").strip("<>"),
@@ -113,7 +113,7 @@ def _open(reference: MatcherReference, eye: str) -> Judge:
         )
     else:
         name, sha256 = model_name(reference), opened.sha256
-    return Judge(name, opened.tool.metric == "cosine", sha256, opened.about, opened.tool)
+    return Judge(name, opened.method.metric == "cosine", sha256, opened.about, opened.method)
 
 
 def _from_scores(path: Path) -> Judge:

@@ -8,7 +8,7 @@ from jaxmorph import backend
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.io.photos import to_bytes
-from jaxmorph.methods.batching import gathered
+from jaxmorph.methods.batching import auto_batched
 from jaxmorph.methods.inversion import Inverter
 from jaxmorph.methods.protocols import Recovered
 from jaxmorph.models.dmfp import FACTORS, Dmfp
@@ -36,7 +36,7 @@ class DmfpDemorpher:
     def __init__(self, model: Model) -> None:
         self.inverter = Inverter(model)
         self.network = jax.device_put(model.part("predictor"))
-        self._demorph = gathered(self.demorph_batch)
+        self._demorph = auto_batched(self.demorph_batch)
 
     def demorph_batch(
         self, documents: np.ndarray, lives: np.ndarray, given: np.ndarray

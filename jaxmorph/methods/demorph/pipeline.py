@@ -59,7 +59,7 @@ class Demorphing:
                 image=to_signed(document.photo),
                 demorphed=False,
             )
-        recovered = self.opened.tool(
+        recovered = self.opened.method(
             document, mirrored(live) if verdict.mirrored else live, factor, verdict.factor or 0
         )
         if _lost_its_face(recovered, document):

@@ -10,7 +10,7 @@ from jaxmorph import backend
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.io.photos import to_bytes, to_signed
-from jaxmorph.methods.batching import gathered
+from jaxmorph.methods.batching import auto_batched
 from jaxmorph.methods.inversion import Inverter
 from jaxmorph.methods.protocols import Recovered
 from jaxmorph.models.inversion.encoder import Encoder
@@ -32,7 +32,7 @@ class StyleDemorpher:
     def __init__(self, model: Model) -> None:
         self.inverter = Inverter(model)
         self.network = jax.device_put(model.part("demorpher"))
-        self._demorph = gathered(self.demorph_batch)
+        self._demorph = auto_batched(self.demorph_batch)
 
     def demorph_batch(
         self, documents: np.ndarray, lives: np.ndarray, gains: np.ndarray

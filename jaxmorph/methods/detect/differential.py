@@ -86,7 +86,7 @@ def open_detector(
     matcher: MatcherReference | Matcher | None = None, threshold: float | None = None
 ) -> Detector:
     check_threshold(threshold)
-    recogniser = matcher if isinstance(matcher, Matcher) else open_matcher(matcher).tool
+    recogniser = matcher if isinstance(matcher, Matcher) else open_matcher(matcher).method
     if recogniser.kind not in RULES:
         raise InputError(
             f"{matcher}: verdicts have been fitted for the matchers {' and '.join(RULES)} only"

@@ -16,7 +16,7 @@ from jaxmorph.imaging.warp import resize
 from jaxmorph.io.files import PathLike
 from jaxmorph.io.photos import to_signed
 from jaxmorph.io.threads import in_threads
-from jaxmorph.methods.batching import gathered
+from jaxmorph.methods.batching import auto_batched
 from jaxmorph.methods.detect import textures
 from jaxmorph.methods.detect.verdicts import Verdict, by_score
 from jaxmorph.methods.subjects import find_subject
@@ -55,7 +55,7 @@ class SingleImageDetector:
         network, self.eye = model.part("detector"), checked_side(eye) * model.is_ocular
         if model.kind == "mad_densenet":
             self.side = network.sizes.resolution
-            self.score = gathered(functools.partial(_probability, jax.device_put(network)))
+            self.score = auto_batched(functools.partial(_probability, jax.device_put(network)))
         else:
             self.side, self.score = TEXTURE_SIDE, lambda crop: network(_features(network)(crop))
 

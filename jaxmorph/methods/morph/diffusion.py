@@ -13,7 +13,7 @@ from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.imaging.haar import haar, inverse_haar
 from jaxmorph.io.photos import to_bytes, to_signed
-from jaxmorph.methods.batching import gathered, remembered
+from jaxmorph.methods.batching import auto_batched, cached_by_content
 from jaxmorph.methods.protocols import FaceMorpher
 from jaxmorph.models.diffae import diffusion
 from jaxmorph.models.diffae.autoencoder import DiffAe, UNet
@@ -112,12 +112,12 @@ class DiffAeMorpher(FaceMorpher):
             network, *paths(solver, (encode_steps, decode_steps), depth, network.sizes.depth)
         )
         self.side, self.averaging = network.sizes.resolution, averaging
-        self._semantic = remembered(gathered(codec.semantic, size), 4096)
+        self._semantic = cached_by_content(auto_batched(codec.semantic, size), 4096)
         self._to_noise, self._to_image = (
-            gathered(codec.to_noise, size),
-            gathered(codec.to_images, size),
+            auto_batched(codec.to_noise, size),
+            auto_batched(codec.to_images, size),
         )
-        self._own_noise = remembered(
+        self._own_noise = cached_by_content(
             lambda x: self._to_noise(x, self._semantic(x)), REMEMBERED_PIXELS // self.side**2
         )
 

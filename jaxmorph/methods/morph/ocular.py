@@ -14,7 +14,7 @@ from jaxmorph.faces.eyes import Eye
 from jaxmorph.imaging.masks import clone_seamlessly, hull_mask
 from jaxmorph.imaging.warp import warp_between
 from jaxmorph.io.photos import to_bytes, to_signed
-from jaxmorph.methods.batching import gathered
+from jaxmorph.methods.batching import auto_batched
 from jaxmorph.models.ocular.doomgan.autoencoder import DoomGan
 from jaxmorph.weights.folder import Model
 
@@ -59,7 +59,7 @@ class DoomGanMorpher(EyeMorpher):
         sigma = network.sizes.heatmap_sigma if heatmap_sigma is None else float(heatmap_sigma)
         if not 0 < sigma < self.size:
             raise InputError(f"heatmap-sigma {sigma}: must be above 0, in pixels")
-        self._morph = gathered(
+        self._morph = auto_batched(
             functools.partial(morph_batch, jax.device_put(network), sigma),
             backend.inference_batch(16),
         )

@@ -5,7 +5,7 @@ import numpy as np
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.io.photos import to_bytes
-from jaxmorph.methods.batching import gathered, remembered
+from jaxmorph.methods.batching import auto_batched, cached_by_content
 from jaxmorph.methods.inversion import Inverter
 from jaxmorph.methods.protocols import FaceMorpher
 from jaxmorph.weights.folder import Model
@@ -16,8 +16,8 @@ class StyleGanMorpher(FaceMorpher):
         inverter = Inverter(model)
         self.size = inverter.photo_size
         self._latent, self._image = (
-            remembered(gathered(inverter.latents), 4096),
-            gathered(inverter.synthesise),
+            cached_by_content(auto_batched(inverter.latents), 4096),
+            auto_batched(inverter.synthesise),
         )
 
     def __call__(self, a: Face, b: Face, alpha: float) -> np.ndarray:

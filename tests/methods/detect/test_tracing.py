@@ -96,7 +96,7 @@ def test_a_gallery_is_embedded_once_and_follows_its_photos(people, tmp_path, mon
         second.embeddings[0], first.embeddings[0]
     )
     assert np.array_equal(second.embeddings[second.subjects.index("renamed")], first.embeddings[1])
-    store = store_folder(folder, open_matcher("dlib").tool) / STORE
+    store = store_folder(folder, open_matcher("dlib").method) / STORE
     assert sqlite3.connect(store).execute("SELECT count(*) FROM entries").fetchone() == (8,)
     assert first.embeddings[2].tobytes() not in store.read_bytes()
 
