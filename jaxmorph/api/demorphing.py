@@ -7,9 +7,10 @@ from jaxmorph.data.index.pairs import pair_jobs, read_pairs
 from jaxmorph.faces.finding.landmarks import Face, find_face
 from jaxmorph.imaging.arrays import Photos
 from jaxmorph.io.files import PathLike
-from jaxmorph.io.jobs import Batch, BatchResult, Job, finder
+from jaxmorph.io.jobs import Job, JobRunner, cached_finder
 from jaxmorph.io.photos import to_bytes, write_photo
-from jaxmorph.io.tables.named import parse_share
+from jaxmorph.io.status import BatchResult
+from jaxmorph.io.tables.cells import parse_share
 from jaxmorph.methods.demorph.pipeline import Demorphed, Demorphing, check_factor
 from jaxmorph.methods.matchers import MatcherReference
 
@@ -71,8 +72,8 @@ def demorph_pairs(
     recipe = run.recipe | {"use_factor": factor, "face": face}
     jobs = pair_jobs(read_pairs(Path(pairs), ("document", "live")), recipe, "use_factor")
     batch, read_face = (
-        Batch(Path(out), jobs, [Path(pairs)], overwrite=overwrite),
-        finder(choosing(find_face, face)),
+        JobRunner(Path(out), jobs, [Path(pairs)], overwrite=overwrite),
+        cached_finder(choosing(find_face, face)),
     )
 
     def one(job: Job, contents: list[bytes]) -> None:

@@ -11,8 +11,9 @@ from jaxmorph.faces import alignment
 from jaxmorph.faces.finding.landmarks import find_face
 from jaxmorph.imaging.arrays import Failure, Photo, Photos, is_path, is_single, list_photos
 from jaxmorph.io.files import PathLike
-from jaxmorph.io.jobs import Batch, BatchResult, Job
+from jaxmorph.io.jobs import Job, JobRunner
 from jaxmorph.io.photos import decode_photo, to_bytes
+from jaxmorph.io.status import BatchResult
 from jaxmorph.methods.inversion import DESCRIPTION, Inverter
 from jaxmorph.methods.table import open_with
 from jaxmorph.progress import note
@@ -62,7 +63,7 @@ def invert_files(
         Job(label, Path(photo.source).stem, [Path(photo.source)], recipe | _choice(photo))
         for label, photo in by_label.items()
     ]
-    batch = Batch(Path(out), jobs, companion=".npy", overwrite=overwrite)
+    batch = JobRunner(Path(out), jobs, companion=".npy", overwrite=overwrite)
 
     def one(job: Job, contents: list[bytes]) -> None:
         latent, image, warning = run(by_label[job.label], decode_photo(contents[0], job.label)[0])

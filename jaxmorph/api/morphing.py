@@ -10,8 +10,9 @@ from jaxmorph.data.preparation.morph_making import make_morphs, morph_recipe
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.arrays import Photos
 from jaxmorph.io.files import PathLike
-from jaxmorph.io.jobs import Batch, BatchResult
+from jaxmorph.io.jobs import JobRunner
 from jaxmorph.io.photos import to_signed, write_photo
+from jaxmorph.io.status import BatchResult
 from jaxmorph.methods.protocols import Morpher
 from jaxmorph.methods.table import MORPHERS, morph_description, open_method
 
@@ -71,7 +72,7 @@ def morph_pairs(
         job.columns |= {name: _seen_from(folder, path) for name, path in places.items()} | {
             "method": method
         }
-    return make_morphs(Batch(folder, jobs, [table], overwrite=overwrite), morpher)
+    return make_morphs(JobRunner(folder, jobs, [table], overwrite=overwrite), morpher)
 
 
 def _seen_from(folder: Path, path: Path) -> str:

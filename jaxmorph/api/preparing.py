@@ -7,7 +7,7 @@ from jaxmorph.data.preparation.prepare import RECORDS, preparing
 from jaxmorph.data.sources import prepared as sources
 from jaxmorph.errors import InputError
 from jaxmorph.io.files import PathLike
-from jaxmorph.io.jobs import BatchResult
+from jaxmorph.io.status import BatchResult
 from jaxmorph.progress import note
 
 

@@ -29,7 +29,7 @@ MatcherOption = Annotated[
     str | None,
     Option(metavar="NAME_OR_DIR", help="sface, or dlib. Default: sface if it can be had."),
 ]
-Threshold = Annotated[
+ThresholdOption = Annotated[
     str | None,
     Option(
         "--threshold",
@@ -50,7 +50,7 @@ def compare(
         ),
     ] = None,
     eye: EyeSide = "left",
-    threshold: Threshold = None,
+    threshold: ThresholdOption = None,
     face: FaceChoice = None,
     landmarks: Landmarks = None,
     json: Json = False,
@@ -87,7 +87,7 @@ def demorph(
     ] = None,
     model: ModelFolder = None,
     matcher: MatcherOption = None,
-    threshold: Threshold = None,
+    threshold: ThresholdOption = None,
     face: FaceChoice = None,
     landmarks: Landmarks = None,
     overwrite: Overwrite = False,
@@ -130,7 +130,7 @@ def detect(
     ] = None,
     eye: EyeSide = "left",
     matcher: MatcherOption = None,
-    threshold: Threshold = None,
+    threshold: ThresholdOption = None,
     face: FaceChoice = None,
     landmarks: Landmarks = None,
     overwrite: Overwrite = False,
@@ -150,7 +150,7 @@ def trace(
     live: Live = None,
     top: Annotated[int, Option(help="How many people to list.")] = 5,
     matcher: MatcherOption = None,
-    threshold: Threshold = None,
+    threshold: ThresholdOption = None,
     face: FaceChoice = None,
     landmarks: Landmarks = None,
     json: Json = False,

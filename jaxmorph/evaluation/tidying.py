@@ -1,7 +1,8 @@
 """A person who has left the data set leaves the evaluation's folder: their morphs, demorphs and embeddings."""
 
 from jaxmorph.evaluation.plan import Study
-from jaxmorph.io.jobs import STATUS, forget_results
+from jaxmorph.io.jobs import forget_results
+from jaxmorph.io.status import STATUS
 
 PICTURE_FOLDERS = (
     "morphs",

@@ -14,38 +14,13 @@ from jaxmorph.errors import InputError
 from jaxmorph.io import files
 from jaxmorph.io.claims import Claim, claim_folder
 from jaxmorph.io.photos import decode_photo, read_notes, write_photo
-from jaxmorph.io.tables.named import has_columns, read_table, write_table
+from jaxmorph.io.status import STATUS, BatchResult, write_status
+from jaxmorph.io.tables.named import has_columns, read_table
 from jaxmorph.io.threads import in_threads
 from jaxmorph.progress import note
 
-STATUS = "status.csv"
 RELEASED_HEADER = b"path,status,reason,output"  # of a status.csv from before folders had ledgers
 SOURCES = "sources_sha256"
-
-
-@dataclasses.dataclass
-class BatchResult:
-    folder: Path
-    done: int
-    failures: dict[str, str]  # the cause, by input
-
-    @property
-    def status(self) -> Path:
-        return self.folder / STATUS
-
-
-def write_status(
-    claim: Claim, rows: Sequence[dict[str, Any]], earlier: Sequence[dict[str, Any]] = ()
-) -> BatchResult:
-    """Each row names its input as `path`, and has a `reason` if it failed. `earlier` rows are other batches'."""
-    rows = [
-        {"path": "", "status": "failed" if row.get("reason") else "ok", "reason": ""} | row
-        for row in rows
-    ]
-    with claim.writing(claim.folder / STATUS) as draft:
-        write_table(draft, [*earlier, *rows])
-    failures = {row["path"]: row["reason"] for row in rows if row["status"] == "failed"}
-    return BatchResult(claim.folder, sum(row["status"] == "ok" for row in rows), failures)
 
 
 @dataclasses.dataclass
@@ -61,7 +36,7 @@ class Job:
     columns: dict[str, str] = dataclasses.field(default_factory=dict)  # for its row in `status.csv`
 
 
-class Batch:
+class JobRunner:
     """A picture's metadata says what it was made from, so a later run can tell whether it is still right.
 
     Batches may follow one another into a folder. Each keeps the others' pictures, and their rows in `status.csv`.
@@ -254,7 +229,7 @@ def _as_stored(recipe: dict[str, Any]) -> dict[str, Any]:
     return json.loads(json.dumps(recipe))
 
 
-def finder(
+def cached_finder(
     find: Callable[[np.ndarray, str], Any], remembered: int = 8
 ) -> Callable[[bytes, Path], Any]:
     """Finds the face or eye in a file's contents. Lists tend to name one photo in row after row."""

@@ -9,7 +9,7 @@ RESAMPLES = 500
 TAIL = 0.025
 
 
-class Estimate(TypedDict):
+class IntervalEstimate(TypedDict):
     value: float | None
     low: float | None
     high: float | None
@@ -18,10 +18,10 @@ class Estimate(TypedDict):
 
 def resampled(
     statistic: Callable[[np.ndarray], float], people: np.ndarray, seed: int = 0
-) -> Estimate:
+) -> IntervalEstimate:
     """`statistic` of a weight for each row of `people`, `[N, 2]`. A row counts as often as both are drawn."""
     if not len(people):
-        return Estimate(value=None, low=None, high=None, count=0)
+        return IntervalEstimate(value=None, low=None, high=None, count=0)
     names, codes = np.unique(np.asarray(people, str), return_inverse=True)
     (first, second), random = codes.reshape(-1, 2).T, np.random.default_rng(seed)
     values = []
@@ -31,23 +31,23 @@ def resampled(
             values.append(statistic(drawn[first] * np.where(first == second, 1, drawn[second])))
     value = float(statistic(np.ones(len(people))))
     low, high = np.nanquantile([value, *values], [TAIL, 1 - TAIL])
-    return Estimate(
+    return IntervalEstimate(
         value=value, low=min(float(low), value), high=max(float(high), value), count=len(people)
     )
 
 
-def mean_of(values: np.ndarray, people: np.ndarray) -> Estimate:
+def mean_of(values: np.ndarray, people: np.ndarray) -> IntervalEstimate:
     """Leaves out NaN; `count` says how many are left."""
     numbers = np.asarray(values, float)
     kept, names = numbers[~np.isnan(numbers)], np.asarray(people)[~np.isnan(numbers)]
     return resampled(lambda weights: weights @ kept / weights.sum(), names)
 
 
-def rate_of(successes: np.ndarray, people: np.ndarray) -> Estimate:
+def rate_of(successes: np.ndarray, people: np.ndarray) -> IntervalEstimate:
     return widened(mean_of(successes, people), people)
 
 
-def widened(rate: Estimate, people: np.ndarray) -> Estimate:
+def widened(rate: IntervalEstimate, people: np.ndarray) -> IntervalEstimate:
     """Resampling cannot move a rate of 0 or 1. Those get the exact binomial bound, over rows with nobody in common."""
     if rate["value"] in (0, 1) and rate["low"] == rate["high"]:
         pairs = np.asarray(people, str)

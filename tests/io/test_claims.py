@@ -10,7 +10,7 @@ from jaxmorph.errors import InputError
 from jaxmorph.io import files
 from jaxmorph.io.cache import cached
 from jaxmorph.io.claims import LEDGER, claim_file, claim_folder
-from jaxmorph.io.jobs import Batch, Job
+from jaxmorph.io.jobs import Job, JobRunner
 from jaxmorph.io.photos import read_notes
 from jaxmorph.io.tables.named import read_table
 from jaxmorph.io.threads import in_threads
@@ -79,7 +79,7 @@ def batch(tmp_path):
                 files.write_text(tmp_path / name, name)
         jobs = [Job(name, Path(name).stem, [tmp_path / name], {"alpha": alpha}) for name in names]
         running, worked = (
-            Batch(tmp_path / "out", jobs, [tmp_path / table] if table else [], **options),
+            JobRunner(tmp_path / "out", jobs, [tmp_path / table] if table else [], **options),
             [],
         )
 

@@ -20,8 +20,9 @@ from jaxmorph.data.index.morph_list import MORPHS, is_morph_list, people_of, rea
 from jaxmorph.data.index.splits import SPLITS, assign_splits
 from jaxmorph.errors import InputError
 from jaxmorph.io.files import PathLike
-from jaxmorph.io.jobs import STATUS
-from jaxmorph.io.tables.named import has_columns, parse_share, read_table
+from jaxmorph.io.status import STATUS
+from jaxmorph.io.tables.cells import parse_share
+from jaxmorph.io.tables.named import has_columns, read_table
 
 MOST_PROBES = 10
 MORPH_STATUS = ("status", "output", "a", "b")  # columns of the `status.csv` of `morph --pairs`

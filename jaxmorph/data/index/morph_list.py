@@ -8,7 +8,8 @@ from jaxmorph.data.index.layouts import Row
 from jaxmorph.data.index.splits import VALIDATION_SHARE, stated_splits
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
-from jaxmorph.io.tables.named import has_columns, parse_share, read_table
+from jaxmorph.io.tables.cells import parse_share
+from jaxmorph.io.tables.named import has_columns, read_table
 
 MORPHS = "morphs.csv"
 REQUIRED = ("document", "live")

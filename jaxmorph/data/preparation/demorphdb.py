@@ -21,7 +21,8 @@ from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.io import files
 from jaxmorph.io.claims import Claim
 from jaxmorph.io.photos import read_notes, write_photo
-from jaxmorph.io.tables.named import parse_share, write_table
+from jaxmorph.io.tables.cells import parse_share
+from jaxmorph.io.tables.named import write_table
 from jaxmorph.io.threads import in_threads
 from jaxmorph.methods.matchers import Matcher, open_matcher
 from jaxmorph.methods.protocols import Morpher

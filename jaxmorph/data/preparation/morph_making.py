@@ -9,8 +9,9 @@ from typing import Any
 from jaxmorph.data.index.cohort import Cohort, Morph
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
-from jaxmorph.io.jobs import Batch, BatchResult, Job, finder
-from jaxmorph.io.tables.named import parse_share
+from jaxmorph.io.jobs import Job, JobRunner, cached_finder
+from jaxmorph.io.status import BatchResult
+from jaxmorph.io.tables.cells import parse_share
 from jaxmorph.methods.protocols import Morpher
 from jaxmorph.methods.table import MORPHERS, MethodChoice, Opened, morph_description, parse_choice
 
@@ -21,8 +22,8 @@ def morph_recipe(
     return {"method": method, "alpha": alpha, "model_sha256": opened.sha256, **options}
 
 
-def make_morphs(batch: Batch, morpher: Morpher, description: str = "Morphing") -> BatchResult:
-    read = finder(morpher.find)
+def make_morphs(batch: JobRunner, morpher: Morpher, description: str = "Morphing") -> BatchResult:
+    read = cached_finder(morpher.find)
 
     def one(job: Job, contents: list[bytes]) -> None:
         share = parse_share(str(job.recipe["alpha"]), "alpha", job.label)
@@ -87,7 +88,7 @@ def draw_morphs(
                 morph.error,
             )
         )
-    batch = Batch(folder / files.safe_name(choice.label), jobs)
+    batch = JobRunner(folder / files.safe_name(choice.label), jobs)
     make_morphs(batch, opened.method, f"Morphing by {choice.label}")
     return [
         dataclasses.replace(

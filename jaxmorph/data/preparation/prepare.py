@@ -31,8 +31,8 @@ from jaxmorph.faces.finding.landmarks import Face, find_face
 from jaxmorph.imaging.warp import scaling
 from jaxmorph.io import files
 from jaxmorph.io.claims import Claim, claim_folder
-from jaxmorph.io.jobs import STATUS, BatchResult, write_status
 from jaxmorph.io.photos import balance_white, decode_photo, read_notes, write_photo
+from jaxmorph.io.status import STATUS, BatchResult, write_status
 from jaxmorph.io.tables.named import write_table
 from jaxmorph.progress import track
 

@@ -15,7 +15,7 @@ from jaxmorph.io.files import PathLike
 from jaxmorph.methods.detect.single_image import SingleImageDetector, open_single_detector
 from jaxmorph.methods.table import Opened
 from jaxmorph.metrics.detection import detection_curve, is_flagged, operating_points
-from jaxmorph.metrics.intervals import Estimate, rate_of, resampled, widened
+from jaxmorph.metrics.intervals import IntervalEstimate, rate_of, resampled, widened
 from jaxmorph.metrics.rates import ErrorCurve
 
 
@@ -57,7 +57,7 @@ def tried(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows.filter(["document", "live"]).map(os.path.isfile).to_numpy(bool).all(1)]
 
 
-def curve_estimate(statistic: str, morphs: pd.DataFrame, genuine: pd.DataFrame) -> Estimate:
+def curve_estimate(statistic: str, morphs: pd.DataFrame, genuine: pd.DataFrame) -> IntervalEstimate:
     """A measure of `ErrorCurve`, from tables with a `morph_score`."""
     scores = [rows["morph_score"].to_numpy(float) for rows in (morphs, genuine)]
     people = people_of_rows(pd.concat([morphs, genuine]))

@@ -8,7 +8,7 @@ import pandas as pd
 from jaxmorph.data.preparation.morph_making import draw_morphs, pair_of
 from jaxmorph.evaluation.plan import Study
 from jaxmorph.faces.alignment import align
-from jaxmorph.io.jobs import Batch, Job
+from jaxmorph.io.jobs import Job, JobRunner
 from jaxmorph.io.photos import to_bytes
 from jaxmorph.methods.inversion import DESCRIPTION, Inverter
 from jaxmorph.methods.table import MethodChoice, open_with
@@ -49,7 +49,7 @@ def inversions(study: Study, people: Sequence[str]) -> dict[str, pd.DataFrame]:
         reconstruct = opened.method.reconstructing(iterations)
         recipe = {"model_sha256": opened.sha256, "iterations": iterations}
         jobs = [Job(path, Path(path).stem, [Path(path)], recipe) for path in owners]
-        batch = Batch(study.folder / "inversions" / str(iterations), jobs)
+        batch = JobRunner(study.folder / "inversions" / str(iterations), jobs)
 
         def one(job: Job, _: list[bytes]) -> None:
             photo = align(study.gallery.found(job.label), opened.method.photo_size).photo  # type: ignore[arg-type]

@@ -17,7 +17,7 @@ from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.imaging import corruptions
 from jaxmorph.io import files
-from jaxmorph.io.jobs import Batch, Job
+from jaxmorph.io.jobs import Job, JobRunner
 from jaxmorph.io.photos import to_bytes
 from jaxmorph.methods.demorph.pipeline import Demorphing
 from jaxmorph.methods.detect.evidence import gather_evidence
@@ -51,7 +51,7 @@ def demorphed(
         for pair, row in jobs.items()
     }
     name = files.safe_name(choice.label + f"-{corruption}" * (corruption != CLEAN))
-    batch = Batch(study.folder / "demorphs" / name, list(batch_jobs.values()))
+    batch = JobRunner(study.folder / "demorphs" / name, list(batch_jobs.values()))
 
     def one(job: Job, contents: list[bytes]) -> None:
         pair = str(job.inputs[0]), str(job.inputs[1])

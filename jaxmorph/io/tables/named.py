@@ -8,7 +8,6 @@ from pathlib import Path
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
 from jaxmorph.io.tables.cells import check_spellings, clean_name, escape
-from jaxmorph.io.tables.cells import parse_share as parse_share
 from jaxmorph.io.tables.delimited import Sheet, open_sheet
 
 TOTALS = ("total", "totals", "subtotal", "grand total")
