@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from jaxmorph import backend
-from jaxmorph.data.index.cohort import open_cohort
+from jaxmorph.data.index.dataset import open_dataset
 from jaxmorph.data.index.eye_labels import read_eye_labels
 from jaxmorph.evaluation.measures.quality import ssim
 from jaxmorph.faces import eyes
@@ -36,7 +36,7 @@ def lobed(square: np.ndarray, landmarks: np.ndarray, depth: float) -> np.ndarray
 
 
 def main(folder: Path, split: str) -> None:
-    cohort, rows = open_cohort(folder), []
+    cohort, rows = open_dataset(folder), []
     names = [
         str(Path(row["path"]).relative_to(cohort.root))
         for person in cohort.people_in(split)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from jaxmorph.data.index.cohort import open_cohort
-from jaxmorph.evaluation.scoring.cache import Gallery, numbers
-from jaxmorph.evaluation.scoring.matchers import Judge
+from jaxmorph.data.index.dataset import open_dataset
+from jaxmorph.evaluation.scoring.cache import PictureCache, numbers
+from jaxmorph.evaluation.scoring.matchers import NamedMatcher
 from jaxmorph.faces import regions
 from jaxmorph.faces.finding.landmarks import Face, find_face
 from jaxmorph.imaging.corruptions import through_jpeg
@@ -48,7 +48,7 @@ class Attempt(NamedTuple):
 
 def listed_people(name: str, folder: Path, split: str) -> People:
     """London or Caltech, whose `images.csv` gives the splits."""
-    cohort = open_cohort(folder)
+    cohort = open_dataset(folder)
     chosen = [
         person
         for person, own in cohort.splits.items()
@@ -58,7 +58,7 @@ def listed_people(name: str, folder: Path, split: str) -> People:
     return People(name, photos, {person: cohort.column(person, "ethnicity") for person in chosen})
 
 
-def lfw_people(folder: Path, split: str, gallery: Gallery) -> People:
+def lfw_people(folder: Path, split: str, gallery: PictureCache) -> People:
     """Those with a near-frontal photo. The most frontal is the document, and a hash of the name gives the split."""
 
     def is_test(name: str) -> bool:
@@ -87,7 +87,7 @@ def lfw_people(folder: Path, split: str, gallery: Gallery) -> People:
 
 
 def look_alikes(
-    people: People, dlib: Judge, sface: Judge, gallery: Gallery
+    people: People, dlib: NamedMatcher, sface: NamedMatcher, gallery: PictureCache
 ) -> list[tuple[str, str]]:
     """Criminals and accomplices, by dlib. In a large set each person takes their nearest.
 
@@ -107,7 +107,7 @@ def look_alikes(
 
 
 def morph_attempts(
-    people: People, pairs: list[tuple[str, str]], gallery: Gallery, folder: Path
+    people: People, pairs: list[tuple[str, str]], gallery: PictureCache, folder: Path
 ) -> list[Attempt]:
     """Each criminal presents a landmark and a splice morph, with up to two of their other photos in a small set."""
 

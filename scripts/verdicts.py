@@ -20,8 +20,8 @@ from verdict_sets import CLEAN, CONDITIONS, Attempt, People
 
 from jaxmorph import backend
 from jaxmorph.evaluation.measures.differential import evidence_from
-from jaxmorph.evaluation.scoring.cache import Gallery
-from jaxmorph.evaluation.scoring.matchers import Judge, open_judges
+from jaxmorph.evaluation.scoring.cache import PictureCache
+from jaxmorph.evaluation.scoring.matchers import NamedMatcher, open_named_matchers
 from jaxmorph.faces.finding.landmarks import Face, find_face
 from jaxmorph.io.photos import to_bytes
 from jaxmorph.methods.demorph.pipeline import Demorphing
@@ -42,8 +42,8 @@ MISSED_MORPHS, MISSED_STRANGERS = 0.02, 0.02
 
 @dataclasses.dataclass
 class Bench:
-    gallery: Gallery
-    judges: dict[str, Judge]
+    gallery: PictureCache
+    judges: dict[str, NamedMatcher]
     people: list[People]
     folder: Path
 
@@ -62,7 +62,7 @@ class Bench:
     def evidence(
         self, attempts: list[Attempt], matcher: str, condition: str
     ) -> list[Evidence | None]:
-        recogniser = self.judges[matcher].recogniser
+        recogniser = self.judges[matcher].embedder
         assert recogniser is not None
 
         def gather(document: Face, live: Face) -> Evidence:
@@ -110,13 +110,13 @@ def bona_fide_scores(bench: Bench, people: People, matcher: str) -> tuple[np.nda
         bench.judges[matcher],
         np.repeat(np.arange(len(people.photos)), list(map(len, people.photos.values()))),
     )
-    assert judge.recogniser is not None
+    assert judge.embedder is not None
     embeddings = judge.embeddings(
         bench.gallery, [path for photos in people.photos.values() for path in photos]
     )
     documents = np.searchsorted(owners, np.arange(len(people.photos)))
     scores = np.array(
-        [judge.recogniser.scores(embeddings[document], embeddings) for document in documents]
+        [judge.embedder.scores(embeddings[document], embeddings) for document in documents]
     )
     scores[np.arange(len(documents)), documents] = np.nan
     is_own = owners == owners[documents, None]
@@ -176,8 +176,8 @@ def fit(bench: Bench, matcher: str) -> None:
     values = np.round([genuine_threshold, morph_threshold, stranger_threshold], 3).tolist()
     rule = Rule(rule.weights, rule.bias, *values)
     print(f'"{matcher}": {rule},')
-    assert judge.recogniser is not None
-    show("On the fitting people", verdict_rates(judged(table, Detector(judge.recogniser, rule))))
+    assert judge.embedder is not None
+    show("On the fitting people", verdict_rates(judged(table, Detector(judge.embedder, rule))))
 
 
 def judged(table: pd.DataFrame, detector: Detector) -> pd.DataFrame:
@@ -257,9 +257,7 @@ def measure_detector(bench: Bench, matcher: str, detector: Detector) -> None:
 def measure_restoration(bench: Bench, matcher: str, detector: Detector) -> None:
     """A restoration matches the accomplice's document and not the live capture. A failure counts against it."""
     run, rows = Demorphing("landmark", None, detector, force=False), {}
-    recognisers = {
-        name: judge.recogniser for name, judge in bench.judges.items() if judge.recogniser
-    }
+    recognisers = {name: judge.embedder for name, judge in bench.judges.items() if judge.embedder}
 
     def outcomes(condition: str, document: Face, live: Face, accomplice: Face) -> list[float]:
         result = run(*CONDITIONS[condition](document, live), None)
@@ -358,14 +356,17 @@ def main() -> None:
     backend.tune_process()
     folder, split = arguments.cache.resolve(), "fit" if arguments.action == "fit" else "test"
     folder.mkdir(parents=True, exist_ok=True)
-    gallery = Gallery(folder / "cache.sqlite", "")
+    gallery = PictureCache(folder / "cache.sqlite", "")
     people = [
         sets.listed_people("London", arguments.london, split),
         sets.listed_people("Caltech", arguments.caltech, split),
         sets.lfw_people(arguments.lfw, split, gallery),
     ]
     bench = Bench(
-        gallery, {judge.name: judge for judge in open_judges(["dlib", "sface"], "")}, people, folder
+        gallery,
+        {judge.name: judge for judge in open_named_matchers(["dlib", "sface"], "")},
+        people,
+        folder,
     )
     for each in people:
         probed = sum(len(own) > 1 for own in each.photos.values())

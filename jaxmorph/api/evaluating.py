@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxmorph.data.checks.audit import audited, tell
-from jaxmorph.data.index.cohort import MOST_PROBES, Cohort, open_cohort
+from jaxmorph.data.index.dataset import MOST_PROBES, Dataset, open_dataset
 from jaxmorph.data.preparation.detection_sets import open_detection_set
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation import calibration, run
@@ -15,8 +15,8 @@ from jaxmorph.evaluation.measures import detection
 from jaxmorph.evaluation.measures.differential import calibrate_differential
 from jaxmorph.evaluation.plan import Plan
 from jaxmorph.evaluation.report.findings import too_few_people
-from jaxmorph.evaluation.scoring.cache import Gallery
-from jaxmorph.evaluation.scoring.matchers import Panel, model_name, open_judges
+from jaxmorph.evaluation.scoring.cache import PictureCache
+from jaxmorph.evaluation.scoring.matchers import MatcherSet, model_name, open_named_matchers
 from jaxmorph.io import files
 from jaxmorph.io.claims import claim_file
 from jaxmorph.io.files import PathLike
@@ -60,7 +60,7 @@ def calibrate(
     if out is not None:
         inputs = [dataset, *(each for each in matchers if not callable(each))]
         claim = claim_file(Path(out), overwrite or _is_calibration(Path(out)), inputs)
-    cohort = open_cohort(dataset, eye or "left")
+    cohort = open_dataset(dataset, eye or "left")
     cohort.photos = {
         person: cohort.photos[person]
         for person in cohort.people_in(split)
@@ -72,20 +72,20 @@ def calibrate(
             (["starter"], []) if side else ([default_matcher()], [threshold_files.DIFFERENTIAL])
         )
     rows = []
-    with contextlib.closing(Gallery(None, side)) as gallery:
-        panel = Panel(open_judges(matchers, side) if matchers else [], gallery)
+    with contextlib.closing(PictureCache(None, side)) as gallery:
+        panel = MatcherSet(open_named_matchers(matchers, side) if matchers else [], gallery)
         cohort = audited(cohort, panel.auditor(), 1 + MOST_PROBES)
         tell(cohort.left_out)
         if matchers:
             scores = calibration.bona_fide_scores(cohort, panel, fmr, seed=0)
-            for judge in panel.judges:
+            for judge in panel.members:
                 ((_, row),) = calibration.thresholds_at(judge, scores, [fmr])
                 rows.append(row | {"sha256": judge.sha256})
                 if "too_few_for" in row:
                     note(too_few_people(row))
         for detector in detectors:
             if detector == threshold_files.DIFFERENTIAL and not side:
-                rows.append(calibrate_differential(cohort, gallery, panel.judges, bpcer))
+                rows.append(calibrate_differential(cohort, gallery, panel.members, bpcer))
             else:
                 rows.append(_detector_threshold(cohort, gallery, detector, bpcer))
     if out is not None:
@@ -109,7 +109,7 @@ def _is_calibration(path: Path) -> bool:
 
 
 def _detector_threshold(
-    cohort: Cohort, gallery: Gallery, detector: PathLike, bpcer: float
+    cohort: Dataset, gallery: PictureCache, detector: PathLike, bpcer: float
 ) -> dict[str, Any]:
     documents = {person: cohort.document(person) for person in cohort.photos}
     opened = detection.open_for(gallery, detector)

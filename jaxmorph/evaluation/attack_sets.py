@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from jaxmorph.data.checks.neighbours import most_alike
-from jaxmorph.data.index.cohort import MORPH_STATUS, Cohort, Morph
+from jaxmorph.data.index.dataset import MORPH_STATUS, Dataset, Morph
 from jaxmorph.data.index.pairs import BY_SUBJECT, people_meant, read_pairs
 from jaxmorph.data.preparation.morph_making import pair_of
 from jaxmorph.errors import InputError
-from jaxmorph.evaluation.plan import Study
-from jaxmorph.evaluation.scoring.matchers import USUAL, open_judges
+from jaxmorph.evaluation.plan import Evaluation
+from jaxmorph.evaluation.scoring.matchers import USUAL, open_named_matchers
 from jaxmorph.io.tables.named import has_columns, read_table
 
 PAIRS_PER_PERSON, MOST_PAIRS = 1.5, 200
@@ -22,9 +22,9 @@ NO_MORPH, GENUINE = "no morph", "genuine"
 ATTEMPT_COLUMNS = ["method", "factor", "document", "live", "reference", "person", "other", "morph"]
 
 
-def look_alike_pairs(study: Study, people: Sequence[str]) -> list[Morph]:
+def look_alike_pairs(study: Evaluation, people: Sequence[str]) -> list[Morph]:
     """The most alike by the first matcher, of one gender where that is given, among people who can be probed."""
-    cohort, plan = study.cohort, study.plan
+    cohort, plan = study.dataset, study.plan
     people = [
         person for person in people if len(cohort.photos.get(person, ())) > (not plan.probe_sources)
     ]
@@ -33,10 +33,10 @@ def look_alike_pairs(study: Study, people: Sequence[str]) -> list[Morph]:
             f"{cohort.label}: needs two people with two different photos each, in a folder for each person; "
             "--probe-sources lets one photo do, and flatters the attack"
         )
-    judges = [judge for judge in study.panel.judges if judge.recogniser] or open_judges(
-        USUAL[bool(study.gallery.eye)][:1], study.gallery.eye
+    judges = [judge for judge in study.matchers.members if judge.embedder] or open_named_matchers(
+        USUAL[bool(study.cache.eye)][:1], study.cache.eye
     )
-    embeddings = judges[0].embeddings(study.gallery, list(map(cohort.document, people)))
+    embeddings = judges[0].embeddings(study.cache, list(map(cohort.document, people)))
     usable = np.flatnonzero(~np.isnan(embeddings).any(1))
     genders = np.array([cohort.column(people[index], "gender").lower() for index in usable])
     count = plan.pair_count or min(int(PAIRS_PER_PERSON * len(people)), MOST_PAIRS)
@@ -46,13 +46,13 @@ def look_alike_pairs(study: Study, people: Sequence[str]) -> list[Morph]:
         )
     ):
         cause = next(
-            iter(study.gallery.failures.values()), "no two are of one gender; give --pairs FILE"
+            iter(study.cache.failures.values()), "no two are of one gender; give --pairs FILE"
         )
         raise InputError(f"{cohort.label}: no pair can be morphed ({cause})")
     return [pair_of(cohort, people[a], people[b]) for a, b in usable[pairs]]
 
 
-def listed_pairs(cohort: Cohort, table: Path) -> list[Morph]:
+def listed_pairs(cohort: Dataset, table: Path) -> list[Morph]:
     """A list that names a stranger to the data set is refused. Someone who was left out of it goes unmeasured."""
     pairs = (
         _pairs_of_people(cohort, table) if _names_people(table) else _pairs_of_photos(cohort, table)
@@ -76,7 +76,7 @@ def _names_people(table: Path) -> bool:
     return has_columns(table, BY_SUBJECT) and not has_columns(table, MORPH_STATUS)
 
 
-def _pairs_of_people(cohort: Cohort, table: Path) -> list[Morph]:
+def _pairs_of_people(cohort: Dataset, table: Path) -> list[Morph]:
     named = [[row[column] for column in BY_SUBJECT] for row in read_table(table, BY_SUBJECT)]
     person = people_meant(set(cohort.owners.values()), table)
     if unknown := sorted({name for pair in named for name in pair if not person(name)}):
@@ -84,7 +84,7 @@ def _pairs_of_people(cohort: Cohort, table: Path) -> list[Morph]:
     return [pair_of(cohort, person(a), person(b)) for a, b in named]
 
 
-def _pairs_of_photos(cohort: Cohort, table: Path) -> list[Morph]:
+def _pairs_of_photos(cohort: Dataset, table: Path) -> list[Morph]:
     """Photos are looked up in the data set or, for a `status.csv`, from its own folder."""
     known, pairs = {os.path.realpath(path): path for path in cohort.owners}, []
     for pair in read_pairs(
@@ -112,15 +112,15 @@ def unmorphed(morphs: Sequence[Morph]) -> list[Morph]:
     ]
 
 
-def probes_of(study: Study, morph: Morph, role: int) -> list[str]:
+def probes_of(study: Evaluation, morph: Morph, role: int) -> list[str]:
     """A morph is not probed with a photo that went into it, unless that was asked for."""
     person, source = morph.people[role], morph.sources[role]
     if study.plan.probe_sources:
         return [source] if source else []
-    return study.cohort.probes(person, source)
+    return study.dataset.probes(person, source)
 
 
-def probe_table(study: Study, morphs: Sequence[Morph]) -> pd.DataFrame:
+def probe_table(study: Evaluation, morphs: Sequence[Morph]) -> pd.DataFrame:
     """A row for each morph, contributor and probe. A contributor without one gets a row without a score."""
     rows = [
         (morph.method, morph.factor, index, morph.path, probe, morph.people[role], *morph.people)
@@ -133,12 +133,12 @@ def probe_table(study: Study, morphs: Sequence[Morph]) -> pd.DataFrame:
     )
 
 
-def attempt_table(study: Study, morphs: Sequence[Morph]) -> pd.DataFrame:
+def attempt_table(study: Evaluation, morphs: Sequence[Morph]) -> pd.DataFrame:
     """Each criminal at the gate with each morph, and each of those people with their genuine document.
 
     `reference` is the photo that demorphing should give back, `person` the live one, and `morph` an index or -1.
     """
-    rows, cohort = [], study.cohort
+    rows, cohort = [], study.dataset
     for index, morph in enumerate(morphs):
         for role in morph.criminals:
             person, factor = (
@@ -189,14 +189,14 @@ def people_of_rows(table: pd.DataFrame) -> np.ndarray:
     return table[["person", "other"]].to_numpy(str)
 
 
-def column_values(study: Study, morphs: Sequence[Morph], column: str) -> np.ndarray:
+def column_values(study: Evaluation, morphs: Sequence[Morph], column: str) -> np.ndarray:
     """Each morph's own value of a column, or else its two people's."""
     values = []
     for morph in morphs:
         own = (
             {morph.columns[column]}
             if column in morph.columns
-            else {study.cohort.column(person, column) for person in morph.people}
+            else {study.dataset.column(person, column) for person in morph.people}
         )
         values.append(" + ".join(sorted(value or "unknown" for value in own)))
     return np.array(values, object)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmorph.data.index.cohort import Cohort
+from jaxmorph.data.index.dataset import Dataset
 from jaxmorph.errors import InputError
-from jaxmorph.evaluation.scoring.matchers import Judge, Panel
+from jaxmorph.evaluation.scoring.matchers import MatcherSet, NamedMatcher
 from jaxmorph.metrics.intervals import rate_of
 from jaxmorph.metrics.rates import Threshold
 from jaxmorph.scores.directions import check_direction
@@ -22,7 +22,7 @@ FEWEST_ERRORS = 3  # a rate is set only on so many pairs of people that it lets 
 CALIBRATED, STORED, ESTIMATED = "calibrated", "stored with the matcher", "from too few people"
 
 
-def bona_fide_scores(cohort: Cohort, panel: Panel, rate: float, seed: int) -> pd.DataFrame:
+def bona_fide_scores(cohort: Dataset, panel: MatcherSet, rate: float, seed: int) -> pd.DataFrame:
     """Each document against its owner's other photos, and against other people's. `mated` tells which."""
     people = list(cohort.photos)
     documents = np.array(list(map(cohort.document, people)), object)
@@ -66,14 +66,14 @@ def bona_fide_scores(cohort: Cohort, panel: Panel, rate: float, seed: int) -> pd
     )
 
 
-def unseen_by(judge: Judge, scores: pd.DataFrame) -> pd.DataFrame:
+def unseen_by(judge: NamedMatcher, scores: pd.DataFrame) -> pd.DataFrame:
     """A matcher tells its own training people apart too well to be calibrated on them."""
     known = judge.about.get("trained_with", {}).get("people", ())
     return scores[~(scores["person"].isin(known) | scores["other"].isin(known))]
 
 
 def thresholds_at(
-    judge: Judge, scores: pd.DataFrame, rates: Sequence[float]
+    judge: NamedMatcher, scores: pd.DataFrame, rates: Sequence[float]
 ) -> list[tuple[Threshold, dict[str, Any]]]:
     """A threshold for each rate that these people can show, and one for all that they cannot. Each has its row."""
     unseen = unseen_by(judge, scores)
@@ -116,7 +116,7 @@ def _count_pairs(strangers: pd.DataFrame) -> int:
 
 
 def _without_enough_people(
-    judge: Judge, non_mated: np.ndarray, rate: float
+    judge: NamedMatcher, non_mated: np.ndarray, rate: float
 ) -> tuple[Threshold, str]:
     if stored := judge.about.get("threshold"):
         return Threshold(stored["value"], judge.is_similarity), STORED
@@ -130,7 +130,9 @@ def _without_enough_people(
     ), ESTIMATED
 
 
-def threshold_row(judge: Judge, threshold: Threshold, scores: pd.DataFrame) -> dict[str, Any]:
+def threshold_row(
+    judge: NamedMatcher, threshold: Threshold, scores: pd.DataFrame
+) -> dict[str, Any]:
     """The threshold, with the two error rates that it has on these people."""
     unseen = unseen_by(judge, scores)
     unseen = unseen.dropna(subset=judge.column)
@@ -150,7 +152,7 @@ def threshold_row(judge: Judge, threshold: Threshold, scores: pd.DataFrame) -> d
     return {"name": judge.name} | threshold.describe() | {"fnmr": fnmr}
 
 
-def given_for(judge: Judge, path: Path) -> Threshold | None:
+def given_for(judge: NamedMatcher, path: Path) -> Threshold | None:
     """A function has no weights to check, and a file of scores changes with the comparisons that it lists."""
-    sha256 = judge.sha256 if judge.recogniser and judge.recogniser.sha256 else ""
+    sha256 = judge.sha256 if judge.embedder and judge.embedder.sha256 else ""
     return threshold_for(path, judge.name, judge.about.get("kind", ""), sha256, judge.is_similarity)

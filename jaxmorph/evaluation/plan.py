@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxmorph.data.index.cohort import Cohort
-from jaxmorph.evaluation.scoring.cache import Gallery
-from jaxmorph.evaluation.scoring.matchers import Judge, Panel
+from jaxmorph.data.index.dataset import Dataset
+from jaxmorph.evaluation.scoring.cache import PictureCache
+from jaxmorph.evaluation.scoring.matchers import MatcherSet, NamedMatcher
 from jaxmorph.io.claims import Claim
 from jaxmorph.io.files import PathLike
 from jaxmorph.methods.matchers import MatcherReference
@@ -47,11 +47,11 @@ class Plan:
 
 
 @dataclasses.dataclass
-class Study:
+class Evaluation:
     plan: Plan
-    cohort: Cohort
+    dataset: Dataset
     claim: Claim
-    panel: Panel
+    matchers: MatcherSet
     thresholds: dict[str, list[Threshold]] = dataclasses.field(default_factory=dict)  # by judge
     models: dict[str, Opened] = dataclasses.field(
         default_factory=dict
@@ -64,8 +64,8 @@ class Study:
         return self.claim.folder
 
     @property
-    def gallery(self) -> Gallery:
-        return self.panel.gallery
+    def cache(self) -> PictureCache:
+        return self.matchers.gallery
 
     def add(self, table: str, row: dict[str, Any]) -> None:
         self.tables.setdefault(table, []).append(row)
@@ -95,7 +95,9 @@ class Study:
         )
         self.add_curve(plot, subject, label, curve.false_accept[kept], curve.false_reject[kept])
 
-    def marks(self, judge: Judge | None, people: Iterable[str], *jobs: str) -> dict[str, Any]:
+    def marks(
+        self, judge: NamedMatcher | None, people: Iterable[str], *jobs: str
+    ) -> dict[str, Any]:
         """What flatters a row: the models of `jobs`, or the judge, know its people; or the judge was in their loss."""
         abouts = [self.models[job].about for job in jobs if job in self.models]
         known = (

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from jaxmorph.data.checks.audit import audited, tell
-from jaxmorph.data.index.cohort import MOST_PROBES, Cohort, Morph, open_cohort
+from jaxmorph.data.index.dataset import MOST_PROBES, Dataset, Morph, open_dataset
 from jaxmorph.data.index.layouts import EVALUATION
 from jaxmorph.data.preparation.morph_making import draw_morphs, parse_morphers, plan_morphs
 from jaxmorph.data.preparation.synthetic import draw_people
@@ -18,11 +18,11 @@ from jaxmorph.evaluation import attack_sets, calibration
 from jaxmorph.evaluation.measures import detection, quality, reconstructions, restoration
 from jaxmorph.evaluation.measures.differential import measure_differential, open_differential
 from jaxmorph.evaluation.measures.vulnerability import measure_attacks
-from jaxmorph.evaluation.plan import Plan, Study
+from jaxmorph.evaluation.plan import Evaluation, Plan
 from jaxmorph.evaluation.report import outputs
-from jaxmorph.evaluation.scoring.cache import Gallery
+from jaxmorph.evaluation.scoring.cache import PictureCache
 from jaxmorph.evaluation.scoring.listed_scores import COMPARISONS
-from jaxmorph.evaluation.scoring.matchers import Panel, model_name, open_judges
+from jaxmorph.evaluation.scoring.matchers import MatcherSet, model_name, open_named_matchers
 from jaxmorph.evaluation.tidying import tidy
 from jaxmorph.faces.eyes import checked_side
 from jaxmorph.imaging.corruptions import CORRUPTIONS
@@ -57,7 +57,7 @@ def evaluate(
 ) -> dict[str, Any]:
     _check(plan)
     folder = folder.expanduser().resolve()
-    cohort = None if dataset == DEMO else open_cohort(dataset, plan.eye)
+    cohort = None if dataset == DEMO else open_dataset(dataset, plan.eye)
     with claimed(folder, overwrite) as claim:
         if cohort is None:
             cohort = _demo_people(folder)
@@ -69,18 +69,20 @@ def evaluate(
         )
         morphers = parse_morphers(usual if plan.methods is None else plan.methods, cohort, plan.eye)
         eye = plan.eye * (cohort.is_ocular or any("eye" in choice.options for choice in morphers))
-        with contextlib.closing(Gallery(folder / "cache.sqlite", eye)) as gallery:
-            study = Study(plan, cohort, claim, Panel(open_judges(plan.matchers, eye), gallery))
-            results = Evaluation(study, morphers).run()
+        with contextlib.closing(PictureCache(folder / "cache.sqlite", eye)) as gallery:
+            study = Evaluation(
+                plan, cohort, claim, MatcherSet(open_named_matchers(plan.matchers, eye), gallery)
+            )
+            results = Runner(study, morphers).run()
             tidy(study)
             return results
 
 
-def _demo_people(folder: Path) -> Cohort:
+def _demo_people(folder: Path) -> Dataset:
     generator = open_model(STARTER, ("stylegan2",))
     drawn = folder / f"people-{DEMO_PEOPLE}-{generator.sha256[:8]}"
     draw_people(generator, DEMO_PEOPLE, 128, drawn, 2, DEMO_SITTING_CHANGE)
-    cohort = open_cohort(drawn)
+    cohort = open_dataset(drawn)
     splits = {
         person: "test" if index < DEMO_MORPHED else "train"
         for index, person in enumerate(cohort.photos)
@@ -117,15 +119,15 @@ def claimed(folder: Path, overwrite: bool = False) -> Iterator[Claim]:
         yield claim
 
 
-class Evaluation:
+class Runner:
     """Everything is opened first, so that a bad setting is refused before the long work."""
 
-    def __init__(self, study: Study, morphers: list[MethodChoice]) -> None:
-        self.study, self.morphers, plan, eye = study, morphers, study.plan, study.gallery.eye
+    def __init__(self, study: Evaluation, morphers: list[MethodChoice]) -> None:
+        self.study, self.morphers, plan, eye = study, morphers, study.plan, study.cache.eye
         outputs.check_outputs(study)
-        for judge in study.panel.judges:
+        for judge in study.matchers.members:
             if judge.listed:
-                judge.listed.date_by(study.gallery, study.folder / COMPARISONS)
+                judge.listed.date_by(study.cache, study.folder / COMPARISONS)
         self.given = read_thresholds(Path(plan.thresholds)) if plan.thresholds else {}
         for choice in morphers:
             study.models[f"morph {choice.label}"] = open_method(
@@ -139,18 +141,18 @@ class Evaluation:
             [model_name(path) for path in plan.detectors], list(map(str, plan.detectors))
         )
         for name, path in zip(self.detectors, plan.detectors, strict=True):
-            study.models[f"detector {name}"] = detection.open_for(study.gallery, path)
+            study.models[f"detector {name}"] = detection.open_for(study.cache, path)
         if plan.thresholds:
             matchers = [
                 name
-                for judge in study.panel.judges
+                for judge in study.matchers.members
                 for name in (judge.name, judge.about.get("kind", ""))
             ]
             check_names(
                 Path(plan.thresholds), [*matchers, *self.detectors, "" if eye else DIFFERENTIAL]
             )
-        columns = {name for rows in study.cohort.photos.values() for name in rows[0]}.union(
-            *(morph.columns for morph in study.cohort.morphs)
+        columns = {name for rows in study.dataset.photos.values() for name in rows[0]}.union(
+            *(morph.columns for morph in study.dataset.morphs)
         )
         if unknown := set(plan.by) - columns:
             raise InputError(
@@ -169,17 +171,19 @@ class Evaluation:
 
     def run(self) -> dict[str, Any]:
         study = self.study
-        study.cohort = audited(study.cohort, study.panel.auditor(), 1 + MOST_PROBES)
-        tell(study.cohort.left_out)
+        study.dataset = audited(study.dataset, study.matchers.auditor(), 1 + MOST_PROBES)
+        tell(study.dataset.left_out)
         morphs, people = self._morphs()
         bona_fide = calibration.bona_fide_scores(
-            study.cohort, study.panel, min(study.plan.fmr), study.plan.seed
+            study.dataset, study.matchers, min(study.plan.fmr), study.plan.seed
         )
         self._set_thresholds(bona_fide)
         attacks = measure_attacks(study, [*morphs, *attack_sets.unmorphed(morphs)], bona_fide)
         documents = detection.document_table(study, morphs, people)
         quality.measure_quality(study, morphs, documents)
-        controls = self._reconstruct([person for person in people if person in study.cohort.photos])
+        controls = self._reconstruct(
+            [person for person in people if person in study.dataset.photos]
+        )
         detected = {name: self._detect_alone(name, documents, controls) for name in self.detectors}
         attempts, recovered = attack_sets.attempt_table(study, morphs), {}
         if self.differential and (attempts["method"] != attack_sets.GENUINE).any():
@@ -193,7 +197,7 @@ class Evaluation:
 
     def _morphs(self) -> tuple[list[Morph], list[str]]:
         study, plan = self.study, self.study.plan
-        people = study.cohort.people_in(plan.split)
+        people = study.dataset.people_in(plan.split)
         taken = {
             attack_sets.GENUINE,
             attack_sets.NO_MORPH,
@@ -203,15 +207,15 @@ class Evaluation:
             dataclasses.replace(morph, method=f"{morph.method} (given)")
             if morph.method in taken
             else morph
-            for morph in study.cohort.morphs_of(people)
+            for morph in study.dataset.morphs_of(people)
         ]
-        if outside := len(study.cohort.morphs) - len(morphs):
+        if outside := len(study.dataset.morphs) - len(morphs):
             note(
                 f"{outside} of the data set's morphs have someone from outside the split; --split all takes them too"
             )
         if self.morphers:
             if plan.pairs:
-                pairs = attack_sets.listed_pairs(study.cohort, Path(plan.pairs))
+                pairs = attack_sets.listed_pairs(study.dataset, Path(plan.pairs))
                 people = list(
                     dict.fromkeys(person for morph in (*morphs, *pairs) for person in morph.people)
                 )
@@ -224,13 +228,13 @@ class Evaluation:
                 )
         if not morphs:
             raise InputError(
-                f"{study.cohort.label}: has no morphs of the chosen people, and no --method was given"
+                f"{study.dataset.label}: has no morphs of the chosen people, and no --method was given"
             )
         return morphs, people
 
     def _set_thresholds(self, scores: pd.DataFrame) -> None:
         study = self.study
-        for judge in study.panel.judges:
+        for judge in study.matchers.members:
             given = (
                 calibration.given_for(judge, Path(study.plan.thresholds))
                 if study.plan.thresholds
@@ -254,7 +258,7 @@ class Evaluation:
             choice.label: reconstructions.self_morphs(study, choice, people) for choice in wanted
         }
         if study.plan.inversion:
-            inverted = {} if study.gallery.eye else reconstructions.inversions(study, people)
+            inverted = {} if study.cache.eye else reconstructions.inversions(study, people)
             tables = {name: ("inversion", table) for name, table in inverted.items()}
             tables |= {
                 f"self-morph by {label}": (f"morph {label}", table)
@@ -273,7 +277,7 @@ class Evaluation:
             opened = self.study.models[f"detector {name}"]
             return table.assign(
                 morph_score=detection.single_image_scores(
-                    self.study.gallery, opened, list(table["document"])
+                    self.study.cache, opened, list(table["document"])
                 )
             )
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from jaxmorph.data.checks.looks import Auditor, Certainty, Look
 from jaxmorph.data.checks.neighbours import nearest
-from jaxmorph.data.index.cohort import Cohort, Fault, LeftOut, Morph
+from jaxmorph.data.index.dataset import Dataset, Fault, LeftOut, Morph
 from jaxmorph.errors import InputError
 from jaxmorph.progress import note
 
@@ -32,7 +32,7 @@ ADVICE = (
 )
 
 
-def audited(cohort: Cohort, auditor: Auditor, most: int | None = None) -> Cohort:
+def audited(cohort: Dataset, auditor: Auditor, most: int | None = None) -> Dataset:
     """The cohort with up to `most` usable, frontal and distinct photos of each person, and each person once."""
     audit = Audit(cohort, auditor)
     audit.check_photos(most)
@@ -55,7 +55,7 @@ def tell(left_out: Sequence[LeftOut]) -> None:
 
 
 class Audit:
-    def __init__(self, cohort: Cohort, auditor: Auditor) -> None:
+    def __init__(self, cohort: Dataset, auditor: Auditor) -> None:
         self.cohort, self.auditor = cohort, auditor
         self.kept: dict[str, list[str]] = {person: [] for person in cohort.photos}
         self.looks: dict[str, Look] = {}
@@ -209,7 +209,7 @@ class Audit:
     def _leave(self, paths: Iterable[str], fault: Fault, cause: str) -> None:
         self.left_out += [LeftOut(path, fault, f"{path}: {cause}") for path in paths]
 
-    def result(self) -> Cohort:
+    def result(self) -> Dataset:
         kept = {path for paths in self.kept.values() for path in paths}
         morphs = [
             dataclasses.replace(

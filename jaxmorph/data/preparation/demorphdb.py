@@ -11,7 +11,7 @@ from jaxmorph.data.augmentation import blending
 from jaxmorph.data.checks.audit import audited, tell
 from jaxmorph.data.checks.looks import Auditor, plain_auditor
 from jaxmorph.data.checks.neighbours import nearest
-from jaxmorph.data.index.cohort import Cohort, without_side_views
+from jaxmorph.data.index.dataset import Dataset, without_side_views
 from jaxmorph.data.index.layouts import Row, document_first, open_photos
 from jaxmorph.data.index.morph_list import MORPHS
 from jaxmorph.data.index.splits import assign_splits
@@ -161,7 +161,7 @@ def _people(folder: Path, auditor: Auditor) -> list[Person]:
     )
     located = {str(folder / row["path"]): row for row in rows}
     photos = document_first(row | {"path": path} for path, row in located.items())
-    cohort = audited(without_side_views(Cohort(str(folder), folder, photos, splits, [])), auditor)
+    cohort = audited(without_side_views(Dataset(str(folder), folder, photos, splits, [])), auditor)
     tell(cohort.left_out)
     return [
         Person(subject, splits[subject], [located[row["path"]] for row in own], splits[subject])

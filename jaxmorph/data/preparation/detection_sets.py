@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxmorph.data.checks.audit import audited, tell
 from jaxmorph.data.checks.looks import plain_auditor
-from jaxmorph.data.index.cohort import Cohort, Morph, open_cohort
+from jaxmorph.data.index.dataset import Dataset, Morph, open_dataset
 from jaxmorph.data.pipeline import Example
 from jaxmorph.data.preparation.morph_making import draw_morphs, pair_of, parse_morphers
 from jaxmorph.errors import InputError
@@ -70,7 +70,7 @@ def open_detection_set(
     models: Mapping[str, str] | None = None,
 ) -> DetectionSet:
     """Without `methods`, the data set's own morphs are used or, if it has none, the usual ones made."""
-    cohort = open_cohort(dataset, eye)
+    cohort = open_dataset(dataset, eye)
     choices = parse_morphers(
         methods or (() if cohort.morphs else USUAL_METHODS[cohort.is_ocular]), cohort, eye
     )
@@ -131,7 +131,7 @@ def open_detection_set(
     )
 
 
-def _checked(cohort: Cohort, eye: str, scratch: Path) -> Cohort:
+def _checked(cohort: Dataset, eye: str, scratch: Path) -> Dataset:
     """The audit of the people in use. Which photos pass is kept, so that a run that resumes does not wait for it."""
     in_use = {
         person: rows for person, rows in cohort.photos.items() if cohort.splits[person] != "test"
@@ -151,7 +151,7 @@ def _checked(cohort: Cohort, eye: str, scratch: Path) -> Cohort:
     return cohort.with_only(set(json.loads(outcome.read_text())))
 
 
-def _genuine(cohort: Cohort, people: Sequence[str]) -> list[str]:
+def _genuine(cohort: Dataset, people: Sequence[str]) -> list[str]:
     """Only photos with the document's expression: morphs are made from those, and a smile must not mean genuine."""
     groups = (cohort.photos.get(person, []) for person in people)
     return [
@@ -162,7 +162,7 @@ def _genuine(cohort: Cohort, people: Sequence[str]) -> list[str]:
     ]
 
 
-def _ring_pairs(cohort: Cohort, people: Sequence[str]) -> list[Morph]:
+def _ring_pairs(cohort: Dataset, people: Sequence[str]) -> list[Morph]:
     """Each person with the next few, mostly of their gender. Likeness does not change a morph's traces."""
     ring = sorted(people, key=lambda person: cohort.column(person, "gender").lower())
     steps = range(1, min(PARTNERS, len(ring) - 1) + 1)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxmorph.data.index.cohort import Cohort, Morph
+from jaxmorph.data.index.dataset import Dataset, Morph
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
 from jaxmorph.io.jobs import Job, JobRunner, cached_finder
@@ -35,7 +35,7 @@ def make_morphs(batch: JobRunner, morpher: Morpher, description: str = "Morphing
     return batch.run(one, description)
 
 
-def parse_morphers(texts: Sequence[str], cohort: Cohort, eye: str) -> list[MethodChoice]:
+def parse_morphers(texts: Sequence[str], cohort: Dataset, eye: str) -> list[MethodChoice]:
     choices = list(
         {(choice := parse_choice(text, MORPHERS)).label: choice for text in texts}.values()
     )
@@ -98,7 +98,7 @@ def draw_morphs(
     ]
 
 
-def pair_of(cohort: Cohort, a: str, b: str) -> Morph:
+def pair_of(cohort: Dataset, a: str, b: str) -> Morph:
     """A morph that is yet to be made, of two people's document photos."""
     error = next(
         (

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from jaxmorph.data.index.cohort import Morph
+from jaxmorph.data.index.dataset import Morph
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation.attack_sets import GENUINE, by_method, people_of_rows, title
-from jaxmorph.evaluation.plan import Study
-from jaxmorph.evaluation.scoring.cache import Gallery, numbers
+from jaxmorph.evaluation.plan import Evaluation
+from jaxmorph.evaluation.scoring.cache import PictureCache, numbers
 from jaxmorph.io.files import PathLike
 from jaxmorph.methods.detect.single_image import SingleImageDetector, open_single_detector
 from jaxmorph.methods.table import Opened
@@ -19,7 +19,7 @@ from jaxmorph.metrics.intervals import IntervalEstimate, rate_of, resampled, wid
 from jaxmorph.metrics.rates import ErrorCurve
 
 
-def open_for(gallery: Gallery, reference: PathLike) -> Opened[SingleImageDetector]:
+def open_for(gallery: PictureCache, reference: PathLike) -> Opened[SingleImageDetector]:
     opened = open_single_detector(reference, gallery.eye or "left")
     if opened.method.eye != gallery.eye:
         raise InputError(
@@ -29,7 +29,7 @@ def open_for(gallery: Gallery, reference: PathLike) -> Opened[SingleImageDetecto
 
 
 def single_image_scores(
-    gallery: Gallery, opened: Opened[SingleImageDetector], paths: Sequence[str]
+    gallery: PictureCache, opened: Opened[SingleImageDetector], paths: Sequence[str]
 ) -> np.ndarray:
     return numbers(
         gallery.measure(
@@ -41,13 +41,15 @@ def single_image_scores(
     )
 
 
-def document_table(study: Study, morphs: Sequence[Morph], people: Sequence[str]) -> pd.DataFrame:
+def document_table(
+    study: Evaluation, morphs: Sequence[Morph], people: Sequence[str]
+) -> pd.DataFrame:
     """Each morph once, and each person's genuine document."""
     rows = [(morph.method, morph.factor, morph.path, *morph.people) for morph in morphs]
     rows += [
-        (GENUINE, None, study.cohort.document(person), person, person)
+        (GENUINE, None, study.dataset.document(person), person, person)
         for person in people
-        if person in study.cohort.photos
+        if person in study.dataset.photos
     ]
     return pd.DataFrame(rows, columns=["method", "factor", "document", "person", "other"])
 
@@ -74,7 +76,7 @@ def curve_estimate(statistic: str, morphs: pd.DataFrame, genuine: pd.DataFrame) 
 
 
 def measure_detector(
-    study: Study,
+    study: Evaluation,
     name: str,
     scored: pd.DataFrame,
     threshold: float,

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmorph.data.index.cohort import Cohort
+from jaxmorph.data.index.dataset import Dataset
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation.attack_sets import GENUINE, by_method, people_of_rows
 from jaxmorph.evaluation.measures.detection import measure_detector, tried
-from jaxmorph.evaluation.plan import Study
-from jaxmorph.evaluation.scoring.cache import Gallery, numbers
-from jaxmorph.evaluation.scoring.matchers import Judge
+from jaxmorph.evaluation.plan import Evaluation
+from jaxmorph.evaluation.scoring.cache import PictureCache, numbers
+from jaxmorph.evaluation.scoring.matchers import NamedMatcher
 from jaxmorph.methods.detect.differential import SCORE_VERSION, Detector, open_detector
 from jaxmorph.methods.detect.differential_rules import RULES
 from jaxmorph.methods.detect.evidence import Evidence, Features, gather_evidence
@@ -30,35 +30,35 @@ from jaxmorph.scores.threshold_files import DIFFERENTIAL, OUTDATED, read_calibra
 FEWEST_FLAGGED = 3  # a rate is set only on so many people that it flags this many
 
 
-def open_differential(study: Study) -> Detector:
+def open_differential(study: Evaluation) -> Detector:
     """Under the matcher that its given threshold was set for; or else under the best of the run's that it can use."""
     calibration = read_calibration(Path(study.plan.thresholds)) if study.plan.thresholds else None
     if calibration and not calibration.is_current:
         note(f"{study.plan.thresholds}: {OUTDATED}. Going on with the stored thresholds.")
         calibration = None
     if calibration:
-        matcher = _among(study.panel.judges, [calibration.matcher]) or calibration.matcher
+        matcher = _among(study.matchers.members, [calibration.matcher]) or calibration.matcher
         detector = open_detector(matcher, calibration.value)
     else:
-        detector = open_detector(_among(study.panel.judges, list(RULES)))
+        detector = open_detector(_among(study.matchers.members, list(RULES)))
     study.models[f"detector {DIFFERENTIAL}"] = Opened(
         detector, detector.matcher.sha256, {"kind": detector.matcher.kind}
     )
     return detector
 
 
-def _among(judges: Sequence[Judge], kinds: Sequence[str]) -> Matcher | None:
-    by_kind = {judge.recogniser.kind: judge.recogniser for judge in judges if judge.recogniser}
+def _among(judges: Sequence[NamedMatcher], kinds: Sequence[str]) -> Matcher | None:
+    by_kind = {judge.embedder.kind: judge.embedder for judge in judges if judge.embedder}
     return next((by_kind[kind] for kind in kinds if kind in by_kind), None)
 
 
 def evidence_from(fields: list) -> Evidence:
-    """From the plain lists that a `Gallery` keeps."""
+    """From the plain lists that a `PictureCache` keeps."""
     return Evidence(Features(*fields[0]), *fields[1:])
 
 
 def _evidence(
-    gallery: Gallery, pairs: Sequence[Sequence[str]], matcher: Matcher
+    gallery: PictureCache, pairs: Sequence[Sequence[str]], matcher: Matcher
 ) -> list[Evidence | None]:
     name = DIFFERENTIAL, SCORE_VERSION, matcher.sha256
     found = gallery.measure(
@@ -67,10 +67,12 @@ def _evidence(
     return [fields and evidence_from(fields) for fields in found]
 
 
-def measure_differential(study: Study, detector: Detector, attempts: pd.DataFrame) -> pd.DataFrame:
+def measure_differential(
+    study: Evaluation, detector: Detector, attempts: pd.DataFrame
+) -> pd.DataFrame:
     """`attempts`, each with its `verdict` and `morph_score`."""
     found = _evidence(
-        study.gallery, attempts[["document", "live"]].to_numpy().tolist(), detector.matcher
+        study.cache, attempts[["document", "live"]].to_numpy().tolist(), detector.matcher
     )
     verdicts: list[Verdict | None] = [
         detector.judge(evidence) if evidence else None for evidence in found
@@ -96,7 +98,7 @@ def measure_differential(study: Study, detector: Detector, attempts: pd.DataFram
 
 
 def calibrate_differential(
-    cohort: Cohort, gallery: Gallery, judges: Sequence[Judge], bpcer: float
+    cohort: Dataset, gallery: PictureCache, judges: Sequence[NamedMatcher], bpcer: float
 ) -> dict[str, Any]:
     """The threshold's row in a file, which says what score it is for."""
     detector, documents = (

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from jaxmorph import backend
-from jaxmorph.data.index.cohort import Morph
+from jaxmorph.data.index.dataset import Morph
 from jaxmorph.evaluation.attack_sets import GENUINE, by_method, people_of_rows
-from jaxmorph.evaluation.plan import Study
+from jaxmorph.evaluation.plan import Evaluation
 from jaxmorph.evaluation.scoring.cache import numbers
 from jaxmorph.faces import eyes
 from jaxmorph.faces.alignment import align
@@ -51,7 +51,7 @@ def _square(found: Face | np.ndarray) -> np.ndarray:
     return align(found, SIDE).photo if isinstance(found, Face) else found
 
 
-def _likeness(study: Study, pairs: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
+def _likeness(study: Evaluation, pairs: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
     """Of pairs of pictures, both aligned at 256 px."""
     measures: dict[str, tuple[str, Distance]] = {
         "ssim": ("", ssim),
@@ -68,7 +68,7 @@ def _likeness(study: Study, pairs: Sequence[Sequence[str]]) -> dict[str, np.ndar
         return [float(distance(a, b)) for _, distance in measures.values()]
 
     values = numbers(
-        study.gallery.measure(
+        study.cache.measure(
             [(name, key) for name, (key, _) in measures.items()],
             pairs,
             measure,
@@ -84,17 +84,17 @@ def _likeness(study: Study, pairs: Sequence[Sequence[str]]) -> dict[str, np.ndar
     )
 
 
-def measure_quality(study: Study, morphs: Sequence[Morph], documents: pd.DataFrame) -> None:
+def measure_quality(study: Evaluation, morphs: Sequence[Morph], documents: pd.DataFrame) -> None:
     """`documents` lists the morphs in order, then the genuine ones. Values are means over the two sources."""
     both = _likeness(study, [(morph.path, source) for morph in morphs for source in morph.sources])
     values = {name: pairs.reshape(-1, 2).mean(1) for name, pairs in both.items() if name != "l2"}
     table = documents.join(pd.DataFrame(values))
-    if study.gallery.eye:
+    if study.cache.eye:
         table = table.join(_ocular(study, morphs, documents))
     groups = [
         *by_method(table),
         *[({"method": GENUINE, "factor": None}, table[table["method"] == GENUINE])]
-        * bool(study.gallery.eye),
+        * bool(study.cache.eye),
     ]
     for labels, rows in groups:
         measured = {
@@ -104,8 +104,8 @@ def measure_quality(study: Study, morphs: Sequence[Morph], documents: pd.DataFra
         study.add("quality", labels | dict(sorted(measured.items(), reverse=True)))
 
 
-def _ocular(study: Study, morphs: Sequence[Morph], documents: pd.DataFrame) -> pd.DataFrame:
-    models, gallery = study.plan.models, study.gallery
+def _ocular(study: Evaluation, morphs: Sequence[Morph], documents: pd.DataFrame) -> pd.DataFrame:
+    models, gallery = study.plan.models, study.cache
     segmenter = open_with(IrisSegmenter, models.get("iris_segmenter"), ("iris_segmenter",))
     landmarks = open_method(
         MORPHERS, "ocular-landmark", models.get("ocular-landmark"), eye=gallery.eye
@@ -144,13 +144,13 @@ def _ocular(study: Study, morphs: Sequence[Morph], documents: pd.DataFrame) -> p
 
 
 def measure_reconstructions(
-    study: Study, reconstructions: Mapping[str, tuple[str, pd.DataFrame]]
+    study: Evaluation, reconstructions: Mapping[str, tuple[str, pd.DataFrame]]
 ) -> None:
     """By name: the model's job, and a table of each `document` and the `source` that it should be."""
     for name, (job, table) in reconstructions.items():
         people, scores = (
             people_of_rows(table),
-            study.panel.compare("reconstruction", table, "document", "source"),
+            study.matchers.compare("reconstruction", table, "document", "source"),
         )
         likeness = {
             key: mean_of(values, people)
@@ -158,7 +158,7 @@ def measure_reconstructions(
                 study, table[["document", "source"]].to_numpy().tolist()
             ).items()
         }
-        for judge in study.panel.judges:
+        for judge in study.matchers.members:
             values = scores[judge.column].to_numpy()
             identity = {
                 "still_match": rate_of(study.thresholds[judge.name][0].matches(values), people),

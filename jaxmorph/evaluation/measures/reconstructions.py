@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from jaxmorph.data.preparation.morph_making import draw_morphs, pair_of
-from jaxmorph.evaluation.plan import Study
+from jaxmorph.evaluation.plan import Evaluation
 from jaxmorph.faces.alignment import align
 from jaxmorph.io.jobs import Job, JobRunner
 from jaxmorph.io.photos import to_bytes
@@ -23,9 +23,9 @@ def _table(people: Sequence[str], documents: Sequence[str], sources: Sequence[st
     )
 
 
-def self_morphs(study: Study, choice: MethodChoice, people: Sequence[str]) -> pd.DataFrame:
+def self_morphs(study: Evaluation, choice: MethodChoice, people: Sequence[str]) -> pd.DataFrame:
     """They go through all that a morph does, but hold one person. A detector that flags them has learned the tool."""
-    pairs = [pair_of(study.cohort, person, person) for person in people[:MOST_PEOPLE]]
+    pairs = [pair_of(study.dataset, person, person) for person in people[:MOST_PEOPLE]]
     made = draw_morphs(
         pairs, choice, study.models[f"morph {choice.label}"], study.folder / "self-morphs"
     )
@@ -34,7 +34,7 @@ def self_morphs(study: Study, choice: MethodChoice, people: Sequence[str]) -> pd
     )
 
 
-def inversions(study: Study, people: Sequence[str]) -> dict[str, pd.DataFrame]:
+def inversions(study: Evaluation, people: Sequence[str]) -> dict[str, pd.DataFrame]:
     """Each person's photos, after each number of iterations."""
     study.models["inversion"] = opened = open_with(
         Inverter, study.plan.models.get("stylegan"), ENCODER_KINDS
@@ -42,7 +42,7 @@ def inversions(study: Study, people: Sequence[str]) -> dict[str, pd.DataFrame]:
     owners = {
         row["path"]: person
         for person in people[:MOST_PEOPLE]
-        for row in study.cohort.photos[person][:2]
+        for row in study.dataset.photos[person][:2]
     }
 
     def after(iterations: int) -> pd.DataFrame:
@@ -52,10 +52,10 @@ def inversions(study: Study, people: Sequence[str]) -> dict[str, pd.DataFrame]:
         batch = JobRunner(study.folder / "inversions" / str(iterations), jobs)
 
         def one(job: Job, _: list[bytes]) -> None:
-            photo = align(study.gallery.found(job.label), opened.method.photo_size).photo  # type: ignore[arg-type]
+            photo = align(study.cache.found(job.label), opened.method.photo_size).photo  # type: ignore[arg-type]
             batch.finish(job, to_bytes(reconstruct(photo)[1]), DESCRIPTION)
 
-        study.gallery.failures |= batch.run(one, "Inverting").failures
+        study.cache.failures |= batch.run(one, "Inverting").failures
         return _table(
             list(owners.values()),
             ["" if job.error else str(batch.picture(job)) for job in jobs],

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmorph.data.index.cohort import Morph
+from jaxmorph.data.index.dataset import Morph
 from jaxmorph.evaluation.attack_sets import GENUINE, by_method, column_values, people_of_rows, title
 from jaxmorph.evaluation.measures.detection import curve_estimate, tried
-from jaxmorph.evaluation.plan import Study
-from jaxmorph.evaluation.scoring.matchers import Judge
+from jaxmorph.evaluation.plan import Evaluation
+from jaxmorph.evaluation.scoring.matchers import NamedMatcher
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.imaging import corruptions
@@ -35,7 +35,11 @@ STEERED = (
 
 
 def demorphed(
-    study: Study, attempts: pd.DataFrame, choice: MethodChoice, run: Demorphing, corruption: str
+    study: Evaluation,
+    attempts: pd.DataFrame,
+    choice: MethodChoice,
+    run: Demorphing,
+    corruption: str,
 ) -> pd.DataFrame:
     """`attempts`, which have the detector's `verdict`, with each `output` and the factor that was `taken`."""
     factor, rows = choice.options.get("factor"), attempts.to_dict("records")
@@ -55,7 +59,7 @@ def demorphed(
 
     def one(job: Job, contents: list[bytes]) -> None:
         pair = str(job.inputs[0]), str(job.inputs[1])
-        faces: list[Any] = list(map(study.gallery.found, pair))
+        faces: list[Any] = list(map(study.cache.found, pair))
         verdict = jobs[pair]["verdict"]
         if corruption != CLEAN:
             random = np.random.default_rng([study.plan.seed, zlib.crc32(b"".join(contents))])
@@ -70,7 +74,7 @@ def demorphed(
             factor=result.factor,
         )
 
-    study.gallery.failures |= batch.run(one, f"Demorphing by {name}").failures
+    study.cache.failures |= batch.run(one, f"Demorphing by {name}").failures
     done = [batch_jobs.get((row["document"], row["live"])) for row in rows]
     return attempts.assign(
         output=[str(batch.picture(job)) if job and not job.error else "" for job in done],
@@ -87,13 +91,13 @@ def _corrupted(face: Face, corruption: str, random: np.random.Generator) -> Face
 
 
 def measure_restoration(
-    study: Study, table: pd.DataFrame, morphs: Sequence[Morph], demorpher: str, corruption: str
+    study: Evaluation, table: pd.DataFrame, morphs: Sequence[Morph], demorpher: str, corruption: str
 ) -> None:
     to_reference, to_live = (
-        study.panel.compare(f"output to {name}", table, "output", name)
+        study.matchers.compare(f"output to {name}", table, "output", name)
         for name in ("reference", "live")
     )
-    for judge in study.panel.judges:
+    for judge in study.matchers.members:
         scores = table.assign(
             to_reference=to_reference[judge.column], to_live=to_live[judge.column]
         )
@@ -109,15 +113,15 @@ def measure_restoration(
                 )
 
 
-def _measured(judge: Judge, rows: pd.DataFrame) -> pd.DataFrame:
+def _measured(judge: NamedMatcher, rows: pd.DataFrame) -> pd.DataFrame:
     """A demorpher that gave no face has failed. An output that the user's score file lacks was never judged."""
-    if judge.recogniser is None:
+    if judge.embedder is None:
         rows = rows[(rows["output"] == "") | rows[["to_reference", "to_live"]].notna().all(axis=1)]
     return tried(rows)
 
 
 def _ranks(
-    study: Study, judge: Judge, rows: pd.DataFrame, morphs: Sequence[Morph]
+    study: Evaluation, judge: NamedMatcher, rows: pd.DataFrame, morphs: Sequence[Morph]
 ) -> dict[str, Any]:
     """How often a search with the output finds the accomplice, among everyone in the data set but the criminal.
 
@@ -128,18 +132,18 @@ def _ranks(
         person: next(
             (row["path"] for row in photos if row["path"] not in sources), photos[0]["path"]
         )
-        for person, photos in study.cohort.photos.items()
+        for person, photos in study.dataset.photos.items()
     }
     rows = rows[rows["other"].isin(enrolled.keys())]
-    if judge.recogniser is None or not len(rows):
+    if judge.embedder is None or not len(rows):
         return {}
-    embeddings = judge.embeddings(study.gallery, [*enrolled.values(), *rows["output"]])
+    embeddings = judge.embeddings(study.cache, [*enrolled.values(), *rows["output"]])
     gallery, outputs = np.split(embeddings, [len(enrolled)])
     places, ranks = {person: place for place, person in enumerate(enrolled)}, []
     for output, criminal, accomplice in zip(outputs, rows["person"], rows["other"], strict=True):
         ranks.append(
             rank_of(
-                judge.recogniser.likeness(output, gallery), places[accomplice], places.get(criminal)
+                judge.embedder.likeness(output, gallery), places[accomplice], places.get(criminal)
             )
         )
     rates = {
@@ -148,7 +152,7 @@ def _ranks(
     return rates | {"gallery": len(enrolled)}
 
 
-def _genuine_row(study: Study, judge: Judge, rows: pd.DataFrame) -> dict[str, Any]:
+def _genuine_row(study: Evaluation, judge: NamedMatcher, rows: pd.DataFrame) -> dict[str, Any]:
     threshold, people = study.thresholds[judge.name][0], people_of_rows(rows)
     return {
         "changed": rate_of(rows["taken"].to_numpy() > 0, people),
@@ -159,8 +163,8 @@ def _genuine_row(study: Study, judge: Judge, rows: pd.DataFrame) -> dict[str, An
 
 
 def _morph_row(
-    study: Study,
-    judge: Judge,
+    study: Evaluation,
+    judge: NamedMatcher,
     labels: dict,
     rows: pd.DataFrame,
     genuine: pd.DataFrame,

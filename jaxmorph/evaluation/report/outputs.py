@@ -15,10 +15,10 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jaxmorph.data.index.cohort import Morph
+from jaxmorph.data.index.dataset import Morph
 from jaxmorph.evaluation.attack_sets import GENUINE, NO_MORPH, by_method, title
 from jaxmorph.evaluation.measures.vulnerability import measured_attacks
-from jaxmorph.evaluation.plan import Study
+from jaxmorph.evaluation.plan import Evaluation
 from jaxmorph.evaluation.report.findings import findings
 from jaxmorph.evaluation.report.page import write_report
 from jaxmorph.evaluation.report.sharing import without_names
@@ -44,7 +44,7 @@ class Scores(NamedTuple):
     recovered: dict[str, pd.DataFrame]  # by demorpher
 
 
-def check_outputs(study: Study) -> None:
+def check_outputs(study: Evaluation) -> None:
     """Refuses, before the long work, to replace an input or a file that the user has changed."""
     plan, claim = study.plan, study.claim
     outputs = [
@@ -77,27 +77,27 @@ def adopt_released(claim: Claim) -> None:
 
 
 def write_all(
-    study: Study, morphs: Sequence[Morph], people: Sequence[str], scores: Scores
+    study: Evaluation, morphs: Sequence[Morph], people: Sequence[str], scores: Scores
 ) -> dict[str, Any]:
     """`results.json` goes first and comes back last, so it is there only beside the files of the same run."""
     strips = _strips(study, morphs, scores) if study.plan.images else []
     failures = sorted(
-        {*(morph.error for morph in morphs if morph.error), *study.gallery.failures.values()}
+        {*(morph.error for morph in morphs if morph.error), *study.cache.failures.values()}
     )
-    causes = collections.Counter(str(each.fault) for each in study.cohort.left_out)
+    causes = collections.Counter(str(each.fault) for each in study.dataset.left_out)
     results = {
         "format_version": FORMAT_VERSION,
         "dataset": {
-            "name": Path(study.cohort.label).name or study.cohort.root.name,
+            "name": Path(study.dataset.label).name or study.dataset.root.name,
             "people": len(people),
             "morphs": len(morphs),
-            "of": "eyes" if study.gallery.eye else "faces",
+            "of": "eyes" if study.cache.eye else "faces",
         },
         **study.tables,
         "left_out": [{"cause": cause, "files": count} for cause, count in causes.items()],
         "score_files": [
             {"matcher": judge.name} | judge.listed.gaps()
-            for judge in study.panel.judges
+            for judge in study.matchers.members
             if judge.listed
         ],
         "failures": failures,
@@ -106,10 +106,10 @@ def write_all(
     }
     results["findings"] = findings(results)
     results["failures"] = [
-        _shortened(study, failure) for failure in (*failures, *study.cohort.unusable)
+        _shortened(study, failure) for failure in (*failures, *study.dataset.unusable)
     ]
     if not study.plan.images:
-        results = without_names(results, study.cohort)
+        results = without_names(results, study.dataset)
     claim = study.claim
     claim.remove([study.folder / RESULTS, study.folder / REPORT])
     with tempfile.TemporaryDirectory(prefix=".", dir=study.folder) as scratch:
@@ -131,24 +131,24 @@ def write_all(
     return results
 
 
-def _write_left_out(study: Study, failures: Sequence[str], path: Path) -> None:
+def _write_left_out(study: Evaluation, failures: Sequence[str], path: Path) -> None:
     rows = [
         {"path": each.path, "cause": each.fault, "message": each.message}
-        for each in study.cohort.left_out
+        for each in study.dataset.left_out
     ]
     rows += [{"path": "", "cause": "failed", "message": failure} for failure in failures]
     if rows:
         write_table(path, rows)
 
 
-def _shortened(study: Study, text: str) -> str:
+def _shortened(study: Evaluation, text: str) -> str:
     """A report is passed around, so it leaves out where the files were."""
-    for folder in (study.folder, study.cohort.root):
+    for folder in (study.folder, study.dataset.root):
         text = text.replace(f"{folder}/", "")
     return re.sub(r"(?<!\S)/(?:[^/:+]+/)+", "", text)
 
 
-def _provenance(study: Study) -> dict[str, Any]:
+def _provenance(study: Evaluation) -> dict[str, Any]:
     def plain(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: plain(each) for key, each in value.items()}
@@ -167,8 +167,8 @@ def _provenance(study: Study) -> dict[str, Any]:
         for job, opened in study.models.items()
         if opened.sha256
     ]
-    for judge in study.panel.judges:
-        crop = judge.recogniser.crop_name if judge.recogniser else None
+    for judge in study.matchers.members:
+        crop = judge.embedder.crop_name if judge.embedder else None
         models.append(
             {
                 "job": f"matcher {judge.name}",
@@ -198,11 +198,11 @@ def _provenance(study: Study) -> dict[str, Any]:
     }
 
 
-def _write_scores(study: Study, morphs: Sequence[Morph], scores: Scores, folder: Path) -> None:
-    comparisons = pd.concat(study.panel.records).drop_duplicates(["a", "b"])
+def _write_scores(study: Evaluation, morphs: Sequence[Morph], scores: Scores, folder: Path) -> None:
+    comparisons = pd.concat(study.matchers.records).drop_duplicates(["a", "b"])
     comparisons = comparisons[(comparisons["a"] != "") & (comparisons["b"] != "")]
     for column, digests in zip("ab", DIGESTS, strict=True):
-        known = {path: digest_of(study.gallery, path) for path in comparisons[column].unique()}
+        known = {path: digest_of(study.cache, path) for path in comparisons[column].unique()}
         comparisons = comparisons.assign(**{digests: comparisons[column].map(known)})
     write_table(
         folder / Path(COMPARISONS).name,
@@ -212,7 +212,7 @@ def _write_scores(study: Study, morphs: Sequence[Morph], scores: Scores, folder:
         ),
         list(comparisons.columns),
     )
-    judges, bona_fide = study.panel.judges, scores.bona_fide
+    judges, bona_fide = study.matchers.members, scores.bona_fide
     files.write_json(
         folder / "thresholds.json",
         {
@@ -270,7 +270,7 @@ def _write_scores(study: Study, morphs: Sequence[Morph], scores: Scores, folder:
             score_writing.write_scores(path, table, "plain", "high_means_morph")
 
 
-def _strips(study: Study, morphs: Sequence[Morph], scores: Scores) -> list[dict[str, Any]]:
+def _strips(study: Evaluation, morphs: Sequence[Morph], scores: Scores) -> list[dict[str, Any]]:
     """The first few morphs of each method, not the best: between their sources, and beside what was recovered."""
     strips = []
     for method in dict.fromkeys(morph.method for morph in morphs):
@@ -291,7 +291,7 @@ def _strips(study: Study, morphs: Sequence[Morph], scores: Scores) -> list[dict[
                     pictures += [(f"{row.person} live", row.live)] * (len(pictures) == 3) + [
                         (f"by {demorpher}", row.output)
                     ]
-            squares = study.gallery.measure(
+            squares = study.cache.measure(
                 "", [[path] for _, path in pictures], _example, "Drawing", keep=False
             )
             captions = (caption for caption, _ in pictures)

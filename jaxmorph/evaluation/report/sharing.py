@@ -3,14 +3,14 @@
 import collections
 from typing import Any
 
-from jaxmorph.data.index.cohort import Cohort
+from jaxmorph.data.index.dataset import Dataset
 
 FILE_SETTINGS = ("pairs", "thresholds")
 BROKEN_DOWN = ("vulnerability_by", "restoration_by")
 FEWEST_SHARING = 2  # people who must have a value, for it to be a group's and not a name
 
 
-def without_names(results: dict[str, Any], cohort: Cohort) -> dict[str, Any]:
+def without_names(results: dict[str, Any], cohort: Dataset) -> dict[str, Any]:
     """The cautions have counted the failures already, and `left-out.csv` lists them."""
     settings = results["provenance"]["settings"]
     settings = settings | {name: settings[name] and "a file" for name in FILE_SETTINGS}
@@ -35,7 +35,7 @@ def without_names(results: dict[str, Any], cohort: Cohort) -> dict[str, Any]:
     )
 
 
-def _singles_out(cohort: Cohort, column: str) -> bool:
+def _singles_out(cohort: Dataset, column: str) -> bool:
     """Whether most of a column's values belong to one person, or to one person's morphs, as names and paths do."""
     holders: dict[str, set[str]] = {}
     for morph in cohort.morphs:

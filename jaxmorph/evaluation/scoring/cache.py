@@ -22,7 +22,7 @@ from jaxmorph.methods.subjects import find_subject
 VERSION = importlib.metadata.version("jaxmorph")
 
 
-class Gallery:
+class PictureCache:
     def __init__(self, store: Path | None, eye: str) -> None:
         """`eye` is the side that is looked at, or empty for faces."""
         self.eye, self.failures = eye, dict[str, str]()

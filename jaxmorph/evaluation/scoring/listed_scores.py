@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from jaxmorph.errors import InputError
-from jaxmorph.evaluation.scoring.cache import Gallery
+from jaxmorph.evaluation.scoring.cache import PictureCache
 from jaxmorph.io import files
 from jaxmorph.io.tables.cells import parse_numbers
 from jaxmorph.io.tables.named import has_columns, read_table
@@ -15,7 +15,7 @@ COMPARISONS = "scores/comparisons.csv"
 DIGESTS = ("a_contents", "b_contents")
 
 
-def digest_of(gallery: Gallery, path: str) -> str:
+def digest_of(gallery: PictureCache, path: str) -> str:
     """Empty for a missing picture. The prefix keeps a spreadsheet from taking it for a number."""
     try:
         return f"sha256:{gallery.digest(path)[:16]}"
@@ -46,7 +46,7 @@ class ListedScores:
         self._paths_by_digest = {digest: path for path, digest in self._digests.items()}
         self._missing, self._outdated = set[tuple[str, str]](), set[tuple[str, str]]()
 
-    def date_by(self, gallery: Gallery, comparisons: Path) -> None:
+    def date_by(self, gallery: PictureCache, comparisons: Path) -> None:
         """A file without `DIGESTS` is of the pictures of the run before it was first given. The gallery remembers."""
         undated = {path for pair in self._scores for path in pair} - self._digests.keys()
 
@@ -63,7 +63,7 @@ class ListedScores:
             first_seen = gallery.kept(("pictures of", self.sha256), [], earlier)
             self._digests |= {path: first_seen.get(files.fingerprint(path), "") for path in undated}
 
-    def scores(self, gallery: Gallery, a: Sequence[str], b: Sequence[str]) -> np.ndarray:
+    def scores(self, gallery: PictureCache, a: Sequence[str], b: Sequence[str]) -> np.ndarray:
         """NaN where there is none, or none that still holds. A picture that has only moved keeps its scores."""
         now = {path: digest_of(gallery, path) for path in {*a, *b} if path}
         changed = {

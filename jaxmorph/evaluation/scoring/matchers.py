@@ -12,7 +12,7 @@ import pandas as pd
 
 from jaxmorph.data.checks.looks import CERTAINTIES, Auditor, Look, mark_of, view_of
 from jaxmorph.errors import InputError
-from jaxmorph.evaluation.scoring.cache import Gallery, numbers
+from jaxmorph.evaluation.scoring.cache import PictureCache, numbers
 from jaxmorph.evaluation.scoring.listed_scores import ListedScores
 from jaxmorph.io import files
 from jaxmorph.io.threads import in_threads
@@ -28,39 +28,39 @@ USUAL = {
 
 
 @dataclasses.dataclass
-class Judge:
+class NamedMatcher:
     name: str
     is_similarity: bool
     sha256: str
     about: Mapping[str, Any]
-    recogniser: Matcher | None = None
+    embedder: Matcher | None = None
     listed: ListedScores | None = None
 
     @property
     def column(self) -> str:
         return f"score of {self.name}"
 
-    def embeddings(self, gallery: Gallery, paths: Sequence[str]) -> np.ndarray:
-        assert self.recogniser is not None
+    def embeddings(self, gallery: PictureCache, paths: Sequence[str]) -> np.ndarray:
+        assert self.embedder is not None
         found = gallery.measure(
             ("embedding", self.sha256),
             [[path] for path in paths],
-            self.recogniser.embed,
+            self.embedder.embed,
             f"Matching by {self.name}",
         )
         return numbers(found).reshape(len(paths), -1)
 
-    def scores(self, gallery: Gallery, a: Sequence[str], b: Sequence[str]) -> np.ndarray:
+    def scores(self, gallery: PictureCache, a: Sequence[str], b: Sequence[str]) -> np.ndarray:
         if not len(a):
             return np.zeros(0)
         if self.listed is not None:
             return self.listed.scores(gallery, a, b)
-        assert self.recogniser is not None
+        assert self.embedder is not None
         codes, paths = pd.factorize(np.concatenate([a, b]))
         embeddings, pairs = self.embeddings(gallery, list(paths)), codes.reshape(2, -1).T
         return np.concatenate(
             [
-                self.recogniser.scores(*embeddings[pairs[at : at + CHUNK].T])
+                self.embedder.scores(*embeddings[pairs[at : at + CHUNK].T])
                 for at in range(0, len(pairs), CHUNK)
             ]
         )
@@ -73,14 +73,14 @@ class Judge:
         )
 
 
-def open_judges(references: Sequence[MatcherReference], eye: str) -> list[Judge]:
+def open_named_matchers(references: Sequence[MatcherReference], eye: str) -> list[NamedMatcher]:
     if not references:
         first, second = USUAL[bool(eye)]
         try:
-            return open_judges([first, second], eye)
+            return open_named_matchers([first, second], eye)
         except InputError as error:
             note(f"{error} as --matcher. Going on without it.")
-            return open_judges([first], eye)
+            return open_named_matchers([first], eye)
     judges = [_open(reference, eye) for reference in references]
     labels = [f"{index} {judge.name}" for index, judge in enumerate(judges)]
     for judge, name in zip(
@@ -96,7 +96,7 @@ def model_name(reference: files.PathLike) -> str:
     return path.parent.name if path.name in ("model", "best_model") else path.name.split(".onnx")[0]
 
 
-def _open(reference: MatcherReference, eye: str) -> Judge:
+def _open(reference: MatcherReference, eye: str) -> NamedMatcher:
     if not callable(reference) and Path(reference).suffix.lower() in (".csv", ".tsv", ".txt"):
         return _from_scores(Path(reference))
     opened = open_matcher(reference, eye or "left")
@@ -113,30 +113,30 @@ def _open(reference: MatcherReference, eye: str) -> Judge:
         )
     else:
         name, sha256 = model_name(reference), opened.sha256
-    return Judge(name, opened.method.metric == "cosine", sha256, opened.about, opened.method)
+    return NamedMatcher(name, opened.method.metric == "cosine", sha256, opened.about, opened.method)
 
 
-def _from_scores(path: Path) -> Judge:
+def _from_scores(path: Path) -> NamedMatcher:
     listed = ListedScores(path)
-    return Judge(path.stem, listed.is_similarity, listed.sha256, {}, listed=listed)
+    return NamedMatcher(path.stem, listed.is_similarity, listed.sha256, {}, listed=listed)
 
 
-class Panel:
-    def __init__(self, judges: list[Judge], gallery: Gallery) -> None:
-        self.judges, self.gallery, self.records = judges, gallery, list[pd.DataFrame]()
+class MatcherSet:
+    def __init__(self, judges: list[NamedMatcher], gallery: PictureCache) -> None:
+        self.members, self.gallery, self.records = judges, gallery, list[pd.DataFrame]()
 
     def compare(self, kind: str, table: pd.DataFrame, a: str = "a", b: str = "b") -> pd.DataFrame:
         """`table`, with each judge's scores of the pictures in its columns `a` and `b`. A failure is NaN."""
         paths = {"a": table[a].to_numpy(object), "b": table[b].to_numpy(object)}
         scores = {
             judge.column: judge.scores(self.gallery, paths["a"], paths["b"])
-            for judge in self.judges
+            for judge in self.members
         }  # type: ignore[arg-type]
         self.records.append(pd.DataFrame({"kind": kind, **paths, **scores}))
         return table.assign(**scores)
 
     def was_measured(
-        self, judge: Judge, table: pd.DataFrame, scores: np.ndarray, a: str = "a"
+        self, judge: NamedMatcher, table: pd.DataFrame, scores: np.ndarray, a: str = "a"
     ) -> np.ndarray:
         """A picture in which no face is found has failed. One that is missing, or that nobody scored, was not tried."""
         has_failed = table[a].isin(self.gallery.faceless).to_numpy() & (judge.listed is None)
@@ -144,10 +144,10 @@ class Panel:
 
     def auditor(self) -> Auditor:
         """By the best matcher here whose scores are understood, or else by dlib's. It keeps every embedding."""
-        gallery, kinds = self.gallery, {judge.about.get("kind"): judge for judge in self.judges}
+        gallery, kinds = self.gallery, {judge.about.get("kind"): judge for judge in self.members}
         kind = next((kind for kind in CERTAINTIES if kind in kinds), "dlib")
         first = [] if gallery.eye else [kinds.get(kind) or _open(kind, "")]
-        judges = [*first, *(judge for judge in self.judges if judge.recogniser)]
+        judges = [*first, *(judge for judge in self.members if judge.embedder)]
 
         def view(path: str) -> tuple[bool, tuple[int, ...], str]:
             is_side_view, thumbnail = view_of(gallery.found(path))

@@ -11,11 +11,11 @@ from PIL import Image, ImageOps
 
 import jaxmorph
 from jaxmorph import InputError
-from jaxmorph.data.index.cohort import open_cohort
+from jaxmorph.data.index.dataset import open_dataset
 from jaxmorph.data.preparation.synthetic import draw_people
 from jaxmorph.evaluation import attack_sets, calibration
 from jaxmorph.evaluation.report import page as report
-from jaxmorph.evaluation.scoring.matchers import Judge
+from jaxmorph.evaluation.scoring.matchers import NamedMatcher
 from jaxmorph.io.claims import LEDGER
 from jaxmorph.io.photos import read_notes, read_photo, write_photo
 from jaxmorph.io.tables.named import read_table, write_table
@@ -134,7 +134,7 @@ def test_real_peoples_photos_are_all_kept_and_their_copies_are_not(few_sitters, 
     ],
 )
 def test_a_rate_needs_enough_people_however_many_photos_they_have(people, about, source):
-    judge = Judge("any", False, "", about)
+    judge = NamedMatcher("any", False, "", about)
     first, second = np.tile(np.triu_indices(people, 1), 3)
     scores = pd.DataFrame(
         {
@@ -270,7 +270,7 @@ def test_the_status_of_a_batch_of_morphs_is_a_data_set_and_a_list_of_pairs(
     status = jaxmorph.morph_pairs(
         tmp_path / "list.csv", tmp_path / "made", alpha=0.3, dataset=photos, size=128
     ).status
-    assert [(morph.people, morph.factor) for morph in open_cohort(status.parent).morphs] == [
+    assert [(morph.people, morph.factor) for morph in open_dataset(status.parent).morphs] == [
         (p, 0.7) for p in PAIRS
     ]
     assert (

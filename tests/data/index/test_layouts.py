@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from jaxmorph.data.checks.neighbours import most_alike
-from jaxmorph.data.index.cohort import open_cohort
+from jaxmorph.data.index.dataset import open_dataset
 from jaxmorph.data.index.layouts import open_photos
 
 
@@ -74,7 +74,7 @@ AMSL = "londondb_genuine_{}_passport-scale_15kb/{}.jpg".format
 def test_a_morph_set_names_its_contributors_and_never_probes_with_a_source(
     names, method, people, probes, tmp_path
 ):
-    cohort = open_cohort(folder(tmp_path, *names, "__MACOSX/x/001_002.jpg", "._001_03.jpg"))
+    cohort = open_dataset(folder(tmp_path, *names, "__MACOSX/x/001_002.jpg", "._001_03.jpg"))
     (morph,) = cohort.morphs
     assert (morph.method, morph.people) == (method, people) and len(
         list(open_photos(tmp_path).rows())
@@ -125,7 +125,7 @@ def test_look_alikes_are_the_nearest_of_a_group_and_need_no_square_matrix():
 
 
 def people_of(root):
-    cohort = open_cohort(root)
+    cohort = open_dataset(root)
     return {
         person: [Path(row["path"]).stem for row in rows] for person, rows in cohort.photos.items()
     }, cohort.morphs

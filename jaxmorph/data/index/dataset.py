@@ -63,7 +63,7 @@ class Morph:
 
 
 @dataclasses.dataclass
-class Cohort:
+class Dataset:
     """Paths are absolute. Each person's document photo comes first."""
 
     label: str
@@ -93,7 +93,7 @@ class Cohort:
     def unusable(self) -> list[str]:
         return [each.message for each in self.left_out if each.fault == Fault.UNUSABLE]
 
-    def with_only(self, paths: Container[str]) -> "Cohort":
+    def with_only(self, paths: Container[str]) -> "Dataset":
         """Someone who is left without a photo stays only as a contributor to the morphs."""
         photos = {
             person: [row for row in rows if row["path"] in paths]
@@ -137,7 +137,7 @@ class Cohort:
         return self.photos[person][0].get(name, "") if person in self.photos else ""
 
 
-def open_cohort(dataset: PathLike, eye: str = "left") -> Cohort:
+def open_dataset(dataset: PathLike, eye: str = "left") -> Dataset:
     """Of eye images, only those of one side are taken: a person's two eyes are two identities."""
     path, label = Path(dataset).expanduser().resolve(), str(dataset)
     if is_morph_list(path):
@@ -155,7 +155,7 @@ def open_cohort(dataset: PathLike, eye: str = "left") -> Cohort:
     return cohort
 
 
-def _from_photos(dataset: PathLike, eye: str) -> Cohort:
+def _from_photos(dataset: PathLike, eye: str) -> Dataset:
     photos, label = open_photos(dataset), str(dataset)
     if not isinstance(photos, PhotoFiles):
         raise InputError(f"{dataset}: run `jaxmorph prepare {dataset} --out DIR`, and give DIR")
@@ -185,7 +185,7 @@ def _from_photos(dataset: PathLike, eye: str) -> Cohort:
     people = document_first(_each_once((row for row in rows if "morph_method" not in row), label))
     morphs = [_from_layout(row, people) for row in rows if "morph_method" in row]
     return without_side_views(
-        Cohort(label, root, people, _splits(people, morphs, label), morphs, True, passed_over)
+        Dataset(label, root, people, _splits(people, morphs, label), morphs, True, passed_over)
     )
 
 
@@ -200,7 +200,7 @@ def _each_once(rows: Iterable[Row], label: str) -> Iterable[Row]:
     return by_path.values()
 
 
-def without_side_views(cohort: Cohort) -> Cohort:
+def without_side_views(cohort: Dataset) -> Dataset:
     """Less the photos whose names or `view` column say so."""
     sides = [row["path"] for rows in cohort.photos.values() for row in rows if is_side_view(row)]
     left_out = [
@@ -212,7 +212,7 @@ def without_side_views(cohort: Cohort) -> Cohort:
     )
 
 
-def _from_status(table: Path, label: str, eye: str) -> Cohort:
+def _from_status(table: Path, label: str, eye: str) -> Dataset:
     """The morphs of `morph --pairs`, with the people of the data set in which their photos were looked up."""
 
     def located(name: str) -> str:
@@ -250,7 +250,7 @@ def _from_status(table: Path, label: str, eye: str) -> Cohort:
         document_first(photos.values()),
         Path(os.path.commonpath([table.parent, *photos])),
     )
-    return Cohort(label, root, people, _splits(people, morphs, label), morphs, names_people)
+    return Dataset(label, root, people, _splits(people, morphs, label), morphs, names_people)
 
 
 def _photos_around(dataset: str, pairs: Sequence[tuple[str, str]], eye: str) -> list[Row]:
@@ -293,7 +293,7 @@ def _from_layout(row: Row, people: dict[str, list[Row]]) -> Morph:
     )
 
 
-def _from_list(table: Path, label: str, known: list[Row]) -> Cohort:
+def _from_list(table: Path, label: str, known: list[Row]) -> Dataset:
     rows, morphs = read_morphs(table), dict[str, Morph]()
     photos = {row["path"]: row for row in known}
     for row in rows:
@@ -338,7 +338,7 @@ def _from_list(table: Path, label: str, known: list[Row]) -> Cohort:
         morph.lives.setdefault(criminal, []).append(paths["live"])
     people = document_first(photos.values())
     named = all(row.get("criminal_subject") and row.get("accomplice_subject") for row in rows)
-    return Cohort(
+    return Dataset(
         label,
         table.parent,
         people,
