@@ -1,4 +1,4 @@
-"""What differs between a CPU and an accelerator, and the process settings that make either fast."""
+"""What differs between a CPU and an accelerator, and the settings that make either fast."""
 
 import contextlib
 import ctypes
@@ -20,6 +20,11 @@ BATCH_AXIS = "batch"
 CUDA_PLUGIN = "jax_plugins.xla_cuda12"
 NVIDIA_DEVICES = ("/dev/nvidia0", "/dev/nvidiactl", "/dev/dxg")  # where JAX itself looks
 
+# From glibc's malloc.h.
+M_TRIM_THRESHOLD = -1
+M_MMAP_MAX = -4
+M_ARENA_MAX = -8
+
 _accelerator_forms = os.environ.get("JAXMORPH_FORMS") == "accelerator"
 
 
@@ -30,9 +35,10 @@ def on_cpu() -> bool:
 
 @contextlib.contextmanager
 def accelerator_forms() -> Iterator[None]:
-    """Takes an accelerator's forms and precision on any device, as `JAXMORPH_FORMS=accelerator` does."""
+    """Takes an accelerator's forms and precision anywhere, as `JAXMORPH_FORMS=accelerator` does."""
     global _accelerator_forms
-    before, _accelerator_forms = _accelerator_forms, True
+    before = _accelerator_forms
+    _accelerator_forms = True
     jax.clear_caches()  # a traced function has its forms built in
     try:
         yield
@@ -56,17 +62,22 @@ def compute_dtype(precision: str = "auto") -> DTypeLike:
 
 
 def full_precision() -> Any:
-    """A context or decorator. Without it, accelerators round the factors of float32 products to 8 or 11 bits."""
+    """A context or a decorator, under which float32 products are exact.
+
+    Without it, accelerators round their factors to 8 or 11 bits.
+    """
     return jax.default_matmul_precision("highest")
 
 
-def precision_for(dtype: DTypeLike) -> Any:
-    """A context in which networks that run in `dtype` are traced: whoever asks for float32 gets all of it."""
-    return full_precision() if dtype == jnp.float32 else contextlib.nullcontext()
+def precision_for(dtype: DTypeLike) -> contextlib.AbstractContextManager:
+    """The context in which to trace networks in `dtype`: who asks for float32 gets all of it."""
+    if dtype == jnp.float32:
+        return full_precision()
+    return contextlib.nullcontext()
 
 
 def inference_batch(on_accelerators: int = 8) -> int:
-    """A CPU gains nothing from a batch. One size means one compilation, whatever the number of photos."""
+    """A CPU gains nothing from a batch. One size means one compilation for any number of photos."""
     return 1 if on_cpu() else on_accelerators
 
 
@@ -80,26 +91,38 @@ def has_nvidia_gpu() -> bool:
 
 
 class IdlePlugin(types.ModuleType):
-    """Stands in for JAX's CUDA plugin, which the `plan` extra installs and which logs a traceback without a GPU."""
+    """Stands in for JAX's CUDA plugin, which the `plan` extra installs.
+
+    Without a GPU, the real one logs a traceback whenever the devices start.
+    """
 
     def initialize(self) -> None:
         pass
 
 
 def rest_cuda_plugin() -> None:
-    """Call this before the devices start."""
-    if not has_nvidia_gpu() and (jax.config.values["jax_platforms"] or "cpu") in ("cpu", "tpu"):
+    """Keeps the CUDA plugin from starting where it has no use. Call it before the devices start."""
+    platforms = jax.config.values["jax_platforms"] or "cpu"
+    if platforms in ("cpu", "tpu") and not has_nvidia_gpu():
         sys.modules.setdefault(CUDA_PLUGIN, IdlePlugin(CUDA_PLUGIN))
 
 
 def tune_process() -> None:
-    """Turns on the compilation cache and memory reuse. Both are process-wide, so only entry points call this."""
+    """Turns on the compilation cache and memory reuse.
+
+    Both hold for the whole process, so only entry points call this.
+    """
     rest_cuda_plugin()
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "xla"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
     if jax.default_backend() == "cpu" and platform.libc_ver()[0] == "glibc":
-        # XLA allocates its CPU scratch space anew on each call. Kept in the heap, it is not paged in again each time.
-        trim_threshold, mmap_max, arena_max = -1, -4, -8
-        for setting, value in ((trim_threshold, -1), (mmap_max, 0), (arena_max, 1)):
-            ctypes.CDLL(None).mallopt(setting, value)
+        _keep_freed_memory()
+
+
+def _keep_freed_memory() -> None:
+    """XLA allocates its CPU scratch space on each call. Kept in the heap, it is paged in once."""
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(M_TRIM_THRESHOLD, -1)  # never give memory back
+    mallopt(M_MMAP_MAX, 0)  # take large blocks from the heap too
+    mallopt(M_ARENA_MAX, 1)  # one heap for all threads

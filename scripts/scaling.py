@@ -67,7 +67,8 @@ def measure_start(folder: str, count: str) -> None:
 
 def measure_collectives() -> None:
     from jaxmorph.benchmarks import stand_ins
-    from jaxmorph.benchmarks.works import FIXED_CROP, Setting, paper_program
+    from jaxmorph.benchmarks.calls import Setting
+    from jaxmorph.benchmarks.steps import FIXED_CROP, paper_program
     from jaxmorph.training.distributed.parallel import Parallel, all_devices
 
     jax.config.update("jax_num_cpu_devices", 8)

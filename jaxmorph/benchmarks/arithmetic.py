@@ -6,33 +6,44 @@ import time
 from typing import Any
 
 import jax
-import jax.extend
 import jax.numpy as jnp
+from jax.extend.core import ClosedJaxpr, Jaxpr, jaxprs_in_params
 
 from jaxmorph import backend
 
+TRIES = 15
 
-def count_operations(jaxpr: Any) -> float:
-    """The multiplications and additions in products and convolutions, through loops and over devices."""
+
+def count_operations(jaxpr: Jaxpr | ClosedJaxpr) -> float:
+    """The multiplications and additions in products and convolutions, on all devices together."""
     total = 0.0
     for equation in jaxpr.eqns:
-        name, params = equation.primitive.name, equation.params
-        if name in ("dot_general", "conv_general_dilated"):
-            other = equation.invars[1].aval.shape
-            if name == "dot_general":
-                summed = math.prod(other[axis] for axis in params["dimension_numbers"][0][1])
-            else:
-                summed = math.prod(other) // other[params["dimension_numbers"].rhs_spec[0]]
-            total += 2 * summed * equation.outvars[0].aval.size
-        repeats = (
-            params["length"]
-            if name == "scan"
-            else params["mesh"].size
-            if name == "shard_map"
-            else 1
-        )
-        total += repeats * sum(map(count_operations, jax.extend.core.jaxprs_in_params(params)))
+        inner = sum(map(count_operations, jaxprs_in_params(equation.params)))
+        total += _own_operations(equation) + _repeats(equation) * inner
     return total
+
+
+def _own_operations(equation: Any) -> int:
+    if equation.primitive.name not in ("dot_general", "conv_general_dilated"):
+        return 0
+    dimensions = equation.params["dimension_numbers"]
+    kernel_shape = equation.invars[1].aval.shape
+    if equation.primitive.name == "dot_general":
+        (_, summed_axes), _ = dimensions
+        terms = math.prod(kernel_shape[axis] for axis in summed_axes)
+    else:
+        output_axis = dimensions.rhs_spec[0]
+        terms = math.prod(kernel_shape) // kernel_shape[output_axis]
+    return 2 * terms * equation.outvars[0].aval.size
+
+
+def _repeats(equation: Any) -> int:
+    """How often the equation runs the programs inside it."""
+    if equation.primitive.name == "scan":
+        return equation.params["length"]
+    if equation.primitive.name == "shard_map":
+        return equation.params["mesh"].size
+    return 1
 
 
 @functools.cache
@@ -46,4 +57,4 @@ def arithmetic_limit() -> float:
         jnp.matmul(matrix, matrix).block_until_ready()
         return time.perf_counter() - started
 
-    return 2 * side**3 / min(seconds() for _ in range(15))
+    return 2 * side**3 / min(seconds() for _ in range(TRIES))

@@ -1,8 +1,7 @@
 """Models of the published sizes, for timing and planning without their weights."""
 
-import dataclasses
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,30 +52,35 @@ def random_values(network: Any) -> Any:
 
 def zeros(network: Any) -> Any:
     """Enough for a program that is only compiled, and much quicker to make."""
-    return bind(
-        network,
-        {name: np.zeros(value.shape, value.dtype) for name, value in arrays(network).items()},
-    )
+    values = {name: np.zeros(each.shape, each.dtype) for name, each in arrays(network).items()}
+    return bind(network, values)
 
 
 def network(name: str, fill: Fill, **sizes: Any) -> Any:
+    """The network that model folders call `name`. Its default sizes are the published ones."""
     network_class, sizes_class = NETWORKS[name]
-    return fill(network_class(dataclasses.replace(sizes_class(), **sizes)))
+    return fill(network_class(sizes_class(**sizes)))
 
 
 def model(kind: str, fill: Fill) -> Model:
     parts = {}
     for role, name in PARTS[kind].items():
-        is_psp = kind in ("psp", "dmfp") and role == "encoder"
-        parts[role] = network(name, fill, **(PSP_SIZES if is_psp else {}))
+        if role == "encoder" and kind in ("psp", "dmfp"):
+            parts[role] = network(name, fill, **PSP_SIZES)
+        else:
+            parts[role] = network(name, fill)
     return Model(kind, parts)
 
 
 def inputs_of(config: ConfigDict, fill: Fill, use_folders: bool = False) -> dict[str, Model]:
-    """The models that a config names. Those that come with a package are real, as are folders if `use_folders`."""
-    references = weights_in_use(config) | (
-        {"init_from": config.init_from} if config.init_from else {}
-    )
+    """The models that a config names, by role.
+
+    Those that come with a package are the real ones. So are folders that exist, if `use_folders`.
+    """
+    references = weights_in_use(config)
+    if config.init_from:
+        references["init_from"] = config.init_from
+
     inputs = {}
     for role, reference in references.items():
         kinds = TASKS[config.task].kinds[role]
@@ -85,11 +89,13 @@ def inputs_of(config: ConfigDict, fill: Fill, use_folders: bool = False) -> dict
         elif is_name(reference) or (use_folders and os.path.exists(reference)):
             inputs[role] = open_model(reference, kinds)
         else:
-            inputs[role] = model(_published_kind(config.task, role, kinds[0]), fill)
+            inputs[role] = model(_kind_in_the_paper(config.task, role, kinds), fill)
     return inputs
 
 
-def _published_kind(task: str, role: str, first: str) -> str:
-    if first == "dlib":
+def _kind_in_the_paper(task: str, role: str, kinds: Sequence[str]) -> str:
+    if task == "dmfp" and role == "encoder":
+        return "psp"
+    if "arcface" in kinds:
         return "arcface"
-    return "psp" if (task, role) == ("dmfp", "encoder") else first
+    return kinds[0]

@@ -1,15 +1,19 @@
-"""The speed table."""
+"""`jaxmorph bench`: the speed table."""
 
 import dataclasses
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from jaxmorph.cli.options import Json, api
+from jaxmorph.cli.options import Json, Overwrite, api
 from jaxmorph.cli.output import show
 
+if TYPE_CHECKING:
+    from jaxmorph.benchmarks.timing import Timing
+
 ROW = "{:<22}{:>6}{:>10}{:>10}{:>11}{:>11}{:>10}"
+HEADER = ROW.format("work", "batch", "images/s", "s a call", "compile s", "memory GB", "of limit")
 
 
 def bench(
@@ -27,24 +31,22 @@ def bench(
     hlo: Annotated[
         Path | None, Option(metavar="DIR", help="With --target: write each optimised program here.")
     ] = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Time paper-size networks on the devices that are present, or estimate them for H100s."""
     api()
-    from jaxmorph.benchmarks.running import run
+    from jaxmorph.benchmarks.running import run_benchmarks
 
-    results = run(works, batch, repeats, target, hlo)
+    results = run_benchmarks(works or (), batch, repeats, target, hlo, overwrite)
     title = f"{results[0].device}, {results[0].precision}"
     if target:
         title += ": estimated from the compiled kernels, not measured"
-    header = ROW.format(
-        "work", "batch", "images/s", "s a call", "compile s", "memory GB", "of limit"
-    )
-    table = "\n".join([title, header, *map(_row, results)])
-    show({"results": list(map(dataclasses.asdict, results))}, json, table)
+    table = "\n".join([title, HEADER, *map(_row, results)])
+    show({"results": [dataclasses.asdict(result) for result in results]}, json, table)
 
 
-def _row(result: Any) -> str:
+def _row(result: "Timing") -> str:
     rate = result.images_per_second
     return ROW.format(
         result.work,

@@ -4,9 +4,15 @@ import dataclasses
 import math
 import re
 
-HEADER = re.compile(r"(ENTRY )?%(\S+) \(.*\{$")
-INSTRUCTION = re.compile(r"  (?:ROOT )?%(\S+) = (.*?) ([a-z][\w-]*)\((.*?)\)(?:, (.*))?$")
 ENTRY = "ENTRY"
+
+# %name (parameters) -> result {
+HEADER = re.compile(r"(?P<entry>ENTRY )?%(?P<name>\S+) \(.*\{$")
+#   %name = shapes opcode(operands), attributes
+INSTRUCTION = re.compile(r"  (?:ROOT )?%(\S+) = (.*?) ([a-z][\w-]*)\((.*?)\)(?:, (.*))?$")
+SHAPE = re.compile(r"(\w+)\[([\d,]*)\]")
+REFERENCE = re.compile(r"%([\w.-]+)")
+CALLEE = re.compile(r"(?:calls|body|to_apply|true_computation|false_computation)=%([\w.-]+)")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,8 +26,9 @@ class Shape:
 
     @property
     def bytes(self) -> float:
-        bits = re.search(r"\d+", self.dtype)
-        return self.size * (int(bits[0]) if bits else 8) / 8
+        width = re.search(r"\d+", self.dtype)
+        bits = int(width[0]) if width else 8  # a boolean takes a byte
+        return self.size * bits / 8
 
     def __str__(self) -> str:
         return f"{self.dtype}{list(self.sides)}"
@@ -40,16 +47,14 @@ class Instruction:
         return sum(shape.bytes for shape in self.results)
 
     def find(self, pattern: str) -> str:
-        """The first group of `pattern` in the attributes, or nothing."""
+        """The first group of `pattern` in the attributes, or an empty string."""
         found = re.search(pattern, self.attributes)
         return found[1] if found else ""
 
     def callees(self) -> list[str]:
-        single = re.findall(
-            r"(?:calls|body|to_apply|true_computation|false_computation)=%([\w.-]+)",
-            self.attributes,
-        )
-        return single + re.findall(r"%([\w.-]+)", self.find(r"branch_computations=\{(.*?)\}"))
+        """The names of the computations that this instruction runs."""
+        branches = self.find(r"branch_computations=\{(.*?)\}")
+        return CALLEE.findall(self.attributes) + REFERENCE.findall(branches)
 
 
 Computation = dict[str, Instruction]
@@ -60,19 +65,21 @@ def parse(text: str) -> dict[str, Computation]:
     computations: dict[str, Computation] = {}
     current: Computation = {}
     for line in text.splitlines():
-        if header := HEADER.match(line):
-            current = computations.setdefault(ENTRY if header[1] else header[2], {})
-        elif found := INSTRUCTION.match(line):
-            name, results, opcode, operands, attributes = found.groups("")
+        header = HEADER.match(line)
+        if header:
+            current = {}
+            computations[ENTRY if header["entry"] else header["name"]] = current
+        instruction = INSTRUCTION.match(line)
+        if instruction:
+            name, results, opcode, operands, attributes = instruction.groups("")
             current[name] = Instruction(
-                name, _shapes(results), opcode, re.findall(r"%([\w.-]+)", operands), attributes
+                name, _shapes(results), opcode, REFERENCE.findall(operands), attributes
             )
     return computations
 
 
 def _shapes(text: str) -> list[Shape]:
-    found = re.findall(r"(\w+)\[([\d,]*)\]", text)
-    return [
-        Shape(dtype, tuple(int(side) for side in sides.split(",") if side))
-        for dtype, sides in found
-    ]
+    shapes = []
+    for dtype, sides in SHAPE.findall(text):
+        shapes.append(Shape(dtype, tuple(int(side) for side in sides.split(",") if side)))
+    return shapes

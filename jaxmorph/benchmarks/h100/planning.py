@@ -1,29 +1,32 @@
-"""Whether a training run fits on H100s, and how long it takes, without the weights, the data or a GPU."""
+"""Whether a training run fits on H100s, and how long it takes. It needs no weights, data or GPU."""
 
 import copy
 import dataclasses
+import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jax.sharding import Mesh
 from ml_collections import ConfigDict
 
 from jaxmorph import backend
 from jaxmorph.benchmarks import stand_ins
-from jaxmorph.benchmarks.h100 import compiler as h100
+from jaxmorph.benchmarks.h100 import compiler
 from jaxmorph.benchmarks.h100.estimating import Priced, price
-from jaxmorph.benchmarks.works import step_calls
+from jaxmorph.benchmarks.steps import step_calls
 from jaxmorph.data.sources.prepared import split_root
-from jaxmorph.errors import InputError
 from jaxmorph.io.tables.named import read_table
 from jaxmorph.progress import note
-from jaxmorph.training.config import batch_size_on, check_numbers, count_steps
+from jaxmorph.training.config import count_steps
+from jaxmorph.training.loop import settled
 from jaxmorph.training.task import Program
 from jaxmorph.training.tasks import TASKS
 
-MEMORY_SHARE, JAX_MEMORY_SHARE, HIGHEST_MEMORY_SHARE = "XLA_PYTHON_CLIENT_MEM_FRACTION", 0.75, 0.92
+MEMORY_SHARE_VARIABLE = "XLA_PYTHON_CLIENT_MEM_FRACTION"
+DEFAULT_MEMORY_SHARE = 0.75  # JAX's
+HIGHEST_MEMORY_SHARE = 0.92  # CUDA and NCCL need the rest
 PAPER_EXAMPLES = {"restyle_id": 106_652, "styledemorpher": 36_983, "dmfp": 1_125}
 ASSUMED_EXAMPLES = 100_000  # where the paper gives no number
 EXAMPLE_TABLES = {"restyle_id": "images.csv", "styledemorpher": "morphs.csv", "dmfp": "morphs.csv"}
@@ -31,6 +34,8 @@ EXAMPLE_TABLES = {"restyle_id": "images.csv", "styledemorpher": "morphs.csv", "d
 
 @dataclasses.dataclass
 class Plan:
+    """What `--plan` prints. The fields are its JSON keys."""
+
     target: str
     batch_size: int
     steps: int
@@ -40,56 +45,60 @@ class Plan:
     fits: bool
     step_seconds: float
     hours: float
-    needs: str | None = (
-        None  # a setting that the plan assumes, without which the run would be refused
-    )
+    needs: str | None = None  # a setting that the plan assumes, since the run needs it too
     would_fit: str | None = None  # the settings to add, where it does not fit and some do
     estimated: bool = True
 
     def describe(self) -> str:
         memory = f"{self.memory_gb:.1f} of {self.usable_gb:.1f} GB on each device"
+        verdict = "fits" if self.fits else "does not fit"
         lines = [
             f"Estimated for {self.target}, not measured:",
-            f"  memory  {memory}: {'fits' if self.fits else 'does not fit'}",
+            f"  memory  {memory}: {verdict}",
             f"  step    {self.step_seconds:.3g} s for a batch of {self.batch_size}",
             f"  run     {self.hours:.3g} hours for {self.steps:,} steps ({self.length_from})",
             "The times leave out reading the data, validation, and the links between devices.",
         ]
         if self.needs:
-            lines.append(
-                f"Each device needs a row of the batch, so this plan and the run take {self.needs}"
-            )
-        if not self.fits:
-            lines.append(
-                f"It fits with {self.would_fit}"
-                if self.would_fit
-                else "Only a smaller model would fit."
-            )
+            lines.append(f"Each device needs a row of the batch, so the run takes {self.needs}")
+        if self.would_fit:
+            lines.append(f"It fits with {self.would_fit}")
+        elif not self.fits:
+            lines.append("Only a smaller model would fit.")
         return "\n".join(lines)
 
 
+class Epoch(NamedTuple):
+    examples: int
+    source: str  # where that number is from, in words
+
+
 def plan(config: ConfigDict, target: str) -> Plan:
+    """Compiles the run's step for `target`, with accumulation, remat and sharding as set."""
     config = copy.deepcopy(config)
-    check_numbers(config)
-    if config.task not in TASKS:
-        raise InputError(f"task {config.task}: choose from {', '.join(TASKS)}")
-    devices, needs = h100.count_of(target), None
-    if (
-        0 < config.batch_size < devices
-    ):  # a paper's batch may be too small for the machine in question
+    devices = compiler.count_of(target)
+    needs = None
+    if 0 < config.batch_size < devices:  # a paper's batch may be too small for this machine
         config.batch_size = devices * config.accumulation
         needs = f"--config.batch_size={config.batch_size}"
-    config.batch_size = batch_size_on(config, devices)
-    mesh = h100.mesh_of(target)
-    examples, length_from = _examples(config)
-    config.total_steps = count_steps(config, examples)
+    config = settled(config, devices)
+    mesh = compiler.mesh_of(target)
 
-    note(f"Compiling the step for {mesh.size} x H100 ...")
+    if config.total_steps or not config.epochs:
+        length_from = "as set"
+        config.total_steps = count_steps(config, 0)
+    else:
+        epoch = _epoch_of(config)
+        length_from = f"{config.epochs:g} epochs of {epoch.source}"
+        config.total_steps = count_steps(config, epoch.examples)
+
+    note(f"Compiling the step for {devices} x H100 ...")
     priced = _price_step(config, mesh)
-    usable = h100.MEMORY_BYTES * float(os.environ.get(MEMORY_SHARE) or JAX_MEMORY_SHARE)
+    share = float(os.environ.get(MEMORY_SHARE_VARIABLE) or DEFAULT_MEMORY_SHARE)
+    usable = share * compiler.MEMORY_BYTES
     fits = priced.memory_bytes <= usable
     return Plan(
-        target=f"{mesh.size} x H100",
+        target=f"{devices} x H100",
         batch_size=config.batch_size,
         steps=config.total_steps,
         length_from=length_from,
@@ -104,54 +113,47 @@ def plan(config: ConfigDict, target: str) -> Plan:
 
 
 def _price_step(config: ConfigDict, mesh: Mesh) -> Priced:
-    parallel = h100.Absent(mesh, config.accumulation, config.remat, config.shard_state)
+    parallel = compiler.AbsentDevices(mesh, config.accumulation, config.remat, config.shard_state)
     with backend.accelerator_forms():
         inputs = stand_ins.inputs_of(config, stand_ins.zeros, use_folders=True)
         program = Program(TASKS[config.task](config, parallel, inputs), parallel, config.seed)
         return price(step_calls(program, program.abstract_state))
 
 
-def _examples(config: ConfigDict) -> tuple[int, str]:
-    """How many examples an epoch has, and what the run's length therefore rests on."""
-    if config.total_steps or not config.epochs:
-        return 0, "as set"
-    epochs = f"{config.epochs:g} epochs of"
+def _epoch_of(config: ConfigDict) -> Epoch:
     listed = _listed_examples(config)
     if listed:
-        return listed, f"{epochs} the {listed:,} examples in data.root"
+        return Epoch(listed, f"the {listed:,} examples in data.root")
     if config.task in PAPER_EXAMPLES:
-        return PAPER_EXAMPLES[
-            config.task
-        ], f"{epochs} the paper's {PAPER_EXAMPLES[config.task]:,} examples"
-    return ASSUMED_EXAMPLES, f"{epochs} an assumed {ASSUMED_EXAMPLES:,} examples"
+        examples = PAPER_EXAMPLES[config.task]
+        return Epoch(examples, f"the paper's {examples:,} examples")
+    return Epoch(ASSUMED_EXAMPLES, f"an assumed {ASSUMED_EXAMPLES:,} examples")
 
 
 def _listed_examples(config: ConfigDict) -> int:
     """The training rows of `data.root`, or 0 unless every entry has a table of them."""
     if not config.data.root or config.task not in EXAMPLE_TABLES:
         return 0
-    tables = [
-        Path(entry).expanduser() / EXAMPLE_TABLES[config.task]
-        for entry in split_root(config.data.root)
-    ]
-    if not all(table.is_file() for table in tables):
-        return 0
-    methods = {
-        name.strip().lower() for name in config.data.get("methods", "").split(",") if name.strip()
-    }
-    rows = (row for table in tables for row in read_table(table, ()))
-    training = (row for row in rows if row.get("split", "train") == "train")
-    return sum(not methods or row.get("method", "").lower() in methods for row in training)
+    listed_methods = config.data.get("methods", "").lower().split(",")
+    methods = {name.strip() for name in listed_methods if name.strip()}
+
+    count = 0
+    for entry in split_root(config.data.root):
+        table = Path(entry).expanduser() / EXAMPLE_TABLES[config.task]
+        if not table.is_file():
+            return 0
+        for row in read_table(table, ()):
+            is_chosen = not methods or row.get("method", "").lower() in methods
+            if is_chosen and row.get("split", "train") == "train":
+                count += 1
+    return count
 
 
 def _setting_that_fits(config: ConfigDict, mesh: Mesh, needed: int, usable: float) -> str | None:
     """Each suggestion is compiled before it is made. The batch stays as it is."""
-    if (
-        needed <= HIGHEST_MEMORY_SHARE * h100.MEMORY_BYTES
-        and usable < HIGHEST_MEMORY_SHARE * h100.MEMORY_BYTES
-    ):
-        return f"{MEMORY_SHARE}={HIGHEST_MEMORY_SHARE} in the environment"
-    for changes in _savings(config, mesh.size, needed / usable):
+    if needed <= HIGHEST_MEMORY_SHARE * compiler.MEMORY_BYTES:
+        return f"{MEMORY_SHARE_VARIABLE}={HIGHEST_MEMORY_SHARE} in the environment"
+    for changes in _savings(config, mesh.size, excess=needed / usable):
         flags = " ".join(f"--config.{name}={value}" for name, value in changes.items())
         note(f"It does not fit. Trying {flags} ...")
         changed = copy.deepcopy(config)
@@ -162,10 +164,16 @@ def _setting_that_fits(config: ConfigDict, mesh: Mesh, needed: int, usable: floa
 
 
 def _savings(config: ConfigDict, devices: int, excess: float) -> Iterator[dict[str, Any]]:
-    """The cheapest first. At best, memory falls as the micro-batch does, so fewer parts than that are not tried."""
+    """Settings that need less memory, the quickest first."""
     rows = config.batch_size // devices
-    batch = {"batch_size": config.batch_size}
-    for parts in range(config.accumulation + 1, rows + 1):
-        if rows % parts == 0 and parts >= excess * config.accumulation:
-            yield batch | {"accumulation": parts}
-    yield batch | {"accumulation": rows, "remat": True, "shard_state": devices > 1}
+    # At best memory falls as the micro-batch does, so fewer micro-batches than this cannot fit.
+    fewest = math.ceil(excess * config.accumulation)
+    for micro_batches in range(fewest, rows + 1):
+        if rows % micro_batches == 0:
+            yield {"batch_size": config.batch_size, "accumulation": micro_batches}
+    yield {
+        "batch_size": config.batch_size,
+        "accumulation": rows,
+        "remat": True,
+        "shard_state": devices > 1,
+    }
