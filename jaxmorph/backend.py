@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import importlib.util
 import os
 import platform
 import sys
@@ -100,11 +101,13 @@ class IdlePlugin(types.ModuleType):
         pass
 
 
-def rest_cuda_plugin() -> None:
-    """Keeps the CUDA plugin from starting where it has no use. Call it before the devices start."""
-    platforms = jax.config.values["jax_platforms"] or "cpu"
-    if platforms in ("cpu", "tpu") and not has_nvidia_gpu():
+def _rest_cuda_plugin() -> None:
+    """Keeps the CUDA plugin from starting unless there is a GPU, and the `cuda` extra to use it."""
+    if not has_nvidia_gpu() or importlib.util.find_spec("jax_cuda12_plugin") is None:
         sys.modules.setdefault(CUDA_PLUGIN, IdlePlugin(CUDA_PLUGIN))
+
+
+_rest_cuda_plugin()  # on import, since any use of JAX may start the devices
 
 
 def tune_process() -> None:
@@ -112,7 +115,6 @@ def tune_process() -> None:
 
     Both hold for the whole process, so only entry points call this.
     """
-    rest_cuda_plugin()
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "xla"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)

@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import importlib.metadata
+import logging
 import math
 import os
 import re
@@ -86,7 +87,7 @@ def _load_compiler() -> None:
     if backend.has_nvidia_gpu() and jax.default_backend() == "gpu":
         return
     try:
-        version = importlib.metadata.version("jax-cuda12-plugin")
+        version = importlib.metadata.version("jax-cuda12-pjrt")
     except importlib.metadata.PackageNotFoundError:
         raise InputError(
             "compiling for an H100 needs the plan extra, on Linux: pip install '.[plan]'"
@@ -94,7 +95,7 @@ def _load_compiler() -> None:
     wanted = jax.lib.__version__
     if version != wanted:
         raise InputError(
-            f"the plan extra is not for this JAX: pip install jax-cuda12-plugin=={wanted}"
+            f"the plan extra is not for this JAX: pip install jax-cuda12-pjrt=={wanted}"
         )
 
     # Compiling needs none of the CUDA libraries that the plugin would look for.
@@ -102,6 +103,7 @@ def _load_compiler() -> None:
     jax.devices()  # these start first, so that JAX never tries to open a GPU through the plugin
     if isinstance(sys.modules.get(backend.CUDA_PLUGIN), backend.IdlePlugin):
         del sys.modules[backend.CUDA_PLUGIN]
+        logging.getLogger(backend.CUDA_PLUGIN).setLevel(logging.ERROR)  # it misses the cuda extra
         importlib.import_module(backend.CUDA_PLUGIN).initialize()
 
 
