@@ -16,7 +16,6 @@ PASSING_STATUSES = ("ABORTED", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED", "UNAVA
 def start() -> None:
     """The first platform in JAX_PLATFORMS is the one asked for, and there is no falling back from it."""
     asked = (jax.config.values["jax_platforms"] or "").partition(",")[0]
-    backend.rest_cuda_plugin()
     try:
         device = jax.local_devices()[0]
     except RuntimeError as error:
