@@ -18,7 +18,8 @@ def get_config(preset: str = "starter") -> ConfigDict:
     config.batch_size = 16
     config.optimizer.update(learning_rate=3e-4, decay_share=0.9)
     config.model = ConfigDict(dataclasses.asdict(IrisUNetSizes()))
-    add_eye_data(config, shift=0.1, zoom=0.15, turn=10.0, colour=0.2, mirror=True)
+    add_eye_data(config)
+    config.augment.update(shift=0.1, zoom=0.15, turn=10.0, colour=0.2, mirror=True)
 
     if preset == "scale":
         config.update(batch_size=0, batch_per_device=16)

@@ -20,7 +20,8 @@ def get_config(preset: str = "starter") -> ConfigDict:
     config.batch_size = 64
     config.optimizer.update(learning_rate=1e-4, decay_share=0.9)
     config.model = ConfigDict(dataclasses.asdict(EyeLandmarkSizes()))
-    add_eye_data(config, shift=0.12, zoom=0.15, turn=10.0, colour=0.2)
+    add_eye_data(config)
+    config.augment.update(shift=0.12, zoom=0.15, turn=10.0, colour=0.2)
 
     if preset == "scale":
         config.update(batch_size=0, batch_per_device=64)

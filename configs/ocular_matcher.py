@@ -30,7 +30,8 @@ def get_config(preset: str = "starter") -> ConfigDict:
     config.vit = ConfigDict(
         {"resolution": 224, "patch": 16, "width": 768, "depth": 12, "heads": 12}
     )
-    add_eye_data(config, shift=0.06, zoom=0.12, turn=6.0, colour=0.25, mirror=True)
+    add_eye_data(config)
+    config.augment.update(shift=0.06, zoom=0.12, turn=6.0, colour=0.25, mirror=True)
 
     if preset == "scale":
         config.update(batch_size=0, batch_per_device=64)

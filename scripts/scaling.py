@@ -101,7 +101,7 @@ def measure_training(folder: str) -> None:
     from jaxmorph import backend
     from jaxmorph.training.distributed.parallel import Parallel, all_devices
     from jaxmorph.training.loop import train
-    from jaxmorph.training.task import Program
+    from jaxmorph.training.program import Program
     from jaxmorph.training.tasks import TASKS
 
     backend.tune_process()

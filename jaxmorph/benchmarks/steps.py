@@ -9,7 +9,7 @@ import numpy as np
 from jaxmorph.benchmarks import stand_ins
 from jaxmorph.benchmarks.calls import Call, Setting
 from jaxmorph.training.distributed.parallel import Tree
-from jaxmorph.training.task import Program
+from jaxmorph.training.program import Program
 from jaxmorph.training.tasks import TASKS
 
 COUNTED_STEPS = 1680  # a multiple of the usual intervals of lazy regularisers

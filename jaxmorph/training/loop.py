@@ -22,6 +22,7 @@ from jaxmorph.training.distributed import cluster, failures
 from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree, all_devices
 from jaxmorph.training.feed import Feed
 from jaxmorph.training.optimization.optimizers import make_optimizer
+from jaxmorph.training.program import Program
 from jaxmorph.training.requirements import check_present, data_entries, describe_inputs
 from jaxmorph.training.storage.checkpoints import Checkpoints
 from jaxmorph.training.storage.logs import Log
@@ -32,7 +33,6 @@ from jaxmorph.training.storage.workdir import (
     differences,
     fields_but,
 )
-from jaxmorph.training.task import Program
 from jaxmorph.training.tasks import TASKS
 from jaxmorph.weights.folder import save_model
 

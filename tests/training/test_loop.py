@@ -13,8 +13,8 @@ from jaxmorph.data.sources.photos import open_photo_set
 from jaxmorph.errors import TrainingError
 from jaxmorph.io.photos import read_photo, to_bytes
 from jaxmorph.training.loop import Run, train
+from jaxmorph.training.program import Program
 from jaxmorph.training.storage.workdir import WorkDirectory
-from jaxmorph.training.task import Program
 from jaxmorph.weights.folder import load_model
 from tests.support.commands import metrics
 

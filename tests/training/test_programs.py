@@ -10,7 +10,7 @@ from jaxmorph.configs import stylegan2
 
 from jaxmorph.nn.convolution import conv2d
 from jaxmorph.training.distributed.parallel import Parallel, all_devices
-from jaxmorph.training.task import Program
+from jaxmorph.training.program import Program
 from jaxmorph.training.tasks import TASKS
 
 

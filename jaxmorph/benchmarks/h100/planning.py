@@ -21,7 +21,7 @@ from jaxmorph.io.tables.named import read_table
 from jaxmorph.progress import note
 from jaxmorph.training.config import count_steps
 from jaxmorph.training.loop import settled
-from jaxmorph.training.task import Program
+from jaxmorph.training.program import Program
 from jaxmorph.training.tasks import TASKS
 
 MEMORY_SHARE_VARIABLE = "XLA_PYTHON_CLIENT_MEM_FRACTION"

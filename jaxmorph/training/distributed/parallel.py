@@ -1,4 +1,4 @@
-"""Data parallelism: where arrays live, and how a gradient is summed over devices and micro-batches."""
+"""Data parallelism: where arrays live, and how devices and micro-batches share one gradient."""
 
 import dataclasses
 from collections.abc import Callable
@@ -13,28 +13,29 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxmorph import backend
 from jaxmorph.backend import BATCH_AXIS
-from jaxmorph.errors import InputError
 
-Tree = Any
+Tree = Any  # a JAX pytree of arrays
 Metrics = dict[str, Array]
-Gradient = Callable[[Tree, Tree], tuple[Tree, Tree, Metrics]]
+# (carry, inputs) -> (gradients, new carry, metrics). The carry is, for example, batch statistics.
+Gradient = Callable[[Tree, Tree], tuple[Tree, Tree, Tree]]
 
 SMALLEST_SHARDED = 4096  # elements
 
 
 def all_devices() -> Mesh:
-    """Ordered by process, so that each process feeds one run of consecutive rows."""
-    return Mesh(
-        np.array(sorted(jax.devices(), key=lambda device: device.process_index)), (BATCH_AXIS,)
-    )
+    """Every device of the job, ordered so that each process feeds one run of consecutive rows."""
+    devices = sorted(jax.devices(), key=lambda device: device.process_index)
+    return Mesh(np.array(devices), (BATCH_AXIS,))
 
 
 @dataclasses.dataclass(frozen=True)
 class Parallel:
+    """How a step is spread over a mesh with one axis, along which the batch is divided."""
+
     mesh: Mesh
-    accumulation: int = 1
-    remat: bool = False
-    shard_state: bool = False
+    accumulation: int = 1  # micro-batches in a step
+    remat: bool = False  # whether activations are computed again for the gradient, to save memory
+    shard_state: bool = False  # whether weights and optimiser state are divided over the devices
 
     @property
     def replicated(self) -> NamedSharding:
@@ -45,43 +46,40 @@ class Parallel:
         return NamedSharding(self.mesh, PartitionSpec(BATCH_AXIS))
 
     def own_rows(self, batch_size: int) -> range:
-        """The rows of a global batch that this process reads."""
-        parts = self.mesh.size * self.accumulation
-        if batch_size < 1 or batch_size % parts:
-            split = f"{self.mesh.size} devices" + (
-                f" x {self.accumulation} micro-batches" if self.accumulation > 1 else ""
-            )
-            raise InputError(
-                f"batch_size {batch_size} does not divide over {split}; use a multiple of {parts}"
-            )
-        own = [
+        """The rows that this process reads of a global batch, which divides over the devices."""
+        rows_per_device = batch_size // self.mesh.size
+        own_devices = [
             index
             for index, device in enumerate(self.mesh.devices)
             if device.process_index == jax.process_index()
         ]
-        return range(
-            own[0] * batch_size // self.mesh.size, (own[-1] + 1) * batch_size // self.mesh.size
-        )
+        return range(own_devices[0] * rows_per_device, (own_devices[-1] + 1) * rows_per_device)
 
     def state_shardings(self, state: Tree) -> Tree:
-        def sharding(leaf: Any) -> NamedSharding:
-            axes = [axis for axis, side in enumerate(leaf.shape) if side % self.mesh.size == 0]
-            if not self.shard_state or not axes or leaf.size < SMALLEST_SHARDED:
+        """With `shard_state`, a large array is split along its longest axis that divides evenly."""
+
+        def sharding(leaf: jax.ShapeDtypeStruct) -> NamedSharding:
+            divisible = [axis for axis, side in enumerate(leaf.shape) if side % self.mesh.size == 0]
+            if not self.shard_state or not divisible or leaf.size < SMALLEST_SHARDED:
                 return self.replicated
-            return NamedSharding(
-                self.mesh,
-                PartitionSpec(*[None] * max(axes, key=lambda axis: leaf.shape[axis]), BATCH_AXIS),
-            )
+
+            longest = max(divisible, key=lambda axis: leaf.shape[axis])
+            axes_before = [None] * longest
+            return NamedSharding(self.mesh, PartitionSpec(*axes_before, BATCH_AXIS))
 
         return jax.tree.map(sharding, state)
 
     def put_rows(self, rows: Tree) -> Tree:
+        """The global batch on the devices, from the rows that each process has read."""
         return jax.tree.map(
             lambda part: jax.make_array_from_process_local_data(self.by_row, part), rows
         )
 
     def put_everywhere(self, tree: Tree) -> Tree:
-        """For values that every process has. Unlike `device_put`, it does not send them around to compare them."""
+        """Copies values that every process has to its devices.
+
+        `jax.device_put` would also send them between the processes, to compare them.
+        """
         return jax.tree.map(
             lambda leaf: jax.make_array_from_process_local_data(
                 self.replicated, np.asarray(leaf), leaf.shape
@@ -90,7 +88,7 @@ class Parallel:
         )
 
     def to_host(self, tree: Tree) -> Tree:
-        """Every process must call this, since it gathers what is sharded."""
+        """Whole NumPy arrays. Every process must call this, since it gathers what is sharded."""
         return jax.device_get(jax.device_put(tree, self.replicated))
 
     def per_device(self, function: Callable[[Tree], Tree], batch: Tree) -> Tree:
@@ -100,63 +98,84 @@ class Parallel:
             function, mesh=self.mesh, in_specs=rows, out_specs=rows, check_vma=False
         )(batch)
 
-    def grad(self, loss: Callable[[Tree], tuple[Array, Any]]) -> Callable[[Tree], tuple[Tree, Any]]:
-        """`jax.grad` with an auxiliary result. Under `remat`, only the outputs of convolutions are kept for it."""
+    def grad(
+        self, loss: Callable[[Tree], tuple[Array, Tree]]
+    ) -> Callable[[Tree], tuple[Tree, Tree]]:
+        """`jax.grad` with `has_aux`. Under `remat`, only the outputs of convolutions are kept."""
         if self.remat:
-            loss = jax.checkpoint(
-                loss, policy=jax.checkpoint_policies.save_only_these_names("convolution")
-            )
+            policy = jax.checkpoint_policies.save_only_these_names("convolution")
+            loss = jax.checkpoint(loss, policy=policy)
         return jax.grad(loss, has_aux=True)
 
     def mean_gradient(
         self, gradient: Gradient, carry: Tree, batch: Tree
     ) -> tuple[Tree, Tree, Metrics]:
-        """Averages `gradient(carry, rows) -> (gradients, carry, metrics)` over devices and micro-batches.
+        """The mean gradients, the last carry and the mean metrics, over the whole batch.
 
-        Each device sums its own gradients, through any loops, and they meet once at the end. Left to partition the
-        step itself, the compiler would reduce them wherever they arise. `carry` must stay equal on all devices.
+        Each device sums its own gradients, through any loops, and they meet once at the end. Left
+        to partition the step itself, the compiler would reduce them wherever they arise.
+        `gradient` must keep the carry equal on all devices.
         """
 
         def on_one_device(rows: Tree) -> tuple[Tree, Tree, Metrics]:
-            # Row i goes to micro-batch i mod k, which is the same one on any number of devices.
-            parts = jax.tree.map(
-                lambda x: x.reshape(-1, self.accumulation, *x.shape[1:]).swapaxes(0, 1), rows
+            micro_batches = jax.tree.map(self._micro_batches, rows)
+            summed, last_carry, metrics = accumulate(
+                gradient, carry, micro_batches, self.accumulation
             )
-            gradients, last, metrics = accumulate(gradient, carry, parts, self.accumulation)
-            gradients = optax.tree.scale(1 / self.accumulation, gradients)
+            gradients = optax.tree.scale(1 / self.accumulation, summed)
             gradients = jax.tree.map(_in_stored_order, gradients)
-            gradients, metrics = jax.lax.pmean(
-                (gradients, jax.tree.map(jnp.mean, metrics)), BATCH_AXIS
-            )
-            return gradients, last, metrics
+            metrics = jax.tree.map(jnp.mean, metrics)
 
-        rows, same = self.by_row.spec, self.replicated.spec
+            gradients, metrics = jax.lax.pmean((gradients, metrics), BATCH_AXIS)
+            return gradients, last_carry, metrics
+
         return jax.shard_map(
-            on_one_device, mesh=self.mesh, in_specs=rows, out_specs=same, check_vma=False
+            on_one_device,
+            mesh=self.mesh,
+            in_specs=self.by_row.spec,
+            out_specs=self.replicated.spec,
+            check_vma=False,
         )(batch)
+
+    def _micro_batches(self, rows: Array) -> Array:
+        """`[B, ...]` -> `[k, B / k, ...]`.
+
+        Row i goes to micro-batch i mod k, which is the same one on any number of devices.
+        """
+        return rows.reshape(-1, self.accumulation, *rows.shape[1:]).swapaxes(0, 1)
 
 
 def _in_stored_order(gradient: Array) -> Array:
-    """cuDNN gives a kernel's gradient in another order, into which XLA would copy the optimiser's state and back."""
+    """Lays a kernel's gradient out in memory as the kernel is stored.
+
+    cuDNN gives it in another order, into which XLA would copy the optimiser's state, and back.
+    """
     if backend.on_cpu() or gradient.ndim != 4:
         return gradient
     return jax.lax.optimization_barrier(gradient.ravel()).reshape(gradient.shape)
 
 
 def accumulate(
-    gradient: Callable[[Tree, Tree], tuple[Tree, Tree, Any]], carry: Tree, inputs: Tree, count: int
-) -> Any:
-    """Calls `gradient(carry, input)` on `count` inputs: the summed gradients, the last carry, stacked extras."""
-    first = jax.tree.map(lambda x: x[0], inputs)
+    gradient: Gradient, carry: Tree, inputs: Tree, count: int
+) -> tuple[Tree, Tree, Tree]:
+    """Calls `gradient` on each of `count` inputs, which are stacked along the first axis.
+
+    Returns the sum of the gradients, the last carry, and the metrics of all calls, stacked.
+    """
+    first_input = jax.tree.map(lambda x: x[0], inputs)
     if count == 1:
-        gradients, carry, extras = gradient(carry, first)
-        return gradients, carry, jax.tree.map(lambda x: x[None], extras)
-    gradient = jax.jit(gradient)  # so that it is traced once, for its shapes and for the loop
+        gradients, carry, metrics = gradient(carry, first_input)
+        return gradients, carry, jax.tree.map(lambda x: x[None], metrics)
 
-    def add(sums: tuple[Tree, Tree], one: Tree) -> tuple[tuple[Tree, Tree], Any]:
-        gradients, carry, extras = gradient(sums[1], one)
-        return (optax.tree.add(sums[0], gradients), carry), extras
+    # Under `jit` it is traced only once, for its shapes and for the loop.
+    jitted = jax.jit(gradient)
 
-    zeros = optax.tree.zeros_like(gradient.eval_shape(carry, first)[0])
-    (gradients, carry), extras = jax.lax.scan(add, (zeros, carry), inputs)
-    return gradients, carry, extras
+    def add_one(so_far: tuple[Tree, Tree], one_input: Tree) -> tuple[tuple[Tree, Tree], Tree]:
+        total, carry = so_far
+        gradients, carry, metrics = jitted(carry, one_input)
+        return (optax.tree.add(total, gradients), carry), metrics
+
+    gradient_shapes, _, _ = jitted.eval_shape(carry, first_input)
+    zeros = optax.tree.zeros_like(gradient_shapes)
+    (total, carry), metrics = jax.lax.scan(add_one, (zeros, carry), inputs)
+    return total, carry, metrics

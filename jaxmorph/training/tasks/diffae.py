@@ -1,4 +1,14 @@
-"""The diffusion autoencoder: both networks learn by predicting noise, and an average of their weights is kept."""
+"""Training the diffusion autoencoder (Preechakul et al. 2022).
+
+The encoder sums a photo x_0 up in a semantic code. Given that code, the U-Net predicts the noise
+that was added to the photo at a random step t:
+
+    z_sem = Enc(x_0)
+    x_t = sqrt(alpha_bar_t) x_0 + sqrt(1 - alpha_bar_t) noise
+    L = |UNet(x_t, t, z_sem) - noise|^2
+
+Both networks learn from this one loss. What is exported is a moving average of their weights.
+"""
 
 import dataclasses
 from pathlib import Path
@@ -23,33 +33,30 @@ from jaxmorph.training.tasks.shared.single_network import SingleNetworkTask
 from jaxmorph.weights.folder import Model
 
 KINDS = {"init_from": ("diffae",)}
-# An error in the noise, times this, is one in the image. Past the cap, a few draws would be the whole gradient.
+# At step t, an error in the noise times `AMPLIFICATION[t]` is the error in the image.
+# Without the cap, a few draws of a late step would be the whole gradient.
 AMPLIFICATION = np.sqrt(1 / diffusion.ALPHA_BAR - 1).clip(max=20).astype(np.float32)
-SHOWN_STEP = 400
+PICTURED_STEP = 400
 
 
-class DiffusionAutoencoder(SingleNetworkTask):
+class DiffusionAutoencoder(SingleNetworkTask[DiffAe]):
     kinds = KINDS
     role = "autoencoder"
     exported = ("ema",)
-    pictures = "Photos, noised photos, and reconstructions from those in one step, by a diffusion autoencoder"
+    pictures = (
+        "Photos, noised photos, and reconstructions from those in one step, "
+        "by a diffusion autoencoder"
+    )
 
     def __init__(self, config: ConfigDict, parallel: Parallel, inputs: dict[str, Model]) -> None:
-        if config.dropout >= 1 or config.ema_decay >= 1:
-            raise InputError("dropout and ema_decay must be below 1")
-        if (
-            not 1 <= len(config.model.widths) <= len(config.model.encoder_widths)
-            or not config.model.blocks
-        ):
-            raise InputError(
-                "model.widths needs from one level to as many as model.encoder_widths, each of 1+ blocks"
-            )
+        _check_settings(config)
         super().__init__(config, parallel, inputs)
+
+        # `depth` shapes no weight, so the config's value holds for a continued model too.
         first = self.first_network(DiffAe, DiffAeSizes)
-        self.start_from(
-            bind(DiffAe(dataclasses.replace(first.sizes, depth=config.model.depth)), arrays(first))
-        )
-        self.image_size = self.network.sizes.resolution
+        sizes = dataclasses.replace(first.sizes, depth=config.model.depth)
+        self.start_from(bind(DiffAe(sizes), arrays(first)))
+        self.image_size = sizes.resolution
 
     def blank_example(self) -> Example:
         return {"image": blank_photo(self.image_size)}
@@ -66,38 +73,52 @@ class DiffusionAutoencoder(SingleNetworkTask):
         ema = optax.incremental_update(state["params"], state["ema"], 1 - self.config.ema_decay)
         return state | {"ema": ema}, metrics
 
-    def terms(self, network: DiffAe, rows: Batch, training: bool) -> Metrics:
-        images, (time_keys, noise_keys, dropout_keys) = rows["image"], split_keys(rows["key"], 3)
+    def terms(self, network: DiffAe, frozen: Tree, rows: Batch, training: bool) -> Metrics:
+        x_0 = rows["image"]  # [B, H, W, 3]
+        time_keys, noise_keys, dropout_keys = split_keys(rows["key"], 3)
         t = jax.vmap(lambda key: jax.random.randint(key, (), 0, diffusion.STEPS))(time_keys)
-        noise = jax.vmap(lambda key: jax.random.normal(key, images.shape[1:]))(noise_keys)
-        dropout = (
-            Dropout(self.config.dropout, dropout_keys) if training and self.config.dropout else None
-        )
-        z_sem = network.encoder(images.astype(self.dtype))
+        noise = jax.vmap(lambda key: jax.random.normal(key, x_0.shape[1:]))(noise_keys)
+        dropout = None
+        if training and self.config.dropout:
+            dropout = Dropout(self.config.dropout, dropout_keys)
 
-        def error_at(t: Array) -> Array:
-            return (
-                network.unet(
-                    diffusion.add_noise(images, noise, t).astype(self.dtype), t, z_sem, dropout
-                )
-                - noise
-            )
+        z_sem = network.encoder(x_0.astype(self.dtype))  # [B, latent]
 
-        terms = self.errors(error_at(t), t)
+        def noise_error(t: Array) -> Array:
+            x_t = diffusion.add_noise(x_0, noise, t)
+            return network.unet(x_t.astype(self.dtype), t, z_sem, dropout) - noise
+
+        terms = self._losses(noise_error(t), t)
         if not training:
-            t = jnp.full(1, SHOWN_STEP)
-            restored = images - AMPLIFICATION[SHOWN_STEP] * error_at(t)
-            terms["pictures"] = jnp.stack(
-                [images, diffusion.add_noise(images, noise, t), restored], 1
-            )
+            pictured_t = jnp.full(1, PICTURED_STEP)
+            restored = x_0 - AMPLIFICATION[PICTURED_STEP] * noise_error(pictured_t)
+            noised = diffusion.add_noise(x_0, noise, pictured_t)
+            terms["pictures"] = jnp.stack([x_0, noised, restored], axis=1)
         return terms
 
-    def errors(self, error: Array, t: Array) -> Metrics:
-        """The paper's loss is `noise` alone, which hardly sees a colour cast: that is decided at high noise."""
-        noise = jnp.square(error).mean((1, 2, 3))
-        colour = jnp.square(error.mean((1, 2)) * jnp.asarray(AMPLIFICATION)[t, None]).mean(-1)
+    def _losses(self, noise_error: Array, t: Array) -> Metrics:
+        """The losses `[B]`, from the error `[B, H, W, 3]` of the noise predicted at steps `[B]`.
+
+        The paper's loss is `noise` alone. It hardly sees a colour cast, which is decided at high
+        noise, so `mean_colour` adds the error in the restored image's mean colour.
+        """
+        noise = jnp.square(noise_error).mean((1, 2, 3))
+        colour_cast = noise_error.mean((1, 2)) * jnp.asarray(AMPLIFICATION)[t, None]  # [B, 3]
+        mean_colour = jnp.square(colour_cast).mean(-1)
         return {
-            "loss": noise + self.config.mean_colour * colour,
+            "loss": noise + self.config.mean_colour * mean_colour,
             "noise": noise,
-            "mean_colour": colour,
+            "mean_colour": mean_colour,
         }
+
+
+def _check_settings(config: ConfigDict) -> None:
+    if config.dropout >= 1 or config.ema_decay >= 1:
+        raise InputError("dropout and ema_decay must be below 1")
+
+    model = config.model
+    if not 1 <= len(model.widths) <= len(model.encoder_widths) or not model.blocks:
+        raise InputError(
+            "model.widths needs from one level to as many as model.encoder_widths, "
+            "each of 1+ blocks"
+        )

@@ -1,4 +1,13 @@
-"""DMFP: learns to tell, from a frozen encoder's features, the live person's share of a morph."""
+"""Training DMFP, the de-morphing factor prediction network (its paper's sections 3.3 and 4.2).
+
+The factor is the live person's share of a morph. The network sees a frozen encoder's features of
+the morph, f_ab, and of the live capture, f_a, and picks one of the nine classes 0.1 to 0.9:
+
+    logits = DMFP(f_ab, f_a)                      (Eq. 3 to 5)
+    L = cross-entropy(logits, the factor's class)
+
+The features never change, so they are computed once and cached on disk.
+"""
 
 import dataclasses
 from collections.abc import Sequence
@@ -17,125 +26,127 @@ from jaxmorph.data.sources.morphs import AlignedPhotos
 from jaxmorph.errors import InputError
 from jaxmorph.io.cache import Cache
 from jaxmorph.models.dmfp import FACTORS, Dmfp, DmfpSizes
-from jaxmorph.nn.variables import Arrays, arrays, bind, initialize
+from jaxmorph.nn.variables import arrays, bind, initialize
 from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
-from jaxmorph.training.task import Batch, Task
+from jaxmorph.training.task import Batch
 from jaxmorph.training.tasks.shared.demorphing import FrozenInversion
+from jaxmorph.training.tasks.shared.single_network import SingleNetworkTask
 from jaxmorph.weights.folder import Model
 from jaxmorph.weights.kinds import ENCODER_KINDS
 
 KINDS = {"init_from": ("dmfp",), "encoder": ENCODER_KINDS}
 TIED_TEMPERATURE = 10.0
+SMALLEST_SPREAD = 1e-2  # in classes: so narrow that the label is one-hot
 
 
-@dataclasses.dataclass
-class LabelledMorphs:
-    rows: list[Row]
-    features: Cache
-    photos: AlignedPhotos | None = None  # for the validation picture
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __call__(self, index: int, random: np.random.Generator) -> Example:
-        row = self.rows[index]
-        label = np.abs(np.array(FACTORS) - float(row["factor"])).argmin()
-        example = {"morph": self.features[row["document"]], "reference": self.features[row["live"]]}
-        if not all(np.isfinite(features).all() for features in example.values()):
-            raise InputError(f"{row['document']} or {row['live']}: cannot be read")
-        if self.photos is not None:
-            example["pictures"] = np.stack([self.photos[row["document"]], self.photos[row["live"]]])
-        return example | {"label": np.array(label, np.int32)}
-
-
-class FactorPrediction(Task):
+class FactorPrediction(SingleNetworkTask[Dmfp]):
     kinds = KINDS
+    role = "predictor"
     pictures = "Morphs above their live captures"
 
     def __init__(self, config: ConfigDict, parallel: Parallel, inputs: dict[str, Model]) -> None:
         super().__init__(config, parallel, inputs)
         self.inversion = FrozenInversion(config, inputs)
         if "init_from" in inputs:
-            first = inputs["init_from"].part("predictor")
+            self.start_from(inputs["init_from"].part(self.role))
         else:
-            sizes = DmfpSizes(
-                self.inversion.parts["encoder"].sizes.widths[-1],
-                config.model.hidden * config.model.feed_forward,
-            )
-            first = initialize(Dmfp(sizes), config.seed)
-            first = comparing_channels(first) if config.model.tied_start else first
-        self.network, self.initial_weights = (
-            Dmfp(first.sizes),
-            {"params": arrays(first), "buffers": {}},
-        )
+            self.start_from(self._new_network())
+
+    def terms(self, network: Dmfp, frozen: Tree, rows: Batch, training: bool) -> Metrics:
+        f_ab = rows["morph"].astype(self.dtype)  # [B, h, w, channels]
+        f_a = rows["reference"].astype(self.dtype)
+        logits = network(f_ab, f_a)  # [B, 9]
+
+        labels = _soft_labels(rows["label"], self.config.label_spread)
+        classes_missed_by = jnp.abs(logits.argmax(-1) - rows["label"])
+        terms = {
+            "loss": optax.softmax_cross_entropy(logits, labels),
+            "exact": (classes_missed_by == 0).astype(jnp.float32),
+            "within_a_tenth": (classes_missed_by <= 1).astype(jnp.float32),
+        }
+        if not training:
+            terms["pictures"] = rows["pictures"]
+        return terms
+
+    def export(self, state: Tree) -> Model:
+        return Model("dmfp", {self.role: self.trained(state), **self.inversion.parts})
 
     def blank_example(self) -> Example:
-        sizes = self.inversion.parts["encoder"].sizes
-        side = sizes.resolution >> len(sizes.widths)
+        sizes = self.inversion.encoder.sizes
+        side = sizes.resolution // 2 ** len(sizes.widths)
         features = np.zeros((side, side, sizes.widths[-1]), np.float16)
         return {"morph": features, "reference": features, "label": np.zeros((), np.int32)}
 
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         morphs = self.inversion.open_morphs(entry, scratch, ["factor"])
 
-        def compute(paths: Sequence[str]) -> np.ndarray:
+        def encode(paths: Sequence[str]) -> np.ndarray:
+            """An unreadable photo comes as a blank one. Its features are marked as NaN."""
             photos = morphs.photos.batch(paths)
-            return np.where(
-                photos.any((1, 2, 3), keepdims=True),
-                self.inversion.inverter.features(photos),
-                np.nan,
-            )
+            was_read = photos.any((1, 2, 3), keepdims=True)
+            return np.where(was_read, self.inversion.inverter.features(photos), np.nan)
 
-        features = self.inversion.cache(
-            scratch, "features", morphs, morphs.paths("document", "live"), compute, np.float16
-        )
+        paths = morphs.paths("document", "live")
+        features = self.inversion.cache(scratch, "features", morphs, paths, encode, np.float16)
         train = LabelledMorphs(morphs.train, features)
         validation = LabelledMorphs(morphs.validation, features, morphs.photos)
         return DataSet(train, validation, morphs.fingerprint, morphs.people)
 
-    def train_step(self, state: Tree, frozen: Tree, batch: Batch) -> tuple[Tree, Metrics]:
-        def gradient(buffers: Arrays, rows: Batch) -> tuple[Arrays, Arrays, Metrics]:
-            def loss(params: Arrays) -> tuple[Array, Metrics]:
-                terms = self._terms(params, rows)
-                return terms["loss"].mean(), terms
-
-            gradients, terms = self.parallel.grad(loss)(state["params"])
-            return gradients, buffers, terms
-
-        return self.update_params(gradient, state, batch)
-
-    def validate(self, state: Tree, frozen: Tree, batch: Batch) -> Batch:
-        return self.parallel.per_device(
-            lambda rows: self._terms(state["params"], rows) | {"pictures": rows["pictures"]}, batch
-        )
-
-    def export(self, state: Tree) -> Model:
-        return Model(
-            "dmfp", {"predictor": bind(self.network, state["params"]), **self.inversion.parts}
-        )
-
-    def _terms(self, params: Arrays, rows: Batch) -> Metrics:
-        features = (rows[name].astype(self.dtype) for name in ("morph", "reference"))
-        logits = bind(self.network, params)(*features)
-        # The classes are ordered, so a label can be spread over its neighbours. The paper's labels are sharp.
-        steps = jnp.arange(len(FACTORS)) - rows["label"][:, None]
-        labels = jax.nn.softmax(-0.5 * jnp.square(steps / max(self.config.label_spread, 1e-2)))
-        missed = jnp.abs(logits.argmax(-1) - rows["label"])
-        return {
-            "loss": optax.softmax_cross_entropy(logits, labels),
-            "exact": 1.0 * (missed == 0),
-            "within_a_tenth": 1.0 * (missed <= 1),
-        }
+    def _new_network(self) -> Dmfp:
+        model = self.config.model
+        channels = self.inversion.encoder.sizes.widths[-1]
+        hidden = model.hidden if model.feed_forward else 0
+        network = initialize(Dmfp(DmfpSizes(channels, hidden)), self.config.seed)
+        return _with_tied_attention(network) if model.tied_start else network
 
 
-def comparing_channels(network: Dmfp) -> Dmfp:
-    """Starts queries and keys as the features themselves, so that attention compares the photos from the first step."""
-    values, channels = (
-        {name: value.copy() for name, value in arrays(network).items()},
-        network.sizes.channels,
-    )
-    for name in ("query", "key_value"):
-        values[f"attention.{name}.layers.0.kernel"][:, :channels] = np.eye(channels)
-        values[f"attention.{name}.layers.1.kernel"][:] = np.pad([[1.0]], 1)[..., None, None]
-    values["attention.temperature"][:] = TIED_TEMPERATURE
-    return bind(network, values)
+@dataclasses.dataclass
+class LabelledMorphs:
+    """The examples: the features of a morph and a live capture, and the nearest factor's class."""
+
+    rows: list[Row]
+    features: Cache
+    photos: AlignedPhotos | None = None  # only for the validation pictures
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __call__(self, index: int, random: np.random.Generator) -> Example:
+        row = self.rows[index]
+        morph = self.features[row["document"]]
+        reference = self.features[row["live"]]
+        if not (np.isfinite(morph).all() and np.isfinite(reference).all()):
+            raise InputError(f"{row['document']} or {row['live']}: cannot be read")
+
+        label = np.abs(np.array(FACTORS) - float(row["factor"])).argmin()
+        example = {"morph": morph, "reference": reference, "label": np.array(label, np.int32)}
+        if self.photos is not None:
+            example["pictures"] = np.stack([self.photos[row["document"]], self.photos[row["live"]]])
+        return example
+
+
+def _soft_labels(classes: Array, spread: float) -> Array:
+    """`[B]` -> `[B, 9]`: a Gaussian of `spread` classes around each true class.
+
+    The classes are ordered, so a neighbour is nearly right. The paper's labels have no spread.
+    """
+    distances = jnp.arange(len(FACTORS)) - classes[:, None]
+    return jax.nn.softmax(-0.5 * jnp.square(distances / max(spread, SMALLEST_SPREAD)))
+
+
+def _with_tied_attention(network: Dmfp) -> Dmfp:
+    """Starts the queries and keys as the features themselves.
+
+    Attention then compares the two photos from the first step on.
+    """
+    weights = {name: value.copy() for name, value in arrays(network).items()}
+    channels = network.sizes.channels
+    identity_filter = np.array([[0, 0, 0], [0, 1, 0], [0, 0, 0]])[..., None, None]
+
+    for projection in ("query", "key_value"):
+        pointwise = weights[f"attention.{projection}.layers.0.kernel"]
+        pointwise[:, :channels] = np.eye(channels)
+        depthwise = weights[f"attention.{projection}.layers.1.kernel"]
+        depthwise[:] = identity_filter
+    weights["attention.temperature"][:] = TIED_TEMPERATURE
+    return bind(network, weights)

@@ -1,6 +1,12 @@
-"""The learned single-image detector: a DenseNet, by cross-entropy in which both classes weigh the same."""
+"""Training the DenseNet that detects a morph from a single image (DOOMGAN, section 4).
+
+    L = weight * cross-entropy(DenseNet(image), is_morph)
+
+The data set weights its examples so that morphs and bona fide photos count the same in all.
+"""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import optax
@@ -8,7 +14,7 @@ from ml_collections import ConfigDict
 
 from jaxmorph.data.pipeline import DataSet, Example
 from jaxmorph.data.preparation.detection_sets import open_detection_set
-from jaxmorph.data.sources import prepared as sources
+from jaxmorph.data.sources import prepared
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
 from jaxmorph.models.detectors.densenet import DenseNet, DenseNetSizes
@@ -21,49 +27,54 @@ from jaxmorph.weights.kinds import STARTER
 KINDS = {"init_from": ("mad_densenet", "densenet")}
 
 
-class MadDenseNet(SingleNetworkTask):
+class MadDenseNet(SingleNetworkTask[DenseNet]):
     kinds = KINDS
     role = "detector"
-    pictures = "Genuine photos and morphs, as the detector sees them"
+    pictures = "Bona fide photos and morphs, as the detector sees them"
 
     def __init__(self, config: ConfigDict, parallel: Parallel, inputs: dict[str, Model]) -> None:
-        if not config.model.depths or config.model.resolution % (2 << len(config.model.depths)):
+        blocks = len(config.model.depths)
+        if not blocks or config.model.resolution % 2 ** (blocks + 1):
             raise InputError(
                 "model.resolution must halve evenly once more than model.depths has blocks"
             )
         super().__init__(config, parallel, inputs)
         self.start_from(self.first_network(DenseNet, DenseNetSizes))
-        self.about: dict = {}
+        self.image_size = self.network.sizes.resolution
+        # What the exported model says of its training data, such as the morphing methods it saw.
+        self.about: dict[str, Any] = {}
 
     def blank_example(self) -> Example:
-        one = np.ones((), np.float32)
-        return {"image": blank_photo(self.network.sizes.resolution), "is_morph": one, "weight": one}
+        return {
+            "image": blank_photo(self.image_size),
+            "is_morph": np.ones((), np.float32),
+            "weight": np.ones((), np.float32),
+        }
 
     def open_data(self, entry: str, scratch: Path) -> DataSet:
         data = self.config.data
-        with sources.sharing(scratch):
-            dataset = (
-                sources.drawn_in(scratch, entry, None, STARTER, 1)
-                if sources.SYNTHETIC.fullmatch(entry)
-                else entry
-            )
-            methods = [name for name in data.methods.split(",") if name.strip()]
-            own = scratch / files.safe_name(Path(dataset).name)
-            found = open_detection_set(
-                dataset, methods, self.network.sizes.resolution, own, data.eye
-            )
-        self.about = found.about | {
-            "methods": sorted({*self.about.get("methods", ()), *found.about["methods"]})
-        }  # type: ignore[misc]
+        methods = [name for name in data.methods.split(",") if name.strip()]
+        with prepared.sharing(scratch):
+            photos: str | Path = entry
+            if prepared.SYNTHETIC.fullmatch(entry):
+                photos = prepared.drawn_in(scratch, entry, None, STARTER, 1)
+            folder = scratch / files.safe_name(Path(photos).name)
+            found = open_detection_set(photos, methods, self.image_size, folder, data.eye)
+
+        about: dict[str, Any] = dict(found.about)
+        about["methods"] = sorted({*self.about.get("methods", ()), *about["methods"]})
+        self.about = about
         return DataSet(found.train, found.validation, found.fingerprint, found.people)
 
-    def terms(self, network: DenseNet, rows: Batch, training: bool) -> Metrics:
-        logits = network(rows["image"].astype(self.dtype))
-        terms = {
-            "loss": rows["weight"] * optax.sigmoid_binary_cross_entropy(logits, rows["is_morph"]),
-            "balanced_error": rows["weight"] * ((logits > 0) != (rows["is_morph"] > 0)),
-        }
-        return terms if training else terms | {"pictures": rows["image"][:, None]}
+    def terms(self, network: DenseNet, frozen: Tree, rows: Batch, training: bool) -> Metrics:
+        logits = network(rows["image"].astype(self.dtype))  # [B], positive for a morph
+        loss = rows["weight"] * optax.sigmoid_binary_cross_entropy(logits, rows["is_morph"])
+        is_wrong = (logits > 0) != (rows["is_morph"] > 0)
+
+        terms = {"loss": loss, "balanced_error": rows["weight"] * is_wrong}
+        if not training:
+            terms["pictures"] = rows["image"][:, None]
+        return terms
 
     def export(self, state: Tree) -> Model:
         model = super().export(state)

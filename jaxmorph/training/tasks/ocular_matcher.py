@@ -1,9 +1,18 @@
-"""DOOMGAN's ocular verification systems: a ResNet or a ViT, by the ArcFace loss over the training people's eyes."""
+"""Training DOOMGAN's ocular verification systems (section 4): a ResNet or a ViT.
+
+Each eye of each training person is a class, with a learned centre. With theta_j the angle between
+an image's embedding and centre j, the ArcFace loss (Deng et al. 2019, Eq. 3) is the cross-entropy
+of the logits
+
+    scale * cos(theta_j + margin)   for the true class, and
+    scale * cos(theta_j)            for the others.
+
+The centres are dropped on export. Held-out people have none, so they are scored by verification.
+"""
 
 import dataclasses
 import functools
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from flax import nnx
@@ -18,31 +27,37 @@ from jaxmorph.models.ocular.resnet import ResNet, ResNetSizes
 from jaxmorph.models.ocular.vit import Vit, VitSizes
 from jaxmorph.nn.variables import arrays, bind, initialize, parameter
 from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
-from jaxmorph.training.task import Batch, blank_photo
+from jaxmorph.training.task import Batch, Summary, blank_photo, picture_grid
 from jaxmorph.training.tasks.shared.ocular import as_examples, read_eyes
 from jaxmorph.training.tasks.shared.single_network import SingleNetworkTask
 from jaxmorph.weights.folder import Model, make_sizes
 
 KINDS = {"init_from": ("ocular_matcher",)}
 BACKBONES: dict[str, tuple[type, type]] = {"resnet": (ResNet, ResNetSizes), "vit": (Vit, VitSizes)}
+CLASSES_PER_EYE = 2  # a mirrored eye is nobody's, so it is a class of its own
+
+# A number for each (subject, side).
+EyeNumbers = dict[tuple[str, str], int]
 
 
 class WithCentres(nnx.Module):
-    def __init__(self, matcher: Any, classes: int) -> None:
+    """A matcher, and the ArcFace loss's class centres `[embedding, classes]`."""
+
+    def __init__(self, matcher: ResNet | Vit, classes: int) -> None:
         self.matcher = matcher
         self.centres = parameter(matcher.sizes.embedding, classes, std=0.05)
 
 
-def example(
-    eyes: Eyes, index: int, random: np.random.Generator, classes: dict[tuple[str, str], int]
+def eye_with_class(
+    eyes: Eyes, index: int, random: np.random.Generator, numbers: EyeNumbers
 ) -> Example:
-    """A mirrored eye is nobody's, so it is a class of its own."""
-    entry, mirrored = eyes.entries[index], eyes.mirrors(random)
-    label = 2 * classes[entry.subject, entry.side] + mirrored
+    entry = eyes.entries[index]
+    mirrored = eyes.mirrors(random)
+    label = CLASSES_PER_EYE * numbers[entry.subject, entry.side] + int(mirrored)
     return {"image": eyes.draw(index, mirrored, random).photo, "label": np.array(label, np.int32)}
 
 
-class OcularMatcher(SingleNetworkTask):
+class OcularMatcher(SingleNetworkTask[WithCentres]):
     kinds = KINDS
     role = "matcher"
     pictures = "Eyes of the validation people"
@@ -50,80 +65,82 @@ class OcularMatcher(SingleNetworkTask):
     def __init__(self, config: ConfigDict, parallel: Parallel, inputs: dict[str, Model]) -> None:
         if config.backbone not in BACKBONES or not config.embedding:
             raise InputError(
-                f"backbone={config.backbone}: choose from {', '.join(BACKBONES)}, with an embedding of 1+"
+                f"backbone={config.backbone}: choose from {', '.join(BACKBONES)}, "
+                "with an embedding of 1+"
             )
         super().__init__(config, parallel, inputs)
-        self.matcher, self.classes, self.held_out = self._first_matcher(), 0, 0
-        self._start_with_centres(2)  # until the data says how many classes there are
+        self.matcher = self._first_matcher()
+
+        # The numbers of different eyes grow as the data sets are opened.
+        self.training_eyes = 0
+        self.validation_eyes = 0
+        self._start_with_centres(CLASSES_PER_EYE)
 
     def blank_example(self) -> Example:
         return {"image": blank_photo(self.matcher.crop_size), "label": np.zeros((), np.int32)}
 
     def open_data(self, entry: str, scratch: Path) -> DataSet:
-        """The classes are known only now, and grow with each data set."""
         eyes = read_eyes(self.config, entry, self.matcher.crop_size, scratch)
-        train, validation = (
-            sorted({(eye.subject, eye.side) for eye in split.entries}) for split in eyes[:2]
-        )  # type: ignore[attr-defined]
-        classes = {name: self.classes + index for index, name in enumerate(train)}
-        classes |= {name: self.held_out + index for index, name in enumerate(validation)}
-        self.classes, self.held_out = self.classes + len(train), self.held_out + len(validation)
-        self._start_with_centres(2 * self.classes)
-        return as_examples(eyes, functools.partial(example, classes=classes))
+        training = _number_eyes(eyes.train, first=self.training_eyes)
+        validation = _number_eyes(eyes.validation, first=self.validation_eyes)
+        self.training_eyes += len(training)
+        self.validation_eyes += len(validation)
 
-    def terms(self, network: WithCentres, rows: Batch, training: bool) -> Metrics:
-        embeddings = network.matcher(rows["image"].astype(self.dtype))
-        if training:
-            return arcface_loss(
-                embeddings,
-                network.centres[...],
-                rows["label"],
-                self.config.margin,
-                self.config.scale,
-            )
-        return {"embedding": embeddings, "label": rows["label"], "pictures": rows["image"][:, None]}
+        self._start_with_centres(CLASSES_PER_EYE * self.training_eyes)
+        return as_examples(eyes, functools.partial(eye_with_class, numbers=training | validation))
 
-    def summarise(self, outputs: dict[str, np.ndarray]) -> tuple[dict[str, float], np.ndarray]:
-        """Held-out people have no class, so the score is the equal error rate among their eyes."""
-        first, second = np.triu_indices(len(outputs["label"]), 1)
-        scores = (outputs["embedding"] @ outputs["embedding"].T)[first, second]
-        mated = outputs["label"][first] == outputs["label"][second]
-        if mated.all() or not mated.any():
+    def terms(self, network: WithCentres, frozen: Tree, rows: Batch, training: bool) -> Metrics:
+        embeddings = network.matcher(rows["image"].astype(self.dtype))  # [B, embedding]
+        labels = rows["label"]
+        if not training:
+            return {"embedding": embeddings, "label": labels, "pictures": rows["image"][:, None]}
+
+        centres = network.centres[...]
+        return arcface_loss(embeddings, centres, labels, self.config.margin, self.config.scale)
+
+    def summarise(self, outputs: dict[str, np.ndarray]) -> Summary:
+        """The loss is the equal error rate over all pairs of held-out images."""
+        embeddings = outputs["embedding"]
+        labels = outputs["label"]
+        first, second = np.triu_indices(len(labels), 1)
+        similarities = (embeddings @ embeddings.T)[first, second]
+        is_mated = labels[first] == labels[second]
+        if is_mated.all() or not is_mated.any():
             raise InputError(
                 "validation needs two images of one eye, and two eyes; raise data.validation_images"
             )
-        curve = ErrorCurve.of(scores[~mated], scores[mated])
-        return {"loss": curve.equal_error_rate(), "auc": curve.area()}, super().summarise(
-            {"pictures": outputs["pictures"]}
-        )[1]
+
+        curve = ErrorCurve.of(similarities[~is_mated], similarities[is_mated])
+        scores = {"loss": curve.equal_error_rate(), "auc": curve.area()}
+        return Summary(scores, picture_grid(outputs["pictures"]))
 
     def export(self, state: Tree) -> Model:
-        return Model("ocular_matcher", {"matcher": self.trained(state).matcher})
+        return Model("ocular_matcher", {self.role: self.trained(state).matcher})
 
-    def _start_with_centres(self, count: int) -> None:
-        fresh = initialize(
-            WithCentres(type(self.matcher)(self.matcher.sizes), count), self.config.seed
-        )
-        self.start_from(
-            bind(fresh, {f"matcher.{name}": value for name, value in arrays(self.matcher).items()})
-        )
+    def _start_with_centres(self, classes: int) -> None:
+        network = initialize(WithCentres(self.matcher, classes), self.config.seed)
+        weights = {f"matcher.{name}": value for name, value in arrays(self.matcher).items()}
+        self.start_from(bind(network, weights))
 
-    def _first_matcher(self) -> Any:
-        """An ImageNet backbone is given an embedding layer. A ResNet also takes the config's resolution."""
+    def _first_matcher(self) -> ResNet | Vit:
         config = self.config
-        if not self.inputs:
-            network, sizes = BACKBONES[config.backbone]
-            return initialize(
-                network(
-                    make_sizes(sizes, {**config[config.backbone], "embedding": config.embedding})
-                ),
-                config.seed,
-            )
-        given = self.inputs["init_from"].part("matcher")
+        if "init_from" not in self.inputs:
+            network_class, sizes_class = BACKBONES[config.backbone]
+            fields = {**config[config.backbone], "embedding": config.embedding}
+            return initialize(network_class(make_sizes(sizes_class, fields)), config.seed)
+
+        given = self.inputs["init_from"].part(self.role)
         if given.sizes.embedding:
             return given
-        resized: dict = (
-            {"resolution": config.resnet.resolution} if isinstance(given, ResNet) else {}
-        )
-        fresh = type(given)(dataclasses.replace(given.sizes, embedding=config.embedding, **resized))
-        return bind(initialize(fresh, config.seed), arrays(given))
+
+        # An ImageNet backbone is given a new embedding layer. A ResNet runs at any resolution.
+        sizes = dataclasses.replace(given.sizes, embedding=config.embedding)
+        if isinstance(given, ResNet):
+            sizes = dataclasses.replace(sizes, resolution=config.resnet.resolution)
+        with_embedding = initialize(type(given)(sizes), config.seed)
+        return bind(with_embedding, arrays(given))
+
+
+def _number_eyes(eyes: Eyes, first: int) -> EyeNumbers:
+    different = sorted({(entry.subject, entry.side) for entry in eyes.entries})
+    return {eye: number for number, eye in enumerate(different, first)}

@@ -1,19 +1,36 @@
-"""StyleDemorpher (Ismayilov et al. 2025, section 3.2): a ReStyle-ID encoder, retrained to take a person out."""
+"""Training StyleDemorpher (Ismayilov et al. 2025, sections 3.2 and 3.3.7).
+
+A criminal A shows a document that holds I_AB, a morph of A and an accomplice B. The gate takes a
+live capture I_A' of the criminal. From those two photos, the network SD learns to recover B.
+
+SD starts as a copy of the ReStyle-ID encoder E. It moves the morph's latent towards B's, and the
+generator G draws the result. E and G stay frozen:
+
+    w_AB = E(I_AB)
+    w_B  = w_AB + SD(I_AB || I_A')                               (Eq. 5 and 6)
+    I_out = G(w_B)                                               (Eq. 7)
+
+The target is not B's photo but its reconstruction G(E(I_B)), which G is able to draw. The loss
+pulls the output towards that target, and pushes it away from the criminal (Eq. 14):
+
+    L = 1.0 L2 + 0.8 LPIPS + 1.0 ID + 0.4 MS-SSIM                of I_out and the target
+      + 0.25 max(0, identity similarity)                         of I_out and I_A'
+
+E's latents and the targets never change, so they are computed once and cached on disk.
+"""
 
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from flax import nnx
-from jax import Array
 from ml_collections import ConfigDict
 
 from jaxmorph.data.index.layouts import Row
 from jaxmorph.data.pipeline import DataSet, Example
-from jaxmorph.data.sources.morphs import AlignedPhotos
+from jaxmorph.data.sources.morphs import AlignedPhotos, Morphs
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.io.cache import Cache
@@ -23,19 +40,152 @@ from jaxmorph.models.inversion.encoder import Encoder
 from jaxmorph.models.inversion.restyle import encoder_input
 from jaxmorph.models.stylegan2.generator import Generator
 from jaxmorph.nn.layers import Dropout
-from jaxmorph.nn.variables import Arrays, Buffer, arrays, bind
 from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
-from jaxmorph.training.task import Batch, Task, blank_photo, split_keys
+from jaxmorph.training.task import Batch, blank_photo, split_keys
 from jaxmorph.training.tasks.shared.demorphing import FrozenInversion
 from jaxmorph.training.tasks.shared.reconstruction import LOSS_KINDS, reconstruction_loss
+from jaxmorph.training.tasks.shared.single_network import SingleNetworkTask
 from jaxmorph.weights.folder import Model
 
 KINDS = {"init_from": ("styledemorpher",), "encoder": ("restyle",), **LOSS_KINDS}
 
 
+class Frozen(NamedTuple):
+    generator: Generator
+    loss: ReconstructionLoss
+
+
+class StyleDemorpher(SingleNetworkTask[Encoder]):
+    kinds = KINDS
+    role = "demorpher"
+    pictures = "Morphs, live captures, targets and reconstructions, by StyleDemorpher"
+
+    def __init__(self, config: ConfigDict, parallel: Parallel, inputs: dict[str, Model]) -> None:
+        _check_settings(config)
+        super().__init__(config, parallel, inputs)
+        self.inversion = FrozenInversion(config, inputs)
+        self.image_size = self.inversion.inverter.photo_size
+
+        if "init_from" in inputs:
+            self.start_from(inputs["init_from"].part(self.role))
+        else:
+            self.start_from(self.inversion.encoder)
+
+        loss = reconstruction_loss(config, inputs, self.image_size)
+        self.frozen = Frozen(self.inversion.generator, loss)
+
+    def terms(self, network: Encoder, frozen: Frozen, rows: Batch, training: bool) -> Metrics:
+        """Eq. 14 and its terms, each `[B]`. `blank_example` gives the shapes of `rows`."""
+        dropout = noise_keys = crop_keys = None
+        if training:
+            dropout_keys, noise_keys, crop_keys = split_keys(rows["key"], 3)
+            if self.config.dropout:
+                dropout = Dropout(self.config.dropout, dropout_keys)
+
+        both_photos = encoder_input(network, (rows["document"], rows["live"]), self.dtype)
+        w = rows["w"] + network(both_photos, dropout)  # Eq. 5 and 6: [B, rows, latent]
+        output = frozen.generator(w, noise_keys, self.dtype)  # Eq. 7
+        output = resize_area(output, self.image_size)
+
+        target = frozen.loss.describe_target(rows["target"], self.dtype, crop_keys)
+        if self.config.inverse_identity:
+            live = frozen.loss.describe_target(rows["live"], self.dtype, crop_keys)
+            terms = frozen.loss(output, target, self.dtype, unwanted=live)
+            # A bona fide document should go on looking like the person at the gate.
+            terms["inverse_identity"] *= rows["is_morph"]
+            terms["loss"] += self.config.inverse_identity * terms["inverse_identity"]
+        else:
+            terms = frozen.loss(output, target, self.dtype)
+
+        if not training:
+            views = [rows["document"], rows["live"], rows["target"], output]
+            terms["pictures"] = jnp.stack(views, axis=1)
+        return terms
+
+    def export(self, state: Tree) -> Model:
+        return Model("styledemorpher", {self.role: self.trained(state), **self.inversion.parts})
+
+    def blank_example(self) -> Example:
+        sizes = self.network.sizes
+        return {
+            "document": blank_photo(self.image_size),  # I_AB
+            "live": blank_photo(self.image_size),  # I_A'
+            "target": blank_photo(self.image_size),  # G(E(I_B))
+            "w": np.zeros((sizes.rows, sizes.latent), np.float32),  # w_AB
+            "is_morph": np.ones((), np.float32),
+        }
+
+    def open_data(self, entry: str, scratch: Path) -> DataSet:
+        data = self.config.data
+
+        # The columns of the morph list whose photos can be a target, and all that must be filled.
+        target_columns = ["accomplice"]
+        if data.bona_fide or data.accomplice_live:
+            target_columns.append("criminal")
+        needed_columns = [*target_columns, "criminal"] if data.source_swap else target_columns
+        morphs = self.inversion.open_morphs(entry, scratch, needed_columns)
+
+        latents = self._cache_latents(morphs, morphs.paths("document", *target_columns), scratch)
+        targets: Cache | AlignedPhotos = morphs.photos
+        if self.config.reconstructed_target:
+            paths = morphs.paths(*target_columns)
+            targets = self._cache_reconstructions(morphs, paths, latents, scratch)
+
+        validation = Attempts(morphs.validation, morphs.photos, latents, targets)
+        train = dataclasses.replace(
+            validation,
+            rows=morphs.train,
+            source_swap=data.source_swap,
+            bona_fide=data.bona_fide,
+            accomplice_live=data.accomplice_live,
+        )
+        return DataSet(train, validation, morphs.fingerprint, morphs.people)
+
+    def _cache_latents(self, morphs: Morphs, paths: Sequence[str], scratch: Path) -> Cache:
+        """E(I) of each photo: `[rows, latent]`."""
+
+        def invert(paths: Sequence[str]) -> np.ndarray:
+            return self.inversion.inverter.latents(morphs.photos.batch(paths))
+
+        return self.inversion.cache(scratch, "latents", morphs, paths, invert, np.float32)
+
+    def _cache_reconstructions(
+        self, morphs: Morphs, paths: Sequence[str], latents: Cache, scratch: Path
+    ) -> Cache:
+        """G(E(I)) of each photo: `[H, W, 3]` as bytes."""
+
+        def reconstruct(paths: Sequence[str]) -> np.ndarray:
+            w = np.stack([latents[path] for path in paths])
+            images = self.inversion.inverter.synthesise(w)
+            return np.asarray(to_bytes(resize_area(images, self.image_size)))
+
+        return self.inversion.cache(
+            scratch, "reconstructions", morphs, paths, reconstruct, np.uint8
+        )
+
+
+class Attempt(NamedTuple):
+    """The paths of one example's photos."""
+
+    document: str
+    live: str
+    target: str
+
+
 @dataclasses.dataclass
 class Attempts:
-    """A document and a live capture at the gate, and the person who should come out."""
+    """The examples: a document and a live capture at the gate, and the person to recover.
+
+    Each row of the morph list gives one of four kinds of attempt, drawn at random:
+
+        kind              document  live  target
+        the usual one     I_AB      I_A'  I_B
+        source_swap       I_AB      I_A   I_B     the morph's own source photo (appendix B)
+        bona_fide         I_A       I_A'  I_A     not in the paper
+        accomplice_live   I_AB      I_B'  I_A     not in the paper
+
+    `bona_fide` and `accomplice_live` are shares of all attempts, and `source_swap` of the rest.
+    """
 
     rows: list[Row]
     photos: AlignedPhotos
@@ -49,162 +199,36 @@ class Attempts:
         return len(self.rows)
 
     def __call__(self, index: int, random: np.random.Generator) -> Example:
-        row, kind = self.rows[index], random.random()
-        if kind < self.bona_fide:
-            roles = "criminal", "live", "criminal"
-        elif kind < self.bona_fide + self.accomplice_live and row.get("accomplice_live"):
-            roles = "document", "accomplice_live", "criminal"
-        else:
-            roles = (
-                "document",
-                "criminal" if random.random() < self.source_swap else "live",
-                "accomplice",
-            )
-        document, live, target = (row[role] for role in roles)
-        self.photos[target]  # its cached reconstruction is blank if it cannot be read
+        attempt = self._draw(self.rows[index], random)
         return {
-            **{
-                "document": self.photos[document],
-                "live": self.photos[live],
-                "target": self.targets[target],
-            },
-            **{"w": self.latents[document], "is_morph": np.array(document != target, np.float32)},
+            "target": self._read_target(attempt.target),
+            "document": self.photos[attempt.document],
+            "live": self.photos[attempt.live],
+            "w": self.latents[attempt.document],
+            "is_morph": np.array(attempt.document != attempt.target, np.float32),
         }
 
+    def _draw(self, row: Row, random: np.random.Generator) -> Attempt:
+        chance = random.random()
+        if chance < self.bona_fide:
+            return Attempt(row["criminal"], row["live"], target=row["criminal"])
+        if chance < self.bona_fide + self.accomplice_live and row.get("accomplice_live"):
+            return Attempt(row["document"], row["accomplice_live"], target=row["criminal"])
+        if random.random() < self.source_swap:
+            return Attempt(row["document"], row["criminal"], target=row["accomplice"])
+        return Attempt(row["document"], row["live"], target=row["accomplice"])
 
-class Frozen(NamedTuple):
-    generator: Generator
-    loss: ReconstructionLoss
+    def _read_target(self, path: str) -> np.ndarray:
+        # The photo is read even where its reconstruction is wanted. If it is unreadable, the cache
+        # holds that of a blank image, and the error makes the pipeline replace this example.
+        photo = self.photos[path]
+        return photo if self.targets is self.photos else self.targets[path]
 
 
-class StyleDemorpher(Task):
-    kinds = KINDS
-    pictures = "Morphs, live captures, targets and reconstructions, by StyleDemorpher"
-
-    def __init__(self, config: ConfigDict, parallel: Parallel, inputs: dict[str, Model]) -> None:
-        if (
-            config.dropout >= 1
-            or max(config.data.source_swap, config.data.bona_fide + config.data.accomplice_live) > 1
-        ):
-            raise InputError(
-                "dropout, data.source_swap, and data.bona_fide plus data.accomplice_live are shares of 1"
-            )
-        super().__init__(config, parallel, inputs)
-        self.inversion = FrozenInversion(config, inputs)
-        self.size = self.inversion.inverter.photo_size
-        first = self.inversion.model.part("demorpher" if "init_from" in inputs else "encoder")
-        self.network = Encoder(first.sizes)
-        self.initial_weights = {
-            "params": arrays(first, nnx.Param),
-            "buffers": arrays(first, Buffer),
-        }
-        self.frozen = Frozen(
-            self.inversion.parts["generator"], reconstruction_loss(config, inputs, self.size)
+def _check_settings(config: ConfigDict) -> None:
+    data = config.data
+    if config.dropout >= 1 or data.source_swap > 1 or data.bona_fide + data.accomplice_live > 1:
+        raise InputError(
+            "dropout, data.source_swap, and data.bona_fide plus data.accomplice_live "
+            "are shares of 1"
         )
-
-    def blank_example(self) -> Example:
-        sizes = self.network.sizes
-        photos = dict.fromkeys(("document", "live", "target"), blank_photo(self.size))
-        return photos | {
-            "w": np.zeros((sizes.rows, sizes.latent), np.float32),
-            "is_morph": np.ones((), np.float32),
-        }
-
-    def open_data(self, entry: str, scratch: Path) -> DataSet:
-        data, inverter = self.config.data, self.inversion.inverter
-        people = ["accomplice"] + ["criminal"] * bool(data.bona_fide or data.accomplice_live)
-        morphs = self.inversion.open_morphs(
-            entry, scratch, people + ["criminal"] * bool(data.source_swap)
-        )
-        latents = self.inversion.cache(
-            scratch,
-            "latents",
-            morphs,
-            morphs.paths("document", *people),
-            lambda paths: inverter.latents(morphs.photos.batch(paths)),
-            np.float32,
-        )
-
-        def reconstruct(paths: Sequence[str]) -> np.ndarray:
-            return to_bytes(
-                resize_area(
-                    inverter.synthesise(np.stack([latents[path] for path in paths])), self.size
-                )
-            )
-
-        targets: Cache | AlignedPhotos = morphs.photos
-        if self.config.reconstructed_target:
-            targets = self.inversion.cache(
-                scratch, "reconstructions", morphs, morphs.paths(*people), reconstruct, np.uint8
-            )
-        train = Attempts(
-            morphs.train,
-            morphs.photos,
-            latents,
-            targets,
-            data.source_swap,
-            data.bona_fide,
-            data.accomplice_live,
-        )
-        return DataSet(
-            train,
-            Attempts(morphs.validation, morphs.photos, latents, targets),
-            morphs.fingerprint,
-            morphs.people,
-        )
-
-    def train_step(self, state: Tree, frozen: Frozen, batch: Batch) -> tuple[Tree, Metrics]:
-        def gradient(buffers: Arrays, rows: Batch) -> tuple[Arrays, Arrays, Metrics]:
-            def loss(params: Arrays) -> tuple[Array, Any]:
-                network = bind(self.network, params | buffers)
-                if self.config.batch_statistics:
-                    network.train()
-                terms, _ = self._demorph(network, frozen, rows, training=True)
-                return terms["loss"].mean(), (arrays(network, Buffer), terms)
-
-            gradients, (updated, terms) = self.parallel.grad(loss)(state["params"])
-            return gradients, updated, terms
-
-        return self.update_params(gradient, state, batch)
-
-    def validate(self, state: Tree, frozen: Frozen, batch: Batch) -> Batch:
-        def demorph(rows: Batch) -> Batch:
-            terms, image = self._demorph(
-                bind(self.network, state["params"] | state["buffers"]), frozen, rows, training=False
-            )
-            return terms | {
-                "pictures": jnp.stack([rows["document"], rows["live"], rows["target"], image], 1)
-            }
-
-        return self.parallel.per_device(demorph, batch)
-
-    def export(self, state: Tree) -> Model:
-        network = bind(self.network, state["params"] | state["buffers"])
-        return Model("styledemorpher", {"demorpher": network, **self.inversion.parts})
-
-    def _demorph(
-        self, network: Encoder, frozen: Frozen, rows: Batch, training: bool
-    ) -> tuple[Metrics, Array]:
-        dropout_keys, noise_keys, crop_keys = (
-            split_keys(rows["key"], 3) if training else (None,) * 3
-        )
-        dropout = (
-            Dropout(self.config.dropout, dropout_keys)
-            if self.config.dropout and dropout_keys is not None
-            else None
-        )
-        w = rows["w"] + network(
-            encoder_input(network, (rows["document"], rows["live"]), self.dtype), dropout
-        )  # Eq. 5, 6
-        image = resize_area(frozen.generator(w, noise_keys, self.dtype), self.size)  # Eq. 7
-        target = frozen.loss.describe_target(rows["target"], self.dtype, crop_keys)
-        live = (
-            frozen.loss.describe_target(rows["live"], self.dtype, crop_keys)
-            if self.config.inverse_identity
-            else None
-        )
-        terms = frozen.loss(image, target, self.dtype, unwanted=live)
-        if live is not None:  # a genuine document should go on looking like the live person
-            terms["inverse_identity"] *= rows["is_morph"]
-            terms["loss"] += self.config.inverse_identity * terms["inverse_identity"]
-        return terms, image

@@ -64,7 +64,7 @@ def test_training_step_matches_restyle():
     config.train_iterations = 2
     task = ReStyleID(config, Parallel(all_devices()), {"init_from": case.convert()})
     weights = task.initial_weights
-    gradients, (buffers, last), (terms, latents) = jax.jit(task.iterate)(
+    gradients, (buffers, last), terms, latents = jax.jit(task.iterate)(
         weights["params"],
         weights["buffers"],
         task.frozen,

@@ -10,7 +10,7 @@ from jaxmorph.losses.identity import arcface_loss
 from jaxmorph.nn.variables import arrays
 from jaxmorph.training.distributed.parallel import Parallel, all_devices
 from jaxmorph.training.loop import train
-from jaxmorph.training.task import Program
+from jaxmorph.training.program import Program
 from jaxmorph.training.tasks import TASKS
 from jaxmorph.weights.folder import Model, load_model, save_model
 from tests.support.commands import metrics

@@ -1,9 +1,9 @@
-"""What the two demorphers' tasks share: a frozen encoder, morphs to learn from, and caches of the encoder's work."""
+"""What the two demorphers' tasks share: a frozen encoder, morphs, and caches of its outputs."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 from ml_collections import ConfigDict
 
 from jaxmorph import backend
@@ -18,33 +18,49 @@ from jaxmorph.weights.folder import Model
 
 
 class FrozenInversion:
+    """The encoder and generator that a demorpher builds on, of `init_from` or `weights.encoder`."""
+
     def __init__(self, config: ConfigDict, inputs: dict[str, Model]) -> None:
-        if not {"init_from", "encoder"} & inputs.keys():
+        if "init_from" in inputs:
+            self.model = inputs["init_from"]
+        elif "encoder" in inputs:
+            self.model = inputs["encoder"]
+        else:
             raise InputError("set weights.encoder or init_from")
-        self.config, self.model = config, inputs.get("init_from") or inputs["encoder"]
-        self.parts = {role: self.model.part(role) for role in ("encoder", "generator")}
+
+        self.config = config
+        self.encoder = self.model.part("encoder")
+        self.generator = self.model.part("generator")
         self.inverter = Inverter(self.model, backend.compute_dtype(config.precision))
 
-    def open_morphs(self, entry: str, scratch: Path, needed: Sequence[str]) -> Morphs:
-        data, reference = self.config.data, generator_reference(self.config)
-        recipe = Recipe(data.methods, data.factors, data.neighbours, data.blended, model=reference)
+    @property
+    def parts(self) -> dict:
+        """An exported demorpher holds both networks, so that it runs by itself."""
+        return {"encoder": self.encoder, "generator": self.generator}
+
+    def open_morphs(self, entry: str, scratch: Path, needed_columns: Sequence[str]) -> Morphs:
+        """The morphs of one entry of `data.root`. From plain photos, they are made first."""
+        data = self.config.data
+        generator = generator_reference(self.config)
+        recipe = Recipe(data.methods, data.factors, data.neighbours, data.blended, model=generator)
+
         scratch.mkdir(parents=True, exist_ok=True)
-        return open_morphs(entry, self.inverter.photo_size, scratch, reference, recipe, needed)
+        size = self.inverter.photo_size
+        return open_morphs(entry, size, scratch, generator, recipe, needed_columns)
 
     def cache(
         self,
         scratch: Path,
         name: str,
         morphs: Morphs,
-        photos: Sequence[str],
-        compute: Callable[[Sequence[str]], Any],
+        paths: Sequence[str],
+        compute: Callable[[Sequence[str]], np.ndarray],
         dtype: type,
     ) -> Cache:
-        contents = files.fingerprint((morphs.fingerprint, photos))
-        return cached(
-            scratch / f"{name}-{self.model.sha256[:12]}-{contents[:12]}.npy",
-            photos,
-            compute,
-            backend.inference_batch(),
-            dtype,
-        )
+        """An array for each photo in `paths`, which `compute` makes a batch at a time.
+
+        The file's name depends on the weights and the photos, so a stale one is never read.
+        """
+        photos_hash = files.fingerprint((morphs.fingerprint, paths))
+        file = scratch / f"{name}-{self.model.sha256[:12]}-{photos_hash[:12]}.npy"
+        return cached(file, paths, compute, backend.inference_batch(), dtype)

@@ -1,4 +1,4 @@
-"""What the ocular tasks share: eyes to learn from, each made into an example by a function of the task's."""
+"""What the ocular tasks share: reading eyes, and turning them into each task's examples."""
 
 import dataclasses
 from collections.abc import Callable
@@ -14,22 +14,10 @@ from jaxmorph.data.sources.eyes import Eyes, EyeSet, Locate, open_eyes
 MakeExample = Callable[[Eyes, int, np.random.Generator], Example]
 
 
-def add_eye_data(config: ConfigDict, **augmentation: float) -> None:
+def add_eye_data(config: ConfigDict) -> None:
+    """Adds the fields that `read_eyes` reads, with all augmentation switched off."""
     config.data.landmarks = ""  # a JSON file; by default the data set's eyes.json
     config.augment = ConfigDict(dataclasses.asdict(Augmentation()))
-    config.augment.update(augmentation)
-
-
-@dataclasses.dataclass
-class EyeExamples:
-    eyes: Eyes
-    make: MakeExample
-
-    def __len__(self) -> int:
-        return len(self.eyes)
-
-    def __call__(self, index: int, random: np.random.Generator) -> Example:
-        return self.make(self.eyes, index, random)
 
 
 def read_eyes(
@@ -40,15 +28,32 @@ def read_eyes(
     needs: str = "",
     locate: Locate | None = None,
 ) -> EyeSet:
+    """The eyes of one entry of `data.root`, at `size` pixels.
+
+    `needs` names the label that the task learns from, `landmarks` or `mask`. `locate` finds the
+    landmarks of eyes that have none.
+    """
     augmentation = Augmentation(**config.augment)
-    needs = "landmarks" if augmentation.blend or augmentation.deform else needs
+    if augmentation.blend or augmentation.deform:  # both warp an eye by its landmarks
+        needs = "landmarks"
     return open_eyes(entry, size, scratch, augmentation, config.data.landmarks, needs, locate)
 
 
-def as_examples(eyes: EyeSet, make: MakeExample) -> DataSet:
-    return DataSet(
-        EyeExamples(eyes.train, make),
-        EyeExamples(eyes.validation, make),
-        eyes.fingerprint,
-        eyes.people,
-    )
+@dataclasses.dataclass
+class EyeExamples:
+    """A source for the data pipeline. Worker processes receive it, so it cannot be a closure."""
+
+    eyes: Eyes
+    make_example: MakeExample
+
+    def __len__(self) -> int:
+        return len(self.eyes)
+
+    def __call__(self, index: int, random: np.random.Generator) -> Example:
+        return self.make_example(self.eyes, index, random)
+
+
+def as_examples(eyes: EyeSet, make_example: MakeExample) -> DataSet:
+    train = EyeExamples(eyes.train, make_example)
+    validation = EyeExamples(eyes.validation, make_example)
+    return DataSet(train, validation, eyes.fingerprint, eyes.people)

@@ -1,35 +1,41 @@
-"""The plainest kind of task: one network and one loss, with nothing frozen beside them."""
+"""The commonest kind of task: one network, one loss and one optimiser."""
 
 import abc
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic
 
 from flax import nnx
 from jax import Array
 
-from jaxmorph.nn.variables import Arrays, Buffer, arrays, bind, initialize
+from jaxmorph.nn.variables import Arrays, Buffer, Network, arrays, bind, initialize
 from jaxmorph.training.distributed.parallel import Metrics, Tree
 from jaxmorph.training.task import Batch, Task
 from jaxmorph.weights.folder import Model, make_sizes
 
 
-class SingleNetworkTask(Task):
-    role: ClassVar[
-        str
-    ]  # of the network in its model, whose kind is the first that `init_from` takes
+class SingleNetworkTask(Task, Generic[Network]):
+    """A subclass calls `start_from` with its network, and defines its loss in `terms`."""
+
+    # The network's name in the exported model.
+    role: ClassVar[str]
+
+    network: Network
 
     @abc.abstractmethod
-    def terms(self, network: Any, rows: Batch, training: bool) -> Metrics:
-        """For each row, `loss` and what else is reported. In validation, also `pictures`."""
+    def terms(self, network: Network, frozen: Tree, rows: Batch, training: bool) -> Metrics:
+        """`loss` and whatever else is reported, each `[B]`.
 
-    def first_network(self, network_class: Callable[[Any], Any], sizes_class: type) -> Any:
+        In validation, also `pictures`: `[B, views, H, W, 3]` in [-1, 1].
+        """
+
+    def first_network(self, network_class: Callable[[Any], Network], sizes_class: type) -> Network:
+        """The network of `config.init_from`, or else a random one of the sizes `config.model`."""
         if "init_from" in self.inputs:
             return self.inputs["init_from"].part(self.role)
-        return initialize(
-            network_class(make_sizes(sizes_class, self.config.model)), self.config.seed
-        )
+        sizes = make_sizes(sizes_class, self.config.model)
+        return initialize(network_class(sizes), self.config.seed)
 
-    def start_from(self, network: Any) -> None:
+    def start_from(self, network: Network) -> None:
         self.network = network
         self.initial_weights = {
             "params": arrays(network, nnx.Param),
@@ -42,23 +48,28 @@ class SingleNetworkTask(Task):
                 network = bind(self.network, params | buffers)
                 if self.config.get("batch_statistics", True):
                     network.train()
-                terms = self.terms(network, rows, training=True)
+                terms = self.terms(network, frozen, rows, training=True)
                 return terms["loss"].mean(), (arrays(network, Buffer), terms)
 
-            gradients, (updated, terms) = self.parallel.grad(loss)(state["params"])
-            return gradients, updated, terms
+            gradients, (new_buffers, terms) = self.parallel.grad(loss)(state["params"])
+            return gradients, new_buffers, terms
 
         return self.update_params(gradient, state, batch)
 
-    def trained(self, state: Tree) -> Any:
-        return bind(
-            self.network, {name: x for entry in self.exported for name, x in state[entry].items()}
-        )
-
     def validate(self, state: Tree, frozen: Tree, batch: Batch) -> Batch:
-        return self.parallel.per_device(
-            lambda rows: self.terms(self.trained(state), rows, training=False), batch
-        )
+        def on_one_device(rows: Batch) -> Batch:
+            return self.terms(self.trained(state), frozen, rows, training=False)
+
+        return self.parallel.per_device(on_one_device, batch)
+
+    def trained(self, state: Tree) -> Network:
+        """The network with the weights that are validated and exported."""
+        weights: Arrays = {}
+        for entry in self.exported:
+            weights |= state[entry]
+        return bind(self.network, weights)
 
     def export(self, state: Tree) -> Model:
-        return Model(self.kinds["init_from"][0], {self.role: self.trained(state)})
+        # A task continues its own kind of model, so that is the first which `init_from` takes.
+        kind = self.kinds["init_from"][0]
+        return Model(kind, {self.role: self.trained(state)})
