@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from jaxmorph.api.comparing import compare as compare
-    from jaxmorph.api.converting import convert as convert
+    from jaxmorph.api.weights import convert as convert
     from jaxmorph.api.demorphing import demorph as demorph
     from jaxmorph.api.demorphing import demorph_pairs as demorph_pairs
     from jaxmorph.api.detecting import detect as detect
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from jaxmorph.api.evaluating import fit_detector as fit_detector
     from jaxmorph.api.inverting import invert as invert
     from jaxmorph.api.inverting import invert_files as invert_files
-    from jaxmorph.api.locating import find_eye as find_eye
+    from jaxmorph.api.morphing import find_eye as find_eye
     from jaxmorph.api.measuring import convert_scores as convert_scores
     from jaxmorph.api.measuring import mad as mad
     from jaxmorph.api.measuring import map_matrix as map_matrix
@@ -34,13 +34,13 @@ _HOMES = {
     **dict.fromkeys(("Photo", "Failure"), "imaging.arrays"),
     "add_weights": "api.weights",
     "compare": "api.comparing",
-    "convert": "api.converting",
+    "convert": "api.weights",
     "prepare": "api.preparing",
     **dict.fromkeys(("demorph", "demorph_pairs"), "api.demorphing"),
     **dict.fromkeys(("evaluate", "calibrate", "fit_detector"), "api.evaluating"),
     **dict.fromkeys(("map_matrix", "mmpmr", "mad", "convert_scores"), "api.measuring"),
     **dict.fromkeys(("trace", "enrol"), "api.tracing"),
-    "find_eye": "api.locating",
+    "find_eye": "api.morphing",
     "detect": "api.detecting",
     **dict.fromkeys(("invert", "invert_files"), "api.inverting"),
     **dict.fromkeys(("morph", "morph_pairs"), "api.morphing"),

@@ -1,1 +1,1 @@
-"""The public functions. A photo is a path, or an `[H, W, 3]` RGB array of uint8 or of floats in [-1, 1]."""
+"""The public functions, which `jaxmorph/__init__.py` lists. Each checks, opens and delegates."""

@@ -1,5 +1,7 @@
+"""Inverting photos into StyleGAN2's latent space."""
+
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,31 +23,47 @@ from jaxmorph.weights.kinds import ENCODER_KINDS
 
 
 class Inversion(NamedTuple):
-    latents: np.ndarray  # [B, rows, latent] in W+
-    images: np.ndarray  # [B, H, W, 3] in [-1, 1]
+    """What `invert` gives, with one row for each photo.
+
+    Attributes:
+        latents: `[B, styles, latent]`, in W+.
+        images: The reconstructions, `[B, H, W, 3]` in [-1, 1].
+        model_sha256: Identifies the model. A latent means nothing under another generator.
+        failures: By the photo's place in the list. Its rows of `latents` and `images` are NaN.
+    """
+
+    latents: np.ndarray
+    images: np.ndarray
     model_sha256: str
-    failures: dict[int, Failure]  # by the photo's place in the list; its latent and image are NaN
+    failures: dict[int, Failure]
 
 
 def invert(
     photos: Photos, model: PathLike | None = None, iterations: int | None = None, align: bool = True
 ) -> Inversion:
-    """The latents and reconstructions of one photo or many, always as a batch. At least one must succeed."""
-    run, recipe = _open(model, iterations, align)
+    """Finds the W+ latent of each photo, and draws its reconstruction.
+
+    Args:
+        photos: A path, an array or a `Photo`, or a list of them.
+        model: A ReStyle, pSp or E2Style model folder. The default is the small starter model.
+        iterations: How many times the encoder refines the latent. The default is the model's own.
+        align: Whether to find and align the face. Turn it off for FFHQ-aligned photos.
+
+    Returns:
+        An `Inversion`, whose arrays are batches even for one photo.
+
+    Raises:
+        InputError: If an argument is wrong, or none of the photos can be used.
+    """
+    inverter = _PhotoInverter(model, iterations, align)
     listed = list_photos(photos)
 
-    def one(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
-        return run(photo, photo.read())[:2]
+    def invert_photo(photo: Photo) -> _Inverted:
+        return inverter(photo, photo.read())
 
-    results = [one(listed[0])] if is_single(photos) else each_or_failure(one, listed, "Inverting")
-    failures = {
-        index: result for index, result in enumerate(results) if isinstance(result, Failure)
-    }
-    if len(failures) == len(results):
-        raise InputError(failures[0].reason)
-    blank = [np.full_like(part, np.nan) for part in next(filter(None, results))]
-    latents, images = map(np.stack, zip(*(result or blank for result in results), strict=True))
-    return Inversion(latents, images, recipe["model_sha256"], failures)
+    if is_single(photos):
+        return _stack([invert_photo(listed[0])], inverter.sha256)
+    return _stack(each_or_failure(invert_photo, listed, "Inverting"), inverter.sha256)
 
 
 def invert_files(
@@ -56,62 +74,120 @@ def invert_files(
     align: bool = True,
     overwrite: bool = False,
 ) -> BatchResult:
-    """Writes `<stem>.npy` and `<stem>.png` for each photo. Those done before in the same way are skipped."""
-    run, recipe = _open(model, iterations, align)
-    by_label = {photo.label: _with_points(photo) for photo in list_photos(photos)}
-    jobs = [
-        Job(label, Path(photo.source).stem, [Path(photo.source)], recipe | _choice(photo))
-        for label, photo in by_label.items()
-    ]
-    batch = JobRunner(Path(out), jobs, companion=".npy", overwrite=overwrite)
+    """Writes each photo's latent as `<stem>.npy`, and its reconstruction as `<stem>.png`.
 
-    def one(job: Job, contents: list[bytes]) -> None:
-        latent, image, warning = run(by_label[job.label], decode_photo(contents[0], job.label)[0])
-        with batch.claim.writing(batch.picture(job).with_suffix(".npy")) as draft:
-            np.save(draft, latent)
-        remarks = {"warning": warning} if warning else {}
-        batch.finish(
-            job, to_bytes(image), DESCRIPTION, model_sha256=recipe["model_sha256"], **remarks
-        )
+    It carries on past a bad photo, and skips those that were done before in the same way.
 
-    return batch.run(one, "Inverting")
+    Args:
+        photos: Paths, or `Photo`s of paths.
+        out: The folder to write to. Its `status.csv` says what became of each photo.
+        model: A ReStyle, pSp or E2Style model folder. The default is the small starter model.
+        iterations: How many times the encoder refines the latent. The default is the model's own.
+        align: Whether to find and align the face. Turn it off for FFHQ-aligned photos.
+        overwrite: Whether to replace files that jaxmorph did not write.
+
+    Returns:
+        A `BatchResult`: how many photos are `done`, and the cause of each of the `failures`.
+
+    Raises:
+        InputError: If an argument is wrong, or a result would replace one of the user's files.
+    """
+    inverter = _PhotoInverter(model, iterations, align)
+    by_label = {photo.label: _with_points_read(photo) for photo in list_photos(photos)}
+    jobs = [_job(photo, inverter.recipe) for photo in by_label.values()]
+    runner = JobRunner(Path(out), jobs, companion=".npy", overwrite=overwrite)
+
+    def invert_file(job: Job, contents: list[bytes]) -> None:
+        pixels = decode_photo(contents[0], job.label)[0]
+        inverted = inverter(by_label[job.label], pixels)
+        with runner.claim.writing(runner.picture(job).with_suffix(".npy")) as draft:
+            np.save(draft, inverted.latent)
+
+        results = {"model_sha256": inverter.sha256}
+        if inverted.warning:
+            results["warning"] = inverted.warning
+        runner.finish(job, to_bytes(inverted.image), DESCRIPTION, **results)
+
+    return runner.run(invert_file, "Inverting")
 
 
-def _with_points(photo: Photo) -> Photo:
-    """A file of landmarks is read first, since they are part of the recipe."""
+class _Inverted(NamedTuple):
+    latent: np.ndarray
+    image: np.ndarray
+    warning: str = ""
+
+
+class _PhotoInverter:
+    """Aligns and inverts one photo at a time, for any number of threads."""
+
+    def __init__(self, model: PathLike | None, iterations: int | None, align: bool) -> None:
+        opened = open_with(Inverter, model, ENCODER_KINDS)
+        inverter = opened.method
+
+        self.align = align
+        self.size = inverter.photo_size
+        self.reconstruct = inverter.reconstructing(iterations)
+        self.sha256 = opened.sha256
+        self.recipe = {
+            "model_sha256": opened.sha256,
+            "iterations": inverter.iterations(iterations),
+            "aligned": align,
+        }
+
+    def __call__(self, photo: Photo, pixels: np.ndarray) -> _Inverted:
+        if not self.align:
+            return self._invert_whole(photo, pixels)
+        face = found_in(photo, find_face, pixels)
+        latent, image = self.reconstruct(alignment.align(face, self.size).photo)
+        return _Inverted(latent, image)
+
+    def _invert_whole(self, photo: Photo, pixels: np.ndarray) -> _Inverted:
+        """Takes the user's word that the photo is aligned, and warns if it does not look so."""
+        if photo.face is not None or photo.landmarks is not None:
+            raise InputError(
+                f"{photo.label}: --no-align takes the whole photo, "
+                "so no face can be chosen or marked"
+            )
+        square = alignment.resize_square(pixels, self.size, photo.label)
+
+        warning = alignment.misalignment(pixels)
+        if warning:
+            note(
+                f"warning: {photo.label}: {warning}; "
+                "--no-align is for FFHQ-aligned faces, so its latent means little"
+            )
+        latent, image = self.reconstruct(square)
+        return _Inverted(latent, image, warning)
+
+
+def _stack(results: Sequence[_Inverted | Failure], model_sha256: str) -> Inversion:
+    """Joins the photos' results into batches, with rows of NaN for those that failed."""
+    failures = {row: result for row, result in enumerate(results) if isinstance(result, Failure)}
+    successes = [result for result in results if isinstance(result, _Inverted)]
+    if not successes:
+        raise InputError(failures[0].reason)
+
+    example = successes[0]
+    blank = _Inverted(np.full_like(example.latent, np.nan), np.full_like(example.image, np.nan))
+    rows = [blank if isinstance(result, Failure) else result for result in results]
+    latents = np.stack([row.latent for row in rows])
+    images = np.stack([row.image for row in rows])
+    return Inversion(latents, images, model_sha256, failures)
+
+
+def _with_points_read(photo: Photo) -> Photo:
+    """Reads a file of landmarks now, since the points, not the file's name, go into the recipe."""
     if not is_path(photo.source):
         raise InputError(f"{photo.label}: is no file; invert() takes arrays")
     return dataclasses.replace(photo, landmarks=given_points(photo))
 
 
-def _choice(photo: Photo) -> dict[str, Any]:
-    given = {"face": photo.face, "landmarks": photo.landmarks}
-    return {name: np.asarray(value).tolist() for name, value in given.items() if value is not None}
+def _job(photo: Photo, settings: dict[str, Any]) -> Job:
+    recipe = dict(settings)
+    if photo.face is not None:
+        recipe["face"] = np.asarray(photo.face).item()  # JSON takes no NumPy integer
+    if photo.landmarks is not None:
+        recipe["landmarks"] = np.asarray(photo.landmarks).tolist()
 
-
-def _open(
-    model: PathLike | None, iterations: int | None, align: bool
-) -> tuple[Callable, dict[str, Any]]:
-    opened = open_with(Inverter, model, ENCODER_KINDS)
-    reconstruct, size = opened.method.reconstructing(iterations), opened.method.photo_size
-
-    def run(photo: Photo, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, str]:
-        """The latent, its image, and any warning."""
-        if align:
-            return *reconstruct(alignment.align(found_in(photo, find_face, pixels), size).photo), ""
-        if photo.face is not None or photo.landmarks is not None:
-            raise InputError(
-                f"{photo.label}: --no-align takes the whole photo, so no face can be chosen or marked"
-            )
-        square = alignment.resize_square(pixels, size, photo.label)
-        if warning := alignment.misalignment(pixels):
-            note(
-                f"warning: {photo.label}: {warning}; --no-align is for FFHQ-aligned faces, so its latent means little"
-            )
-        return *reconstruct(square), warning
-
-    return run, {
-        "model_sha256": opened.sha256,
-        "iterations": opened.method.iterations(iterations),
-        "aligned": align,
-    }
+    path = Path(photo.source)
+    return Job(photo.label, path.stem, [path], recipe)

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -16,7 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
+# In the order in which the help lists them.
+COMMANDS: tuple[Callable[..., None], ...] = (
     morphs.morph,
     verdicts.demorph,
     verdicts.detect,
@@ -29,12 +31,14 @@ for command in (
     data.prepare,
     data.convert,
     speed.bench,
-):
+)
+for command in COMMANDS:
     app.command()(command)
 app.add_typer(metrics.app, name="metrics")
 app.add_typer(weights.app, name="weights")
 
 
 def main() -> None:
+    """Runs the command line. `errors.py` says which exit code each error gets."""
     atexit.register(gc.freeze)  # spares the last collection, half a second with JAX loaded
     sys.exit(exit_code_of(app))

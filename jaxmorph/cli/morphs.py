@@ -1,7 +1,7 @@
 """Commands that make pictures from faces: morphs and reconstructions."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -15,12 +15,17 @@ from jaxmorph.cli.options import (
     Out,
     OutFolder,
     Overwrite,
-    api,
     check_two_or_pairs,
     chosen,
     rule_for_lists,
+    start_jax,
 )
 from jaxmorph.cli.output import finish_batch, show
+
+if TYPE_CHECKING:
+    from jaxmorph.api.morphing import MorphOptions
+
+METHODS_WITHOUT_JAX = ("landmark", "splice")  # they need not wait for its import
 
 
 def morph(
@@ -91,36 +96,35 @@ def morph(
 ) -> None:
     """Blend two people's photos into one."""
     check_two_or_pairs(a, b, pairs)
-    options = {
+    options: MorphOptions = {
         "size": size,
         "shape_alpha": shape_alpha,
         "swap_parts": swap_parts,
         "solver": solver,
-        "depth": depth,
-    }
-    options |= {
         "encode_steps": encode_steps,
         "decode_steps": decode_steps,
+        "depth": depth,
         "averaging": averaging,
         "levels": levels,
-    }
-    options |= {
         "all_bands": all_bands,
         "eye": eye,
         "groups": groups,
         "cloning": cloning,
         "heatmap_sigma": heatmap_sigma,
     }
-    verbs = jaxmorph if method in ("landmark", "splice") else api()  # those two need no JAX
+    if method not in METHODS_WITHOUT_JAX:
+        start_jax()
+
     if pairs:
         rule = rule_for_lists(face, landmarks)
-        result = verbs.morph_pairs(
+        result = jaxmorph.morph_pairs(
             pairs, out, method, alpha, model, dataset, rule, overwrite, **options
         )
-        return finish_batch(result, "Morphed", json, listed=True)
-    first, second = chosen([a, b], face, landmarks)
-    verbs.morph(first, second, method, alpha, model, out, overwrite, **options)
-    show({"out": str(out), "method": method, "alpha": alpha}, json, f"Wrote {out}")
+        finish_batch(result, "Morphed", json, listed=True)
+    else:
+        first, second = chosen([a, b], face, landmarks)
+        jaxmorph.morph(first, second, method, alpha, model, out, overwrite, **options)
+        show({"out": str(out), "method": method, "alpha": alpha}, json, f"Wrote {out}")
 
 
 def invert(
@@ -135,7 +139,7 @@ def invert(
     json: Json = False,
 ) -> None:
     """Write each photo's StyleGAN latent (<stem>.npy) and reconstruction (<stem>.png)."""
-    result = api().invert_files(
-        chosen(photos, face, landmarks), out, model, iterations, align, overwrite
-    )
+    start_jax()
+    chosen_photos = chosen(photos, face, landmarks)
+    result = jaxmorph.invert_files(chosen_photos, out, model, iterations, align, overwrite)
     finish_batch(result, "Inverted", json)

@@ -1,4 +1,7 @@
-"""Options that several commands share, and their way to the API."""
+"""Options that several commands share, and their checks.
+
+Nothing in `cli/` imports JAX or NumPy at the top, so that help and usage errors come at once.
+"""
 
 import functools
 import gc
@@ -44,7 +47,8 @@ Landmarks = Annotated[
     Option(
         "--landmarks",
         metavar="[PHOTO=]FILE",
-        help="x and y of the eyes, nose and mouth's corners, or of dlib's 68 points. No face is searched for.",
+        help="x and y of the eyes, nose and mouth's corners, or of dlib's 68 points. "
+        "No face is searched for.",
     ),
 ]
 
@@ -52,34 +56,50 @@ Landmarks = Annotated[
 def chosen(
     paths: Sequence[Path | None], face: list[str] | None, landmarks: list[str] | None
 ) -> list[Any]:
-    """The photo arguments, each with what `--face` and `--landmarks` say of it."""
-    if not (face or landmarks):
+    """The photo arguments, each with what `--face` and `--landmarks` say of it.
+
+    An optional photo that was left out stays None.
+    """
+    if not face and not landmarks:
         return list(paths)
+
     from jaxmorph.api.arguments.choosing import chosen_photos
 
-    photos = chosen_photos([path for path in paths if path], face or [], landmarks or [])
-    return [path and photos[path] for path in paths]
+    given = [path for path in paths if path is not None]
+    photos = chosen_photos(given, face or [], landmarks or [])
+    return [None if path is None else photos[path] for path in paths]
 
 
 def rule_for_lists(face: list[str] | None, landmarks: list[str] | None) -> str | None:
+    """`--face` beside `--pairs`, where it can only be one rule for all photos."""
+    if not face and not landmarks:
+        return None
     rules = [text.lower() for text in face or []]
-    if landmarks or rules not in ([], ["central"], ["largest"]):
+    if landmarks or rules not in (["central"], ["largest"]):
         raise InputError("--pairs takes --face central or --face largest, and no --landmarks")
-    return rules[0] if rules else None
+    return rules[0]
 
 
 def check_two_or_pairs(first: Path | None, second: Path | None, pairs: Path | None) -> None:
-    if (first is None, second is None) != (pairs is not None,) * 2:
+    photos_given = sum(photo is not None for photo in (first, second))
+    photos_needed = 2 if pairs is None else 0
+    if photos_given != photos_needed:
         raise InputError("give either two photos or --pairs FILE")
 
 
 @functools.cache
-def api() -> ModuleType:
-    """JAX is imported only now, so that help and usage errors do not wait for it."""
-    gc.disable()  # the import makes a great many objects, all of which stay
+def start_jax() -> None:
+    """Imports JAX and tunes the process for it. A command calls this before it uses a network."""
+    # The import makes a great many objects, all of which stay, so collecting them is wasted time.
+    gc.disable()
     from jaxmorph import backend
 
     gc.freeze()
     gc.enable()
     backend.tune_process()
+
+
+def api() -> ModuleType:
+    """The `jaxmorph` module, once JAX has been started."""
+    start_jax()
     return jaxmorph

@@ -1,1 +1,1 @@
-"""What trained models do to faces."""
+"""Morphers, demorphers, detectors and matchers. `table.py` says how to add one."""

@@ -1,12 +1,17 @@
-"""Methods are written for one photo at a time. These make that efficient when many threads run them."""
+"""Methods are written for one photo at a time, and many threads run them at once.
+
+`auto_batched` joins the threads' calls into batches for the device, and `cached_by_content` spares
+them from repeating each other's work.
+"""
 
 import collections
+import dataclasses
 import functools
 import hashlib
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
@@ -14,62 +19,111 @@ import numpy as np
 from jaxmorph import backend
 from jaxmorph.io import threads
 
-_device = threading.Condition()  # one batch runs at a time, so that the next fills up meanwhile
-_busy = threading.Event()
+Result = TypeVar("Result")
+Row = tuple[np.ndarray, ...]  # one call's arguments, without a batch axis
+
+# While one batch runs, other threads fill the next and prepare the one after it.
+BATCHES_UNDER_WAY = 3
+
+# One batch runs at a time, whichever function it is for, so that the others fill up meanwhile.
+_device_changed = threading.Condition()
+_device_busy = threading.Event()
 
 
 def auto_batched(function: Callable[..., Any], size: int | None = None) -> Callable[..., Any]:
-    """Turns a function of batches into one of single rows. Calls from several threads share batches of one size."""
-    size = size or backend.inference_batch()
-    threads.use_at_least(3 * size)
-    waiting = collections.deque[tuple[tuple, Future]]()
+    """Turns a function of `[B, ...]` arrays into one of single rows, which gives NumPy arrays.
 
-    def run(rows: list[tuple]) -> list[Any]:
-        results = jax.device_get(
-            function(*map(np.stack, zip(*rows, *rows[:1] * (size - len(rows)), strict=True)))
-        )
-        return [jax.tree.map(lambda part, row=row: part[row], results) for row in range(len(rows))]
+    Calls from several threads share batches. Every batch is padded to `size`, so that a jitted
+    function is compiled once.
+    """
+    if size is None:
+        size = backend.inference_batch()
+    threads.use_at_least(BATCHES_UNDER_WAY * size)
+    return _AutoBatched(function, size)
 
-    def call(*row: np.ndarray) -> Any:
-        if size == 1:
-            return run([row])[0]
-        waiting.append((row, own := Future[Any]()))
+
+class _Request(NamedTuple):
+    row: Row
+    result: Future[Any]
+
+
+class _AutoBatched:
+    """It has no thread of its own: a caller that finds the device free runs the next batch."""
+
+    def __init__(self, function: Callable[..., Any], size: int) -> None:
+        self._function = function
+        self._size = size
+        self._waiting: collections.deque[_Request] = collections.deque()
+
+    def __call__(self, *row: np.ndarray) -> Any:
+        if self._size == 1:
+            return self._run([row])[0]
+
+        result: Future[Any] = Future()
+        self._waiting.append(_Request(row, result))
         while True:
-            with _device:
-                _device.wait_for(lambda: own.done() or not _busy.is_set())
-                if own.done():
-                    return own.result()
-                _busy.set()
-                rows, futures = zip(
-                    *(waiting.popleft() for _ in range(min(size, len(waiting)))), strict=True
-                )
-            try:
-                for future, result in zip(futures, run(list(rows)), strict=True):
-                    future.set_result(result)
-            except BaseException as error:
-                for future in futures:
-                    future.set_exception(error)
-            with _device:
-                _busy.clear()
-                _device.notify_all()
+            with _device_changed:
+                _device_changed.wait_for(lambda: result.done() or not _device_busy.is_set())
+                if result.done():
+                    return result.result()
+                _device_busy.set()
+                count = min(self._size, len(self._waiting))
+                requests = [self._waiting.popleft() for _ in range(count)]
 
-    return call
+            # These are the oldest requests, among which the caller's own may not be.
+            self._answer(requests)
+            with _device_changed:
+                _device_busy.clear()
+                _device_changed.notify_all()
+
+    def _answer(self, requests: list[_Request]) -> None:
+        """An error, even Ctrl-C, goes to every caller of the batch, so that none waits forever."""
+        try:
+            results = self._run([request.row for request in requests])
+        except BaseException as error:
+            for request in requests:
+                request.result.set_exception(error)
+        else:
+            for request, result in zip(requests, results, strict=True):
+                request.result.set_result(result)
+
+    def _run(self, rows: list[Row]) -> list[Any]:
+        padding = [rows[0]] * (self._size - len(rows))
+        arguments = [np.stack(column) for column in zip(*(rows + padding), strict=True)]
+        outputs = jax.device_get(self._function(*arguments))
+        return [_row_of(outputs, index) for index in range(len(rows))]
+
+
+def _row_of(batches: Any, index: int) -> Any:
+    return jax.tree.map(lambda batch: batch[index], batches)
+
+
+@dataclasses.dataclass
+class _CacheEntry:
+    computing: threading.Lock = dataclasses.field(default_factory=threading.Lock)
+    result: Any = None
 
 
 def cached_by_content(
-    function: Callable[[np.ndarray], Any], most: int
-) -> Callable[[np.ndarray], Any]:
-    """`function`, computed once for each of the latest arrays, however many threads ask. People recur in pairs."""
-    lock = threading.Lock()
-    slot: Any = functools.lru_cache(most)(lambda key: (threading.Lock(), []))
+    function: Callable[[np.ndarray], Result], most: int
+) -> Callable[[np.ndarray], Result]:
+    """Computes `function` once for each of the `most` latest arrays, however many threads ask.
 
-    def call(array: np.ndarray) -> Any:
-        key = hashlib.sha256(array.tobytes()).digest()
-        with lock:
-            computing, result = slot(key)
-        with computing:
-            if not result:
-                result.append(function(array))
-        return result[0]
+    A list of pairs names the same people again and again.
+    """
+    looking_up = threading.Lock()
+
+    @functools.lru_cache(most)
+    def entry_for(digest: bytes) -> _CacheEntry:
+        return _CacheEntry()
+
+    def call(array: np.ndarray) -> Result:
+        digest = hashlib.sha256(array.tobytes()).digest()
+        with looking_up:
+            entry = entry_for(digest)
+        with entry.computing:
+            if entry.result is None:
+                entry.result = function(array)
+        return entry.result
 
     return call

@@ -1,10 +1,12 @@
-"""Runs a trained encoder and its generator."""
+"""Runs a trained encoder and its generator: from photos to W+ latents, and back to images."""
 
 import functools
 from collections.abc import Callable
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 from jax.typing import DTypeLike
 
 from jaxmorph import backend
@@ -14,68 +16,111 @@ from jaxmorph.methods.batching import auto_batched
 from jaxmorph.models.inversion import restyle
 from jaxmorph.models.inversion.encoder import Encoder
 from jaxmorph.models.stylegan2.generator import Generator
+from jaxmorph.nn.variables import kernels_as
 from jaxmorph.weights.folder import Model
 
 MOST_ITERATIONS = 100
 PAPER_PHOTO_SIZE = 256
 DESCRIPTION = "Reconstruction, by StyleGAN inversion; not a photograph"
 
-_find_latents = jax.jit(restyle.find_latents, static_argnums=(4, 5))
-_deepest_features = jax.jit(restyle.deepest_features, static_argnums=3)
-_synthesise = jax.jit(lambda generator, w, dtype: generator(w, dtype=dtype), static_argnums=2)
-
 
 class Inverter:
-    """Photos are aligned uint8 batches."""
+    """A ReStyle, pSp or E2Style model on the device.
+
+    Its methods take `photos` as `[B, photo_size, photo_size, 3]` uint8, FFHQ-aligned.
+    """
 
     def __init__(self, model: Model, dtype: DTypeLike | None = None) -> None:
-        self.dtype = dtype or backend.compute_dtype()
-        self.encoder: Encoder = jax.device_put(model.part("encoder"))
-        self.generator: Generator = jax.device_put(model.part("generator"))
-        self.photo_size = max(
-            self.encoder.sizes.resolution, min(self.generator.sizes.resolution, PAPER_PHOTO_SIZE)
-        )
-        self._most_iterations = (
-            MOST_ITERATIONS
-            if getattr(self.encoder.sizes, "inputs", 3) == 6
-            else self.encoder.sizes.iterations
-        )
+        self._model = model
+        self.dtype = backend.compute_dtype() if dtype is None else dtype
+        self.encoder: Encoder = jax.device_put(kernels_as(self.dtype, model.part("encoder")))
+        self.generator: Generator = jax.device_put(kernels_as(self.dtype, model.part("generator")))
 
-    @functools.cached_property
-    def _start(self) -> restyle.Reconstruction:
-        w = self.generator.w_average[...][None]
-        return restyle.Reconstruction(w, _synthesise(self.generator, w, self.dtype))
+        # The size at which the paper compares images, as far as the generator draws that large.
+        compared_size = min(self.generator.sizes.resolution, PAPER_PHOTO_SIZE)
+        self.photo_size = max(self.encoder.sizes.resolution, compared_size)
 
     def iterations(self, asked: int | None) -> int:
-        if asked is not None and not 1 <= asked <= self._most_iterations:
-            raise InputError(
-                f"iterations {asked}: this model takes from 1 to {self._most_iterations}"
-            )
-        return asked or self.encoder.sizes.iterations
+        """How many iterations to run: those `asked` for, or else the model's own number."""
+        own = self.encoder.sizes.iterations
+        if asked is None:
+            return own
 
-    def latents(self, photos: np.ndarray, iterations: int | None = None) -> jax.Array:
-        return _find_latents(
-            self.encoder,
-            self.generator,
-            self._start,
-            to_signed(photos),
-            self.iterations(iterations),
-            self.dtype,
-        )
+        # Only ReStyle's encoder, which sees the photo beside the current image, can go on and on.
+        is_restyle = getattr(self.encoder.sizes, "inputs", 3) == 6
+        most = MOST_ITERATIONS if is_restyle else own
+        if not 1 <= asked <= most:
+            raise InputError(f"iterations {asked}: this model takes from 1 to {most}")
+        return asked
 
-    def features(self, photos: np.ndarray) -> jax.Array:
-        return _deepest_features(self.encoder, self._start, to_signed(photos), self.dtype)
+    def latents(self, photos: np.ndarray, iterations: int | None = None) -> Array:
+        """The photos' latents in W+, `[B, styles, latent]`."""
+        images = to_signed(photos)
+        count = self.iterations(iterations)
+        return _find_latents(self.encoder, self.generator, self._start, images, count, self.dtype)
 
-    def synthesise(self, w: np.ndarray | jax.Array) -> jax.Array:
+    def features(self, photos: np.ndarray) -> Array:
+        """The encoder's deepest feature map in its first iteration, `[B, h, w, C]`.
+
+        DMFP decides its class from them, so they are float32 at full precision on every device.
+        """
+        encoder, start = self._in_float32
+        return _deepest_features(encoder, start, to_signed(photos))
+
+    def synthesise(self, w: np.ndarray | Array) -> Array:
+        """Latents `[B, styles, latent]` to images `[B, H, W, 3]`, roughly in [-1, 1]."""
         return _synthesise(self.generator, w, self.dtype)
 
     def reconstructing(
         self, iterations: int | None = None
     ) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
-        """A function from one photo to its latent and image, for any number of threads."""
+        """A function from one photo to its latent and its image, for any number of threads."""
 
-        def run(photos: np.ndarray) -> tuple[jax.Array, np.ndarray]:
+        def reconstruct(photos: np.ndarray) -> tuple[Array, np.ndarray]:
             w = self.latents(photos, iterations)
             return w, np.clip(self.synthesise(w), -1, 1)
 
-        return auto_batched(run)
+        return auto_batched(reconstruct)
+
+    @functools.cached_property
+    def _start(self) -> restyle.Reconstruction:
+        return _average_face(self.generator, self.dtype)
+
+    @functools.cached_property
+    def _in_float32(self) -> tuple[Encoder, restyle.Reconstruction]:
+        """The encoder and its starting point without the rounding of the compute type."""
+        if self.dtype == jnp.float32:
+            return self.encoder, self._start
+        encoder = jax.device_put(self._model.part("encoder"))
+        return encoder, _average_face(self._model.part("generator"), jnp.float32)
+
+
+def _average_face(generator: Generator, dtype: DTypeLike) -> restyle.Reconstruction:
+    """Where every inversion starts: the average latent and its image, as a batch of one."""
+    w = generator.w_average[...][None]
+    return restyle.Reconstruction(w, _synthesise(generator, w, dtype))
+
+
+@functools.partial(jax.jit, static_argnames="dtype")
+def _synthesise(generator: Generator, w: Array, dtype: DTypeLike) -> Array:
+    with backend.precision_for(dtype):
+        return generator(w, dtype=dtype)
+
+
+@functools.partial(jax.jit, static_argnames=("iterations", "dtype"))
+def _find_latents(
+    encoder: Encoder,
+    generator: Generator,
+    start: restyle.Reconstruction,
+    images: Array,
+    iterations: int,
+    dtype: DTypeLike,
+) -> Array:
+    with backend.precision_for(dtype):
+        return restyle.find_latents(encoder, generator, start, images, iterations, dtype)
+
+
+@jax.jit
+def _deepest_features(encoder: Encoder, start: restyle.Reconstruction, images: Array) -> Array:
+    with backend.full_precision():
+        return restyle.deepest_features(encoder, start, images, jnp.float32)

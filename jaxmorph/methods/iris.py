@@ -1,25 +1,36 @@
-"""Runs the iris segmenter."""
+"""Runs the iris segmenter, whose masks give the report's Iris Irregularity."""
 
 import functools
 
 import cv2
 import jax
 import numpy as np
+from jax import Array
 
+from jaxmorph import backend
 from jaxmorph.imaging.warp import resize
 from jaxmorph.io.photos import to_signed
 from jaxmorph.methods.batching import auto_batched
+from jaxmorph.models.ocular.iris_unet import IrisUNet
 from jaxmorph.weights.folder import Model
-
-_logits = jax.jit(lambda network, squares: network(to_signed(squares)))
 
 
 class IrisSegmenter:
+    """Finds the part of the iris that the lids leave visible."""
+
     def __init__(self, model: Model) -> None:
-        network = model.part("segmenter")
+        network = jax.device_put(model.part("segmenter"))
         self.side = network.sizes.resolution
-        self._logits = auto_batched(functools.partial(_logits, jax.device_put(network)))
+        self._logits = auto_batched(functools.partial(_logits, network))
 
     def __call__(self, square: np.ndarray) -> np.ndarray:
-        """The visible iris, as a mask of the square's size."""
-        return cv2.resize(self._logits(resize(square, self.side, self.side)), square.shape[:2]) > 0
+        """An eye `[S, S, 3]` uint8 of any size, to a boolean mask `[S, S]`."""
+        logits = self._logits(resize(square, self.side, self.side))
+        return cv2.resize(logits, square.shape[:2]) > 0
+
+
+@jax.jit
+def _logits(network: IrisUNet, squares: Array) -> Array:
+    """`[B, S, S, 3]` uint8 to `[B, S, S]`, at full precision since a figure is made from them."""
+    with backend.full_precision():
+        return network(to_signed(squares))

@@ -1,4 +1,13 @@
-"""Every method by name, and opening one with its model. A method's code is imported only when it is opened."""
+"""Every morpher and demorpher by name, and how one is opened with its model.
+
+To add a method:
+
+1. Write its class in a new file in `methods/morph/` or `methods/demorph/`. `protocols.py` says what
+   it takes and gives; `morph/landmark.py` and `demorph/ferrara.py` are the shortest examples.
+2. Add an entry to `MORPHERS` or `DEMORPHERS` below. The commands, the API and `evaluate` then take
+   its name. Mention it in the help of `--method`, in `cli/`.
+3. If a morpher has a new option, give it a parameter in `api/morphing.py` and `cli/morphs.py`.
+"""
 
 import dataclasses
 import functools
@@ -13,9 +22,37 @@ from jaxmorph.methods.protocols import Demorpher, Morpher
 from jaxmorph.progress import note
 from jaxmorph.weights.kinds import CONFIG, ENCODER_KINDS, STARTER, is_name
 
-Tool = TypeVar("Tool")
-SIZES = range(32, 4097)
-DIFFUSION = {
+Method = TypeVar("Method")
+
+SMALLEST_SIZE = 32
+LARGEST_SIZE = 4096
+MODELS_KEPT_OPEN = 12
+
+
+@dataclasses.dataclass
+class Entry(Generic[Method]):
+    """A method's entry in a table.
+
+    Attributes:
+        class_path: `module:Class`, within `jaxmorph.methods`. It is imported only when the method
+            is opened, so that methods without a network do not wait for JAX.
+        kinds: The kinds of model that it can use; by default it gets the first one's starter.
+            If there are any, the class takes the `Model` as its first argument.
+        options: The class's keyword arguments, with their types.
+        keeps_a_frame: Whether a morph keeps one person's surroundings, so that order matters.
+    """
+
+    class_path: str
+    kinds: tuple[str, ...] = ()
+    options: Mapping[str, type] = dataclasses.field(default_factory=dict)
+    keeps_a_frame: bool = False
+
+    @property
+    def is_ocular(self) -> bool:
+        return "eye" in self.options
+
+
+DIFFUSION_OPTIONS = {
     "solver": str,
     "encode_steps": int,
     "decode_steps": int,
@@ -23,154 +60,194 @@ DIFFUSION = {
     "averaging": bool,
 }
 
-
-@dataclasses.dataclass
-class Method(Generic[Tool]):
-    home: str  # its class, in this package: made from a model if the method has `kinds`, and from its options
-    kinds: tuple[str, ...] = ()
-    options: Mapping[str, type] = dataclasses.field(default_factory=dict)
-    keeps_a_frame: bool = False  # of one person, so that the order of the two matters
-
-    @property
-    def is_ocular(self) -> bool:
-        return "eye" in self.options
-
-
-MORPHERS: dict[str, Method[Morpher]] = {
-    "landmark": Method("morph.landmark:LandmarkMorpher", (), {"size": int, "shape_alpha": float}),
-    "splice": Method(
+MORPHERS: dict[str, Entry[Morpher]] = {
+    "landmark": Entry(
+        "morph.landmark:LandmarkMorpher",
+        options={"size": int, "shape_alpha": float},
+    ),
+    "splice": Entry(
         "morph.splice:SpliceMorpher",
-        (),
-        {"shape_alpha": float, "swap_parts": bool},
+        options={"shape_alpha": float, "swap_parts": bool},
         keeps_a_frame=True,
     ),
-    "stylegan": Method("morph.stylegan:StyleGanMorpher", ENCODER_KINDS),
-    "diffae": Method("morph.diffusion:DiffAeMorpher", ("diffae",), DIFFUSION),
-    "wafusion": Method(
+    "stylegan": Entry(
+        "morph.stylegan:StyleGanMorpher",
+        kinds=ENCODER_KINDS,
+    ),
+    "diffae": Entry(
+        "morph.diffusion:DiffAeMorpher",
+        kinds=("diffae",),
+        options=DIFFUSION_OPTIONS,
+    ),
+    "wafusion": Entry(
         "morph.diffusion:WaFusionMorpher",
-        ("diffae",),
-        DIFFUSION | {"levels": int, "all_bands": bool},
+        kinds=("diffae",),
+        options=DIFFUSION_OPTIONS | {"levels": int, "all_bands": bool},
     ),
-    "doomgan": Method(
-        "morph.ocular:DoomGanMorpher", ("doomgan",), {"eye": str, "heatmap_sigma": float}
+    "doomgan": Entry(
+        "morph.ocular:DoomGanMorpher",
+        kinds=("doomgan",),
+        options={"eye": str, "heatmap_sigma": float},
     ),
-    "ocular-landmark": Method(
+    "ocular-landmark": Entry(
         "morph.ocular:OcularLandmarkMorpher",
-        ("ocular_landmarks", "doomgan"),
-        {"eye": str, "size": int, "groups": str, "cloning": bool},
+        kinds=("ocular_landmarks", "doomgan"),
+        options={"eye": str, "size": int, "groups": str, "cloning": bool},
         keeps_a_frame=True,
     ),
 }
-DEMORPHERS: dict[str, Method[Demorpher]] = {
-    "landmark": Method("demorph.landmark:LandmarkDemorpher"),
-    "ferrara": Method("demorph.ferrara:FerraraDemorpher"),
-    "styledemorpher": Method("demorph.styledemorpher:StyleDemorpher", ("styledemorpher",)),
-    "dmfp": Method("demorph.dmfp:DmfpDemorpher", ("dmfp",)),
+
+DEMORPHERS: dict[str, Entry[Demorpher]] = {
+    "landmark": Entry("demorph.landmark:LandmarkDemorpher"),
+    "ferrara": Entry("demorph.ferrara:FerraraDemorpher"),
+    "styledemorpher": Entry("demorph.styledemorpher:StyleDemorpher", kinds=("styledemorpher",)),
+    "dmfp": Entry("demorph.dmfp:DmfpDemorpher", kinds=("dmfp",)),
 }
 
 
-@dataclasses.dataclass(frozen=True)
-class Opened(Generic[Tool]):
-    method: Tool
-    sha256: str = ""  # of its model
-    about: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-
-
-class MethodChoice(NamedTuple):
-    """A method as a list names it: `wafusion`, or with options, `wafusion:levels=2:no-averaging`."""
-
-    label: str
-    name: str
-    options: dict[str, Any]
-
-
-def look_up(table: Mapping[str, Method[Tool]], name: str) -> Method[Tool]:
+def look_up(table: Mapping[str, Entry[Method]], name: str) -> Entry[Method]:
     if name not in table:
         raise InputError(f"method {name!r}: choose from {', '.join(table)}")
     return table[name]
 
 
+def morph_description(method: str) -> str:
+    """What a morph's metadata says that it is."""
+    part = "Eye" if MORPHERS[method].is_ocular else "Face"
+    return f"{part} morph, by the {method} method"
+
+
+# Naming a method with its options
+
+
+class MethodChoice(NamedTuple):
+    """A method as a list of methods names it: `wafusion`, or `wafusion:levels=2:no-averaging`."""
+
+    label: str  # the whole text, under which its results are shown
+    name: str
+    options: dict[str, Any]
+
+
 def parse_choice(
-    text: str, table: Mapping[str, Method], extra: Mapping[str, type] | None = None
+    text: str, table: Mapping[str, Entry], extra: Mapping[str, type] | None = None
 ) -> MethodChoice:
-    name, *settings = (part.strip() for part in text.lower().split(":"))
-    types, options = {**look_up(table, name).options, **(extra or {})}, dict[str, Any]()
-    for setting in settings:
+    """Reads `NAME:SETTING:SETTING`. `extra` are options that the caller adds to the method's own.
+
+    A setting is `option=value`, or for a switch `option` or `no-option`.
+    """
+    parts = [part.strip() for part in text.lower().split(":")]
+    name = parts[0]
+    types = {**look_up(table, name).options, **(extra or {})}
+
+    options: dict[str, Any] = {}
+    for setting in parts[1:]:
         key, _, value = setting.partition("=")
-        option = key.replace("-", "_").removeprefix("no_")
-        if option not in types or (types[option] is bool) == bool(value):
-            forms = [
-                each.replace("_", "-") + "=VALUE" * (kind is not bool)
-                for each, kind in types.items()
-            ]
-            raise InputError(f"{text}: {name} takes {', '.join(forms) or 'no options'}")
-        try:
-            options[option] = (
-                types[option](value.replace("+", ",")) if value else option == key.replace("-", "_")
-            )
-        except ValueError as error:
-            raise InputError(
-                f"{text}: {value!r} is not a number of the kind that {key} takes"
-            ) from error
-    return MethodChoice(":".join([name, *settings]), name, options)
+        spelled = key.replace("-", "_")
+        option = spelled.removeprefix("no_")
+        kind = types.get(option)
+
+        if kind is bool and not value:
+            options[option] = not spelled.startswith("no_")
+        elif kind is not None and kind is not bool and value:
+            try:
+                # Commas separate the methods of a list, so `+` stands for one within a value.
+                options[option] = kind(value.replace("+", ","))
+            except ValueError as error:
+                raise InputError(
+                    f"{text}: {value!r} is not a number of the kind that {key} takes"
+                ) from error
+        else:
+            raise InputError(f"{text}: {name} takes {_describe_options(types)}")
+    return MethodChoice(":".join(parts), name, options)
+
+
+def _describe_options(types: Mapping[str, type]) -> str:
+    if not types:
+        return "no options"
+    forms = []
+    for option, kind in types.items():
+        flag = option.replace("_", "-")
+        forms.append(flag if kind is bool else f"{flag}=VALUE")
+    return ", ".join(forms)
+
+
+# Opening a method
+
+
+@dataclasses.dataclass(frozen=True)
+class Opened(Generic[Method]):
+    """A morpher, demorpher, matcher or detector that is ready to call, and which model it runs."""
+
+    method: Method
+    sha256: str = ""  # of its model, if it has one
+    about: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # the model's kind, origin
 
 
 def open_method(
-    table: Mapping[str, Method[Tool]], name: str, model: PathLike | None, **options: Any
-) -> Opened[Tool]:
-    """`options` are those that the caller set."""
-    method = look_up(table, name)
-    if unwanted := [
-        *(options.keys() - method.options),
-        *["model"] * bool(model and not method.kinds),
-    ]:
+    table: Mapping[str, Entry[Method]], name: str, model: PathLike | None, **options: Any
+) -> Opened[Method]:
+    """Opens a table's method with the `options` that the user set. No `model` means the starter."""
+    entry = look_up(table, name)
+
+    unwanted = set(options) - set(entry.options)
+    if model and not entry.kinds:
+        unwanted.add("model")
+    if unwanted:
         raise InputError(f"the {name} method takes no {min(unwanted).replace('_', '-')}")
-    if not 0 <= options.get("shape_alpha", 0) <= 1:
+    _check_shared_options(options)
+
+    method_class = pkgutil.resolve_name(f"{__package__}.{entry.class_path}")
+    if entry.kinds:
+        return open_with(method_class, model, entry.kinds, **options)
+    return Opened(method_class(**options))
+
+
+def _check_shared_options(options: Mapping[str, Any]) -> None:
+    """Checks the options that several classes have. Each class checks those that are its alone."""
+    if "shape_alpha" in options and not 0 <= options["shape_alpha"] <= 1:
         raise InputError(f"shape-alpha {options['shape_alpha']}: must be from 0 to 1")
-    if options.get("size", SIZES[0]) not in SIZES:
-        raise InputError(f"size {options['size']}: must be from {SIZES[0]} to {SIZES[-1]} px")
-    make = pkgutil.resolve_name(f"{__package__}.{method.home}")
-    return (
-        open_with(make, model, method.kinds, **options) if method.kinds else Opened(make(**options))
-    )
+    if "size" in options and options["size"] not in range(SMALLEST_SIZE, LARGEST_SIZE + 1):
+        raise InputError(
+            f"size {options['size']}: must be from {SMALLEST_SIZE} to {LARGEST_SIZE} px"
+        )
 
 
 def open_with(
-    make: Callable[..., Tool], reference: PathLike | None, kinds: tuple[str, ...], **options: Any
-) -> Opened[Tool]:
-    """Keeps the last few models on the device, and notices when a folder has been written again."""
-    if reference is None or is_name(reference):
-        return _opened(make, None if reference is None else str(reference), kinds, None, **options)
-    description = Path(reference) / CONFIG
-    return _opened(
-        make,
-        Path(reference),
-        kinds,
-        description.read_bytes() if description.is_file() else None,
-        **options,
-    )
+    make: Callable[..., Method], reference: PathLike | None, kinds: tuple[str, ...], **options: Any
+) -> Opened[Method]:
+    """Opens a model of one of `kinds`, and gives `make(model, **options)`.
+
+    `reference` is a model's folder or name, or None for the starter. The last few results are kept,
+    so that repeated calls find their networks on the device and compiled.
+    """
+    if reference is None:
+        return _open_cached(make, None, kinds, None, **options)
+    if is_name(reference):
+        return _open_cached(make, str(reference), kinds, None, **options)
+
+    config_file = Path(reference) / CONFIG
+    config = config_file.read_bytes() if config_file.is_file() else None
+    return _open_cached(make, Path(reference), kinds, config, **options)
 
 
-@functools.lru_cache(12)
-def _opened(
-    make: Callable,
+@functools.lru_cache(MODELS_KEPT_OPEN)
+def _open_cached(
+    make: Callable[..., Method],
     reference: PathLike | None,
     kinds: tuple[str, ...],
-    _: bytes | None,
+    config: bytes | None,
     **options: Any,
-) -> Opened:
-    from jaxmorph.weights.catalogue import open_model
+) -> Opened[Any]:
+    """`config` is only part of the cache's key: a folder that was written again is opened again."""
+    from jaxmorph.weights.catalogue import open_model  # imports JAX
 
     if reference is None:
         _note_starter(kinds[0])
-    model = open_model(STARTER if reference is None else reference, kinds)
+        reference = STARTER
+    model = open_model(reference, kinds)
     return Opened(make(model, **options), model.sha256, model.about | {"kind": model.kind})
 
 
-@functools.cache
+@functools.cache  # said once for each kind
 def _note_starter(kind: str) -> None:
     note(f"Using the small starter {kind} model; give --model for another.")
-
-
-def morph_description(method: str) -> str:
-    return f"{'Eye' if MORPHERS[method].is_ocular else 'Face'} morph, by the {method} method"

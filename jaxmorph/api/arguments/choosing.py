@@ -1,8 +1,9 @@
-"""Gives each photo of a command its share of `--face` and `--landmarks`."""
+"""Works out which photo of a command each `--face` and `--landmarks` is about."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from jaxmorph.errors import InputError
 from jaxmorph.faces.finding.landmarks import RULES, Choice, check_choice, count_faces
@@ -10,66 +11,96 @@ from jaxmorph.imaging.arrays import Photo
 from jaxmorph.io.photos import read_photo
 
 
+class _Values(NamedTuple):
+    """What one repeatable option was given."""
+
+    by_photo: dict[Path, str]  # as `PHOTO=VALUE`
+    bare: str  # without a photo's name; empty if there was none
+
+
 def chosen_photos(
     paths: Sequence[Path], faces: Sequence[str], landmarks: Sequence[str]
 ) -> dict[Path, Photo]:
-    """Each option is `PHOTO=VALUE`, or a bare value. A bare `--face` is for the photos that show several faces."""
+    """Each path as a `Photo` with its own face or landmarks.
+
+    A bare `--landmarks` is for a command's only photo. A bare `--face` is for the photos that
+    nothing else is said about.
+    """
     paths = list(dict.fromkeys(paths))
-    own_faces, any_face = _by_photo(paths, faces, "--face")
-    own_points, any_points = _by_photo(paths, landmarks, "--landmarks")
-    if any_points and len(paths) > 1:
-        raise InputError(
-            f"--landmarks {any_points}: say which photo they are of, as in {paths[0]}={any_points}"
-        )
-    if any_points:
-        own_points[paths[0]] = any_points
-    choices = {path: _parse(text) for path, text in own_faces.items()}
-    if any_face:
-        free = [path for path in paths if path not in own_faces and path not in own_points]
-        choice = _parse(any_face)
-        choices |= dict.fromkeys(free if choice in RULES else _groups(free) or free, choice)
+    given_faces = _sort_values(paths, faces, "--face")
+    given_landmarks = _sort_values(paths, landmarks, "--landmarks")
+
+    landmark_files = dict(given_landmarks.by_photo)
+    if given_landmarks.bare:
+        if len(paths) > 1:
+            raise InputError(
+                f"--landmarks {given_landmarks.bare}: say which photo they are of, "
+                f"as in {paths[0]}={given_landmarks.bare}"
+            )
+        landmark_files[paths[0]] = given_landmarks.bare
+
+    choices = {path: _parse_face(text) for path, text in given_faces.by_photo.items()}
+    if given_faces.bare:
+        choice = _parse_face(given_faces.bare)
+        others = [path for path in paths if path not in choices and path not in landmark_files]
+        for path in _meant_by(choice, others):
+            choices[path] = choice
+
     return {
-        path: Photo(path, face=choices.get(path), landmarks=own_points.get(path)) for path in paths
+        path: Photo(path, face=choices.get(path), landmarks=landmark_files.get(path))
+        for path in paths
     }
 
 
-def _by_photo(
-    paths: Sequence[Path], texts: Sequence[str], option: str
-) -> tuple[dict[Path, str], str]:
-    """The values that name their photo, and the one that does not."""
-    known, named, bare = {os.path.abspath(path): path for path in paths}, dict[Path, str](), ""
+def _sort_values(paths: Sequence[Path], texts: Sequence[str], option: str) -> _Values:
+    by_photo: dict[Path, str] = {}
+    bare = ""
     for text in texts:
-        splits = ((text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter == "=")
-        path, value = next(
-            (
-                (known[os.path.abspath(name)], rest)
-                for name, rest in splits
-                if os.path.abspath(name) in known
-            ),
-            (None, text),
-        )
+        path, value = _split(text, paths)
         if path is None and "=" in text and not Path(text).exists():
             raise InputError(f"{option} {text}: names none of the photos")
-        if path in named or (path is None and bare):
+        if path in by_photo or (path is None and bare):
             raise InputError(
                 f"{option} {text}: is a second one for the same photo; give each as PHOTO=VALUE"
             )
+
         if path is None:
             bare = value
         else:
-            named[path] = value
-    return named, bare
+            by_photo[path] = value
+    return _Values(by_photo, bare)
 
 
-def _parse(text: str) -> Choice:
-    return check_choice(int(text) if text.isdecimal() else text.lower())
+def _split(text: str, paths: Sequence[Path]) -> tuple[Path | None, str]:
+    """The photo and the value of `PHOTO=VALUE`. File names may hold `=`, so each one is tried."""
+    known = {os.path.abspath(path): path for path in paths}
+    for position, character in enumerate(text):
+        if character != "=":
+            continue
+        name = os.path.abspath(text[:position])
+        if name in known:
+            return known[name], text[position + 1 :]
+    return None, text
 
 
-def _groups(paths: Sequence[Path]) -> list[Path]:
-    def is_group(path: Path) -> bool:
-        try:
-            return count_faces(read_photo(path)) > 1
-        except InputError:  # reported when the photo is used
-            return False
+def _parse_face(text: str) -> Choice:
+    if text.isdecimal():
+        return check_choice(int(text))
+    return check_choice(text.lower())
 
-    return list(filter(is_group, paths)) if len(paths) > 1 else []
+
+def _meant_by(choice: Choice, paths: list[Path]) -> list[Path]:
+    """A rule suits any photo, but `--face 2` is meant for those that show several faces."""
+    if choice in RULES or len(paths) < 2:
+        return paths
+    group_photos = [path for path in paths if _shows_several_faces(path)]
+    if group_photos:
+        return group_photos
+    return paths
+
+
+def _shows_several_faces(path: Path) -> bool:
+    try:
+        return count_faces(read_photo(path)) > 1
+    except InputError:  # it is reported when the photo is used
+        return False

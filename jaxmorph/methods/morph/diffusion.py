@@ -1,6 +1,11 @@
-"""Morphs by the diffusion autoencoder: of whole photos, and of their wavelet bands (WaFusion, Fig. 1 and 2)."""
+"""Morphs by a diffusion autoencoder: of whole photos, and of wavelet bands (WaFusion, Fig. 1, 2).
+
+The autoencoder gives an image two codes: a semantic vector `z_sem`, and the noise `x_T` from which
+the U-Net, given `z_sem`, finds its way back to the image. A morph is the decoding of mixed codes.
+"""
 
 import functools
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -16,61 +21,184 @@ from jaxmorph.io.photos import to_bytes, to_signed
 from jaxmorph.methods.batching import auto_batched, cached_by_content
 from jaxmorph.methods.protocols import FaceMorpher
 from jaxmorph.models.diffae import diffusion
-from jaxmorph.models.diffae.autoencoder import DiffAe, UNet
+from jaxmorph.models.diffae.autoencoder import DiffAe, SemanticEncoder, UNet
+from jaxmorph.nn.variables import kernels_as
 from jaxmorph.progress import track
 from jaxmorph.weights.folder import Model
 
-DEFAULT_STEPS = {"ddim": (100, 100), "second-order": (30, 25)}  # towards the noise, and back
-LEG = 5  # network calls between two reports of progress
+DEFAULT_ENCODE_STEPS = {"ddim": 100, "second-order": 30}
+DEFAULT_DECODE_STEPS = {"ddim": 100, "second-order": 25}
+LEG_STEPS = 5  # network calls between two reports of progress
 LARGEST_SIDE = 4096
-REMEMBERED_PIXELS = 2**26
+ACCELERATOR_BATCH = 16
+CACHED_SEMANTIC_CODES = 4096
+CACHED_NOISE_PIXELS = 2**26
 
-_encode = jax.jit(lambda encoder, images, dtype: encoder(images.astype(dtype)), static_argnums=2)
+
+class DiffAeMorpher(FaceMorpher):
+    """Morphs whole photos, at the autoencoder's size.
+
+    With `averaging`, WaFusion's averaging block, both people's noise is found from the mix of their
+    photos, and so anew for every pair. `paths` describes the solver's arguments.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        solver: str = "second-order",
+        encode_steps: int | None = None,
+        decode_steps: int | None = None,
+        depth: int | None = None,
+        averaging: bool = True,
+    ) -> None:
+        network = model.part("autoencoder")
+        self.side = network.sizes.resolution
+        self.averaging = averaging
+
+        up, down = paths(solver, (encode_steps, decode_steps), depth, network.sizes.depth)
+        autoencoder = Autoencoder(network, up, down)
+
+        # The autoencoder's functions, for one image at a time.
+        batch_size = backend.inference_batch(ACCELERATOR_BATCH)
+        self._to_noise = auto_batched(autoencoder.to_noise, batch_size)
+        self._to_image = auto_batched(autoencoder.to_images, batch_size)
+        semantic = auto_batched(autoencoder.semantic, batch_size)
+
+        # What depends on one person alone is computed once for a whole list of pairs.
+        self._semantic = cached_by_content(semantic, CACHED_SEMANTIC_CODES)
+        self._own_noise = cached_by_content(
+            lambda image: self._to_noise(image, self._semantic(image)),
+            CACHED_NOISE_PIXELS // self.side**2,
+        )
+
+    def __call__(self, a: Face, b: Face, alpha: float) -> np.ndarray:
+        """The FFHQ-aligned morph, `[side, side, 3]`."""
+        image_a = to_signed(align(a, self.side).photo)
+        image_b = to_signed(align(b, self.side).photo)
+        return to_bytes(self.blend(image_a, image_b, alpha))
+
+    def blend(self, a: np.ndarray, b: np.ndarray, alpha: float) -> np.ndarray:
+        """Two images `[side, side, 3]` in [-1, 1] to their morph, of the same shape and range.
+
+        The semantic codes are mixed linearly, and the noises spherically (Eq. 7).
+        """
+        z_a = self._semantic(a)
+        z_b = self._semantic(b)
+        if self.averaging:
+            average = (1 - alpha) * a + alpha * b
+            noise_a = self._to_noise(average, z_a)
+            noise_b = self._to_noise(average, z_b)
+        else:
+            noise_a = self._own_noise(a)
+            noise_b = self._own_noise(b)
+
+        z_sem = (1 - alpha) * z_a + alpha * z_b
+        noise = diffusion.slerp(noise_a, noise_b, alpha)
+        return self._to_image(noise, z_sem)
 
 
-@functools.partial(jax.jit, static_argnums=5)
-def _follow(
-    unet: UNet,
-    z_sem: Array,
-    start: diffusion.Position,
-    path: diffusion.Path,
-    count: int,
-    dtype: DTypeLike,
-) -> diffusion.Position:
-    return diffusion.follow(lambda x, t: unet(x.astype(dtype), t, z_sem), start, path, count)
+class WaFusionMorpher(DiffAeMorpher):
+    """Morphs the LL band of a Haar transform by the autoencoder, and mixes the other bands.
+
+    Each of `levels` doubles the side of the morph. With `all_bands`, the paper's ablation, the
+    autoencoder also morphs the three coarsest detail bands. `options` are `DiffAeMorpher`'s.
+    """
+
+    def __init__(
+        self, model: Model, levels: int = 1, all_bands: bool = False, **options: Any
+    ) -> None:
+        super().__init__(model, **options)
+        most_levels = int(np.log2(LARGEST_SIDE / self.side))
+        if not 1 <= levels <= most_levels:
+            raise InputError(f"levels {levels}: this model takes from 1 to {most_levels}")
+        self.levels = levels
+        self.all_bands = all_bands
+
+    def __call__(self, a: Face, b: Face, alpha: float) -> np.ndarray:
+        """The FFHQ-aligned morph, `[S, S, 3]` with S = side * 2 ** levels."""
+        size = self.side * 2**self.levels
+        image_a = to_signed(align(a, size).photo)
+        image_b = to_signed(align(b, size).photo)
+        return to_bytes(self._fuse(image_a, image_b, alpha))
+
+    def _fuse(self, a: np.ndarray, b: np.ndarray, alpha: float) -> np.ndarray:
+        """Morphs two `[S, S, 3]` images, going down a level at a time to the autoencoder's size."""
+        if len(a) == self.side:
+            return self.blend(a, b, alpha)
+
+        # `[4, S/2, S/2, 3]`, LL first. Halved, LL is in [-1, 1], the range that the network knows.
+        bands_a = haar(a) / 2
+        bands_b = haar(b) / 2
+        bands = (1 - alpha) * bands_a + alpha * bands_b
+
+        is_coarsest = bands.shape[1] == self.side
+        morphed_bands = len(bands) if self.all_bands and is_coarsest else 1
+        for band in range(morphed_bands):
+            bands[band] = self._fuse(bands_a[band], bands_b[band], alpha)
+        return inverse_haar(2 * bands)
+
+
+class Paths(NamedTuple):
+    up: diffusion.Path  # from an image to its noise
+    down: diffusion.Path  # and back
 
 
 def paths(
     solver: str, counts: tuple[int | None, int | None], depth: int | None, usual_depth: int
-) -> list[diffusion.Path]:
-    """The way to the noise, and the way back."""
-    if solver not in DEFAULT_STEPS:
-        raise InputError(f"solver {solver!r}: choose from {', '.join(DEFAULT_STEPS)}")
-    if solver == "ddim" and depth is not None:
-        raise InputError("the ddim solver takes no depth: it goes all the way to noise")
-    up, down = (
-        usual if given is None else given
-        for usual, given in zip(DEFAULT_STEPS[solver], counts, strict=True)
-    )
-    last = diffusion.STEPS if solver == "ddim" else usual_depth if depth is None else depth
-    if not 2 <= min(up, down) <= max(up, down) <= last <= diffusion.STEPS - (solver != "ddim"):
-        raise InputError(
-            f"encode-steps and decode-steps must be from 2 to the depth, and that below {diffusion.STEPS}"
+) -> Paths:
+    """The steps that a solver takes.
+
+    Args:
+        solver: `ddim`, as in the paper, or `second-order`.
+        counts: The network calls to encode and to decode. None stands for the solver's default.
+        depth: The timestep at which `second-order` turns back, or None for `usual_depth`.
+        usual_depth: The model's own.
+    """
+    if solver not in DEFAULT_ENCODE_STEPS:
+        raise InputError(f"solver {solver!r}: choose from {', '.join(DEFAULT_ENCODE_STEPS)}")
+
+    encode_steps, decode_steps = counts
+    if encode_steps is None:
+        encode_steps = DEFAULT_ENCODE_STEPS[solver]
+    if decode_steps is None:
+        decode_steps = DEFAULT_DECODE_STEPS[solver]
+
+    if solver == "ddim":
+        if depth is not None:
+            raise InputError("the ddim solver takes no depth: it goes all the way to noise")
+        _check_steps(encode_steps, decode_steps, diffusion.STEPS, deepest=diffusion.STEPS)
+        return Paths(
+            diffusion.ddim_path(encode_steps, towards_noise=True),
+            diffusion.ddim_path(decode_steps, towards_noise=False),
         )
-    path = (
-        diffusion.ddim_path
-        if solver == "ddim"
-        else functools.partial(diffusion.second_order_path, depth=last)
+
+    if depth is None:
+        depth = usual_depth
+    _check_steps(encode_steps, decode_steps, depth, deepest=diffusion.STEPS - 1)
+    return Paths(
+        diffusion.second_order_path(encode_steps, towards_noise=True, depth=depth),
+        diffusion.second_order_path(decode_steps, towards_noise=False, depth=depth),
     )
-    return [path(up, True), path(down, False)]
+
+
+def _check_steps(encode_steps: int, decode_steps: int, depth: int, deepest: int) -> None:
+    steps_fit = 2 <= encode_steps <= depth and 2 <= decode_steps <= depth
+    if not steps_fit or depth > deepest:
+        raise InputError(
+            "encode-steps and decode-steps must be from 2 to the depth, "
+            f"and that below {diffusion.STEPS}"
+        )
 
 
 class Autoencoder:
-    """Batches of images to their two codes, and back. One compiled loop serves both directions and any solver."""
+    """The networks on the device. Images and noise are `[B, S, S, 3]`, and `z_sem` is `[B, D]`."""
 
     def __init__(self, network: DiffAe, up: diffusion.Path, down: diffusion.Path) -> None:
-        self.encoder, self.unet = jax.device_put((network.encoder, network.unet))
-        self.up, self.down, self.dtype = up, down, backend.compute_dtype()
+        self.dtype = backend.compute_dtype()
+        self.encoder = jax.device_put(kernels_as(self.dtype, network.encoder))
+        self.unet = jax.device_put(kernels_as(self.dtype, network.unet))
+        self.up = up
+        self.down = down
 
     def semantic(self, images: np.ndarray) -> Array:
         return _encode(self.encoder, images, self.dtype)
@@ -84,85 +212,42 @@ class Autoencoder:
     def _along(
         self, path: diffusion.Path, x: np.ndarray, z_sem: np.ndarray, description: str
     ) -> Array:
-        position, starts = diffusion.Position(*[jax.device_put(x)] * 3), range(0, len(path.t), LEG)
-        for start in track(starts, description, len(starts)):
-            leg = diffusion.Path(*(np.resize(part[start : start + LEG], LEG) for part in path))
-            before = position
-            position = _follow(
-                self.unet, z_sem, position, leg, min(LEG, len(path.t) - start), self.dtype
-            )
-            before.x.block_until_ready()  # keeps the bar in step, and the device one leg ahead
+        """Follows a path in legs of one length, so one compiled loop serves every path."""
+        start = jax.device_put(x)
+        position = diffusion.Position(start, start, start)
+
+        first_steps = range(0, len(path.t), LEG_STEPS)
+        for first in track(first_steps, description, len(first_steps)):
+            count = min(LEG_STEPS, len(path.t) - first)
+            previous = position
+            position = _follow(self.unet, z_sem, position, _leg(path, first), count, self.dtype)
+            # Waiting for the previous leg keeps the progress bar honest and the device busy.
+            previous.x.block_until_ready()
         return position.x
 
 
-class DiffAeMorpher(FaceMorpher):
-    """With `averaging`, both people's noise is found from the mix of their photos, and so anew for every pair."""
-
-    def __init__(
-        self,
-        model: Model,
-        solver: str = "second-order",
-        encode_steps: int | None = None,
-        decode_steps: int | None = None,
-        depth: int | None = None,
-        averaging: bool = True,
-    ) -> None:
-        network, size = model.part("autoencoder"), backend.inference_batch(16)
-        codec = Autoencoder(
-            network, *paths(solver, (encode_steps, decode_steps), depth, network.sizes.depth)
-        )
-        self.side, self.averaging = network.sizes.resolution, averaging
-        self._semantic = cached_by_content(auto_batched(codec.semantic, size), 4096)
-        self._to_noise, self._to_image = (
-            auto_batched(codec.to_noise, size),
-            auto_batched(codec.to_images, size),
-        )
-        self._own_noise = cached_by_content(
-            lambda x: self._to_noise(x, self._semantic(x)), REMEMBERED_PIXELS // self.side**2
-        )
-
-    def __call__(self, a: Face, b: Face, alpha: float) -> np.ndarray:
-        return to_bytes(
-            self.blend(
-                to_signed(align(a, self.side).photo), to_signed(align(b, self.side).photo), alpha
-            )
-        )
-
-    def blend(self, a: np.ndarray, b: np.ndarray, alpha: float) -> np.ndarray:
-        """Linear for the semantic code, spherical for the noise."""
-        z_a, z_b = self._semantic(a), self._semantic(b)
-        if self.averaging:
-            noises = [self._to_noise((1 - alpha) * a + alpha * b, z_sem) for z_sem in (z_a, z_b)]
-        else:
-            noises = [self._own_noise(a), self._own_noise(b)]
-        return self._to_image(
-            diffusion.slerp(noises[0], noises[1], alpha), (1 - alpha) * z_a + alpha * z_b
-        )
+def _leg(path: diffusion.Path, first: int) -> diffusion.Path:
+    """`LEG_STEPS` steps from `first` on. The last leg is padded with steps that are never taken."""
+    return jax.tree.map(lambda steps: np.resize(steps[first : first + LEG_STEPS], LEG_STEPS), path)
 
 
-class WaFusionMorpher(DiffAeMorpher):
-    """Each of `levels` doubles the side. `all_bands`, the paper's ablation, also morphs the coarsest details."""
+@functools.partial(jax.jit, static_argnames="dtype")
+def _encode(encoder: SemanticEncoder, images: Array, dtype: DTypeLike) -> Array:
+    with backend.precision_for(dtype):
+        return encoder(images.astype(dtype))
 
-    def __init__(
-        self, model: Model, levels: int = 1, all_bands: bool = False, **options: object
-    ) -> None:
-        super().__init__(model, **options)  # type: ignore[arg-type]
-        if not 1 <= levels <= (most := (LARGEST_SIDE // self.side).bit_length() - 1):
-            raise InputError(f"levels {levels}: this model takes from 1 to {most}")
-        self.levels, self.all_bands = levels, all_bands
 
-    def __call__(self, a: Face, b: Face, alpha: float) -> np.ndarray:
-        first, second = (to_signed(align(face, self.side << self.levels).photo) for face in (a, b))
-        return to_bytes(self._fuse(first, second, alpha))
+@functools.partial(jax.jit, static_argnames="dtype")
+def _follow(
+    unet: UNet,
+    z_sem: Array,
+    start: diffusion.Position,
+    path: diffusion.Path,
+    count: int,
+    dtype: DTypeLike,
+) -> diffusion.Position:
+    def predict_noise(x_t: Array, t: Array) -> Array:
+        return unet(x_t.astype(dtype), t, z_sem)
 
-    def _fuse(self, a: np.ndarray, b: np.ndarray, alpha: float) -> np.ndarray:
-        if len(a) == self.side:
-            return self.blend(a, b, alpha)
-        a, b = (
-            haar(a) / 2,
-            haar(b) / 2,
-        )  # halved, LL is the photo at half size, in the range that the network knows
-        bands = (1 - alpha) * a + alpha * b
-        for band in range(4 if self.all_bands and a.shape[1] == self.side else 1):
-            bands[band] = self._fuse(a[band], b[band], alpha)
-        return inverse_haar(2 * bands)
+    with backend.precision_for(dtype):
+        return diffusion.follow(predict_noise, start, path, count)

@@ -13,15 +13,18 @@ from jaxmorph.methods.protocols import FaceMorpher
 
 @dataclasses.dataclass
 class LandmarkMorpher(FaceMorpher):
-    """The result is an FFHQ-aligned square. `shape_alpha` mixes the shapes otherwise than the textures."""
+    """`shape_alpha`, if given, is `b`'s share of the shape; `alpha` then mixes only the texture."""
 
     size: int = 512
     shape_alpha: float | None = None
 
     def __call__(self, a: Face, b: Face, alpha: float) -> np.ndarray:
-        first, second = align(a, self.size), align(b, self.size)
-        share = alpha if self.shape_alpha is None else self.shape_alpha
+        """The FFHQ-aligned morph, `[size, size, 3]`: (1 - alpha) warp(a) + alpha warp(b)."""
+        a = align(a, self.size)
+        b = align(b, self.size)
+
+        shape_alpha = alpha if self.shape_alpha is None else self.shape_alpha
         warped_a, warped_b, _ = warp_between(
-            first.photo, first.landmarks, second.photo, second.landmarks, share
+            a.photo, a.landmarks, b.photo, b.landmarks, shape_alpha
         )
         return cv2.addWeighted(warped_a, 1 - alpha, warped_b, alpha, 0)

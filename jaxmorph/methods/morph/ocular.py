@@ -1,10 +1,11 @@
-"""Morphs of eyes: DOOMGAN, and the landmark morph that its paper compares it with (supplement, section 3)."""
+"""Morphs of eyes: DOOMGAN, and its paper's landmark baseline (supplement, section 3)."""
 
 import functools
 
 import cv2
 import jax
 import numpy as np
+from jax import Array
 
 from jaxmorph import backend
 from jaxmorph.errors import InputError
@@ -16,61 +17,90 @@ from jaxmorph.imaging.warp import warp_between
 from jaxmorph.io.photos import to_bytes, to_signed
 from jaxmorph.methods.batching import auto_batched
 from jaxmorph.models.ocular.doomgan.autoencoder import DoomGan
+from jaxmorph.nn.variables import kernels_as
 from jaxmorph.weights.folder import Model
 
-
-@jax.jit
-def morph_batch(
-    network: DoomGan, sigma: float, photos: jax.Array, landmarks: jax.Array, alpha: jax.Array
-) -> jax.Array:
-    """`photos` are `[B, 2, H, W, 3]` uint8, and `landmarks` `[B, 2, 19, 2]` in their pixels."""
-    dtype, side = backend.compute_dtype(), photos.shape[2]
-    images = to_signed(photos).reshape(-1, side, side, 3).astype(dtype)
-    a, b = (
-        network.encode(images, landmarks.reshape(len(images), -1, 2) / side, sigma)
-        .reshape(len(photos), 2, -1)
-        .swapaxes(0, 1)
-    )
-    return network.generator((a + alpha[:, None] * (b - a)).astype(dtype))
+ACCELERATOR_BATCH = 16
 
 
 class EyeMorpher:
-    """Takes eye images, or face photos, from which it cuts the same `eye`."""
+    """The base of both morphers. It takes eye images, or cuts the same `eye` from face photos."""
 
     def __init__(self, model: Model, eye: str, size: int) -> None:
         if "landmarks" not in model.parts:
             raise InputError(
-                "this model cannot find eyes; convert its files together with Ocular_LM_Generator.pth"
+                "this model cannot find eyes; "
+                "convert its files together with Ocular_LM_Generator.pth"
             )
-        self.finder, self.eye, self.size = (
-            EyeFinder(model.part("landmarks")),
-            eyes.checked_side(eye),
-            size,
-        )
+        self.finder = EyeFinder(model.part("landmarks"))
+        self.eye = eyes.checked_side(eye)
+        self.size = size
 
     def find(self, photo: np.ndarray, label: str) -> Eye:
-        return self.finder.located(eyes.cut_eye(photo, label, self.eye, self.size), label)
+        """The eye's square, `[size, size, 3]`, with its landmarks."""
+        square = eyes.cut_eye(photo, label, self.eye, self.size)
+        return self.finder.located(square, label)
 
 
 class DoomGanMorpher(EyeMorpher):
+    """`heatmap_sigma` is the width of the landmarks' heatmaps in pixels; by default, training's."""
+
     def __init__(self, model: Model, eye: str = "left", heatmap_sigma: float | None = None) -> None:
         network = model.part("autoencoder")
         super().__init__(model, eye, network.sizes.resolution)
+
         sigma = network.sizes.heatmap_sigma if heatmap_sigma is None else float(heatmap_sigma)
         if not 0 < sigma < self.size:
             raise InputError(f"heatmap-sigma {sigma}: must be above 0, in pixels")
-        self._morph = auto_batched(
-            functools.partial(morph_batch, jax.device_put(network), sigma),
-            backend.inference_batch(16),
-        )
+
+        network = jax.device_put(kernels_as(backend.compute_dtype(), network))
+        batch_size = backend.inference_batch(ACCELERATOR_BATCH)
+        self._morph = auto_batched(functools.partial(morph_batch, network, sigma), batch_size)
 
     def __call__(self, a: Eye, b: Eye, alpha: float) -> np.ndarray:
-        landmarks = np.stack([a.landmarks, b.landmarks])[:, : eyes.LABELLED].astype(np.float32)
-        return to_bytes(self._morph(np.stack([a.photo, b.photo]), landmarks, np.float32(alpha)))
+        """The morph, `[size, size, 3]`."""
+        photos = np.stack([a.photo, b.photo])
+        landmarks = np.stack([a.landmarks, b.landmarks])[:, : eyes.LABELLED]
+        return to_bytes(self._morph(photos, landmarks.astype(np.float32), np.float32(alpha)))
+
+
+@jax.jit
+def morph_batch(
+    network: DoomGan, sigma: float, photos: Array, landmarks: Array, alpha: Array
+) -> Array:
+    """DOOMGAN's morphs of a batch of pairs: G((1 - alpha) z_a + alpha z_b).
+
+    Args:
+        network: The two encoders and the generator.
+        sigma: The width of the landmarks' heatmaps, in pixels.
+        photos: The pairs of eyes, `[B, 2, S, S, 3]` uint8.
+        landmarks: `[B, 2, 19, 2]`, in the photos' pixels.
+        alpha: The second eye's share, `[B]`.
+
+    Returns:
+        `[B, S, S, 3]` in [-1, 1].
+    """
+    dtype = backend.compute_dtype()
+    pairs, _, side = photos.shape[:3]
+
+    # Both eyes of every pair are encoded as one batch.
+    images = to_signed(photos).reshape(2 * pairs, side, side, 3).astype(dtype)
+    points = landmarks.reshape(2 * pairs, -1, 2) / side
+
+    with backend.precision_for(dtype):
+        codes = network.encode(images, points, sigma).reshape(pairs, 2, -1)
+        z_a = codes[:, 0]
+        z_b = codes[:, 1]
+        z_morph = z_a + alpha[:, None] * (z_b - z_a)
+        return network.generator(z_morph.astype(dtype))
 
 
 class OcularLandmarkMorpher(EyeMorpher):
-    """Eq. 1, over the points of `groups`. With `cloning`, the eye alone is set into the larger share's surroundings."""
+    """Warps both eyes by the landmarks of `groups`, and blends them (Eq. 1).
+
+    With `cloning`, only the eye itself is kept from the blend. It is set into the surroundings of
+    whoever has the larger share.
+    """
 
     def __init__(
         self,
@@ -81,16 +111,19 @@ class OcularLandmarkMorpher(EyeMorpher):
         cloning: bool = True,
     ) -> None:
         super().__init__(model, eye, size)
-        self.points, self.cloning = eyes.chosen_points(groups), cloning
+        self.points = eyes.chosen_points(groups)
+        self.cloning = cloning
 
     def __call__(self, a: Eye, b: Eye, alpha: float) -> np.ndarray:
-        first, second, _ = warp_between(
+        """The morph, `[size, size, 3]`."""
+        warped_a, warped_b, _ = warp_between(
             a.photo, a.landmarks[self.points], b.photo, b.landmarks[self.points], alpha
         )
-        blend = cv2.addWeighted(first, 1 - alpha, second, alpha, 0)
+        blend = cv2.addWeighted(warped_a, 1 - alpha, warped_b, alpha, 0)
         if not self.cloning:
             return blend
-        around = eyes.extended(a.landmarks + alpha * (b.landmarks - a.landmarks))
-        return clone_seamlessly(
-            blend, first if alpha < 0.5 else second, hull_mask(around, self.size)[..., 0] > 0
-        )
+
+        morph_landmarks = a.landmarks + alpha * (b.landmarks - a.landmarks)
+        eye_region = hull_mask(eyes.extended(morph_landmarks), self.size)[..., 0] > 0
+        surroundings = warped_a if alpha < 0.5 else warped_b
+        return clone_seamlessly(blend, surroundings, eye_region)
