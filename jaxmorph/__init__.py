@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from jaxmorph.api.comparing import compare as compare
-    from jaxmorph.api.weights import convert as convert
     from jaxmorph.api.demorphing import demorph as demorph
     from jaxmorph.api.demorphing import demorph_pairs as demorph_pairs
     from jaxmorph.api.detecting import detect as detect
@@ -14,17 +13,18 @@ if TYPE_CHECKING:
     from jaxmorph.api.evaluating import fit_detector as fit_detector
     from jaxmorph.api.inverting import invert as invert
     from jaxmorph.api.inverting import invert_files as invert_files
-    from jaxmorph.api.morphing import find_eye as find_eye
     from jaxmorph.api.measuring import convert_scores as convert_scores
     from jaxmorph.api.measuring import mad as mad
     from jaxmorph.api.measuring import map_matrix as map_matrix
     from jaxmorph.api.measuring import mmpmr as mmpmr
+    from jaxmorph.api.morphing import find_eye as find_eye
     from jaxmorph.api.morphing import morph as morph
     from jaxmorph.api.morphing import morph_pairs as morph_pairs
     from jaxmorph.api.preparing import prepare as prepare
     from jaxmorph.api.tracing import enrol as enrol
     from jaxmorph.api.tracing import trace as trace
     from jaxmorph.api.weights import add_weights as add_weights
+    from jaxmorph.api.weights import convert as convert
     from jaxmorph.errors import InputError as InputError
     from jaxmorph.imaging.arrays import Failure as Failure
     from jaxmorph.imaging.arrays import Photo as Photo

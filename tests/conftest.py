@@ -106,6 +106,12 @@ def people(made_once, synthetic_faces):
 
 
 @pytest.fixture(scope="session")
+def two_photos(people):
+    """The paths of two synthetic people's photos."""
+    return people / "000/face0.png", people / "001/face1.png"
+
+
+@pytest.fixture(scope="session")
 def london():
     """The Face Research Lab London Set, for tests whose point is real photos."""
     if not LONDON.is_dir():

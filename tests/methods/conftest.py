@@ -1,19 +1,20 @@
 import pytest
 
-from jaxmorph.data.index.layouts import document_first, open_photos
 from jaxmorph.io.photos import read_photo
+from jaxmorph.io.tables.named import read_table
 
 
 @pytest.fixture(scope="session")
 def sitters(london):
-    """Two women among the London set's training people."""
-    rows = (
-        row
-        for row in open_photos(london).rows()
-        if (row["split"], row["gender"]) == ("train", "female")
-    )
-    first, second, *_ = document_first(rows).values()
+    """Real photos of two women among the London set's training people: `a`, `a_live` and `b`."""
+    paths = {}
+    for row in read_table(london / "images.csv", ["path"]):
+        if row["split"] == "train" and row["gender"] == "female":
+            paths.setdefault(row["subject"], {})[row["expression"]] = london / row["path"]
+
+    first, second = list(paths.values())[:2]
     return {
-        name: read_photo(london / row["path"])
-        for name, row in zip(("a", "a_live", "b"), [*first, second[0]], strict=True)
+        "a": read_photo(first["neutral"]),
+        "a_live": read_photo(first["smiling"]),
+        "b": read_photo(second["neutral"]),
     }

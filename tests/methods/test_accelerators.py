@@ -3,50 +3,103 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 
 from jaxmorph import backend
 from jaxmorph.io.photos import read_photo, to_signed
+from jaxmorph.methods import inversion, iris
 from jaxmorph.methods.morph import diffusion as diffusion_morph
 from jaxmorph.methods.morph.ocular import morph_batch
 from jaxmorph.models.diffae import diffusion
+from jaxmorph.nn.variables import arrays, kernels_as
 from jaxmorph.weights.catalogue import open_model
 from tests.support.parity import relative_error
 
 
-def test_the_diffusion_loop_lowers_and_its_network_keeps_to_two_percent(people, as_accelerator):
+@pytest.fixture(scope="module")
+def photos(two_photos):
+    """`[2, 128, 128, 3]` uint8."""
+    return np.stack([read_photo(path) for path in two_photos])
+
+
+def kernel_types(network):
+    """The types in which a network's convolution kernels are held."""
+    held = arrays(network).items()
+    return {array.dtype.name for name, array in held if "kernel" in name and array.ndim >= 4}
+
+
+def assert_full_precision(traced):
+    """A CPU never rounds a product's factors, so the program itself is read."""
+    text = traced.lower(lowering_platforms=("cuda",)).as_text()
+    operations = ("stablehlo.convolution", "stablehlo.dot_general")
+    products = [line for line in text.splitlines() if any(name in line for name in operations)]
+    assert products
+    assert all("HIGHEST" in line for line in products)
+    assert "bf16" not in text
+
+
+def test_the_diffusion_network_keeps_to_two_percent(photos, as_accelerator):
     network = open_model("starter", ("diffae",)).part("autoencoder")
-    image, t = to_signed(read_photo(people / "000/face0.png")[None, ::2, ::2]), np.array([300])
-    x_t = diffusion.add_noise(
-        image, np.random.default_rng(0).standard_normal(image.shape, np.float32), t
-    )
-    predict = jax.jit(lambda network, image, x_t: network.unet(x_t, t, network.encoder(image)))
-    rough, exact = (
-        predict(network, image.astype(dtype), x_t.astype(dtype))
-        for dtype in (jnp.bfloat16, jnp.float32)
+    image = to_signed(photos[:1, ::2, ::2])
+    t = np.array([300])
+    noise = np.random.default_rng(0).standard_normal(image.shape, np.float32)
+    x_t = diffusion.add_noise(image, noise, t)
+
+    @jax.jit
+    def predict_noise(network, image, x_t):
+        return network.unet(x_t, t, network.encoder(image))
+
+    exact = predict_noise(network, image, x_t)
+    rough = predict_noise(
+        kernels_as(jnp.bfloat16, network), image.astype(jnp.bfloat16), x_t.astype(jnp.bfloat16)
     )
     assert 0 < relative_error(rough, exact) < 0.02
-    arguments = (
-        network.unet,
-        np.zeros((1, 128), np.float32),
-        diffusion.Position(x_t, x_t, x_t),
-        diffusion.ddim_path(5, True),
+
+
+def test_the_diffusion_loop_lowers_in_bfloat16(as_accelerator):
+    network = open_model("starter", ("diffae",)).part("autoencoder")
+    path = diffusion.ddim_path(5, towards_noise=True)
+    autoencoder = diffusion_morph.Autoencoder(network, path, path)
+    assert kernel_types(autoencoder.unet) == {"bfloat16"}
+
+    x = np.zeros((1, 64, 64, 3), np.float32)
+    z_sem = np.zeros((1, 128), np.float32)
+    start = diffusion.Position(x, x, x)
+    traced = diffusion_morph._follow.trace(
+        autoencoder.unet, z_sem, start, path, 5, autoencoder.dtype
     )
-    traced = diffusion_morph._follow.trace(*arguments, 5, backend.compute_dtype())
     assert "xbf16>" in traced.lower(lowering_platforms=("cuda", "tpu")).as_text()
 
 
-def test_a_doomgan_morph_keeps_to_two_percent(people, request):
+def test_a_doomgan_morph_keeps_to_two_percent(photos):
     network = open_model("starter", ("doomgan",)).part("autoencoder")
-    photos = np.stack([read_photo(people / f"00{index}/face{index}.png") for index in range(2)])[
-        None
-    ]
-    arguments = (
-        network,
-        2.0,
-        photos,
-        np.random.default_rng(0).uniform(40, 90, (1, 2, 19, 2)),
-        np.array([0.5]),
-    )
-    exact = np.asarray(morph_batch(*arguments))
-    request.getfixturevalue("as_accelerator")
-    assert 0 < relative_error(morph_batch(*arguments), exact) < 0.02
+    landmarks = np.random.default_rng(0).uniform(40, 90, (1, 2, 19, 2))
+    arguments = (2.0, photos[None], landmarks, np.array([0.5]))
+
+    exact = np.asarray(morph_batch(network, *arguments))
+    with backend.accelerator_forms():
+        rough = morph_batch(kernels_as(jnp.bfloat16, network), *arguments)
+    assert 0 < relative_error(rough, exact) < 0.02
+
+
+def test_an_inverter_in_bfloat16_gives_the_features_of_one_in_float32(photos):
+    model = open_model("starter", ("restyle",))
+    exact = inversion.Inverter(model, jnp.float32)
+    rough = inversion.Inverter(model, jnp.bfloat16)
+    assert kernel_types(rough.encoder) == {"bfloat16"}
+    assert kernel_types(rough.generator) == {"bfloat16"}
+    np.testing.assert_array_equal(rough.features(photos), exact.features(photos))
+
+
+def test_what_decides_is_traced_at_full_precision(photos, as_accelerator):
+    inverter = inversion.Inverter(open_model("starter", ("restyle",)))
+    assert_full_precision(jax.jit(inverter.features).trace(photos))
+
+    segmenter = open_model("starter", ("iris_segmenter",)).part("segmenter")
+    assert_full_precision(iris._logits.trace(segmenter, photos))
+
+
+def test_an_inverter_that_is_asked_for_float32_gives_all_of_it(photos, as_accelerator):
+    inverter = inversion.Inverter(open_model("starter", ("restyle",)), jnp.float32)
+    reconstruct = jax.jit(lambda photos: inverter.synthesise(inverter.latents(photos)))
+    assert_full_precision(reconstruct.trace(photos))

@@ -20,11 +20,11 @@ class LandmarkMorpher(FaceMorpher):
 
     def __call__(self, a: Face, b: Face, alpha: float) -> np.ndarray:
         """The FFHQ-aligned morph, `[size, size, 3]`: (1 - alpha) warp(a) + alpha warp(b)."""
-        a = align(a, self.size)
-        b = align(b, self.size)
+        first = align(a, self.size)
+        second = align(b, self.size)
 
         shape_alpha = alpha if self.shape_alpha is None else self.shape_alpha
         warped_a, warped_b, _ = warp_between(
-            a.photo, a.landmarks, b.photo, b.landmarks, shape_alpha
+            first.photo, first.landmarks, second.photo, second.landmarks, shape_alpha
         )
         return cv2.addWeighted(warped_a, 1 - alpha, warped_b, alpha, 0)

@@ -15,9 +15,9 @@ from jaxmorph.imaging.warp import triangulate
 from jaxmorph.methods.protocols import FaceMorpher
 
 FACE_LANDMARKS = 68  # a shape's further points are the frame's
-FOREHEAD = 0.25  # how much forehead is morphed: little, so that no hair is
 
 # In distances between the eyes:
+FOREHEAD = 0.25  # above the brows; little, so that no hair is morphed
 FACE_INSET = 0.03  # keeps the seam on skin
 PART_MARGIN = 0.1
 PART_SOFTNESS = 0.05
