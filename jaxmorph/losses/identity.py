@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from jaxmorph.nn.layers import unit_length
+from jaxmorph.nn.norms import unit_length
 
 
 def arcface_loss(

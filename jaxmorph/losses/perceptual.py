@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmorph.nn.layers import unit_length
+from jaxmorph.nn.norms import unit_length
 
 
 def layer_distances(

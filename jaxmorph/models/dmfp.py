@@ -7,7 +7,8 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from jaxmorph.nn.layers import DepthwiseConv, LayerNorm, Linear, unit_length
+from jaxmorph.nn.layers import DepthwiseConv, Linear
+from jaxmorph.nn.norms import LayerNorm, unit_length
 from jaxmorph.nn.variables import parameter
 
 FACTORS = tuple(tenths / 10 for tenths in range(1, 10))

@@ -1,4 +1,7 @@
-"""Forms that spare an accelerator passes over memory, or kernel launches. Those, not arithmetic, limit small layers."""
+"""Forms that spare an accelerator passes over memory, or kernel launches.
+
+Those, and not arithmetic, are what limits small layers. On a CPU each form is the plain operation.
+"""
 
 import functools
 from collections.abc import Sequence
@@ -10,52 +13,78 @@ from jax import Array
 
 from jaxmorph import backend
 
-MOST_FUSED_PRODUCTS = 1 << 22
+MOST_FUSED_PRODUCTS = 1 << 22  # beyond this many multiplications, a real matrix product is quicker
+
+Axes = tuple[int, ...]
+Shape = tuple[int, ...]
 
 
-def sums(arrays: Sequence[Array], axes: tuple[int, ...]) -> list[Array]:
-    """The sum over `axes` of each of several arrays of one shape. As one reduction, they share their kernels."""
+def sums(arrays: Sequence[Array], axes: Axes) -> list[Array]:
+    """The sum over `axes` of each of several arrays of one shape.
+
+    An accelerator gets them as a single reduction, so that they share their kernels.
+    """
     if backend.on_cpu():
-        return [each.sum(axes) for each in arrays]
-    return _sums(list(arrays), axes, arrays[0].shape)
+        return [array.sum(axes) for array in arrays]
+    return _joint_sums(list(arrays), axes, arrays[0].shape)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(1, 2))
-def _sums(arrays: list[Array], axes: tuple[int, ...], shape: tuple[int, ...]) -> list[Array]:
-    zeros = [jnp.zeros((), each.dtype) for each in arrays]
-    return list(jax.lax.reduce(arrays, zeros, lambda a, b: list(map(jax.lax.add, a, b)), axes))
+def _joint_sums(arrays: list[Array], axes: Axes, shape: Shape) -> list[Array]:
+    """JAX cannot tell that this reduction is a sum, so it is given a sum's gradient below."""
+
+    def add(totals: list[Array], terms: list[Array]) -> list[Array]:
+        return [jax.lax.add(total, term) for total, term in zip(totals, terms, strict=True)]
+
+    zeros = [jnp.zeros((), array.dtype) for array in arrays]
+    return list(jax.lax.reduce(arrays, zeros, add, axes))
 
 
-def _sums_backward(
-    axes: tuple[int, ...], shape: tuple[int, ...], _: None, gradients: list[Array]
-) -> tuple:
-    return ([jnp.broadcast_to(jnp.expand_dims(each, axes), shape) for each in gradients],)
+def _joint_sums_forward(arrays: list[Array], axes: Axes, shape: Shape) -> tuple[list[Array], None]:
+    return _joint_sums(arrays, axes, shape), None
 
 
-_sums.defvjp(lambda *given: (_sums(*given), None), _sums_backward)
+def _joint_sums_backward(
+    axes: Axes, shape: Shape, saved: None, gradients: list[Array]
+) -> tuple[list[Array]]:
+    spread = [jnp.broadcast_to(jnp.expand_dims(gradient, axes), shape) for gradient in gradients]
+    return (spread,)
+
+
+_joint_sums.defvjp(_joint_sums_forward, _joint_sums_backward)
 
 
 class Moments(NamedTuple):
-    """`[B, C]` means over each image's pixels, in float32."""
+    """The means of x and of its square over each image's pixels: `[B, C]`, in float32."""
 
     mean: Array
     square: Array
 
 
 def moments_of(x: Array) -> Moments:
+    """Both moments of `[B, H, W, C]`, from one pass over it."""
     exact = x.astype(jnp.float32)
+    total, total_square = sums([exact, jnp.square(exact)], axes=(1, 2))
     pixels = x.shape[1] * x.shape[2]
-    return Moments(*(total / pixels for total in sums([exact, jnp.square(exact)], axes=(1, 2))))
+    return Moments(mean=total / pixels, square=total_square / pixels)
 
 
 def scale_and_shift(x: Array, scale: Array, shift: Array) -> Array:
-    """`[B, H, W, C]`, by `[B, C]` arrays in float32."""
+    """`x * scale + shift`, for `[B, H, W, C]` and float32 `[B, C]` arrays, in the type of `x`.
+
+    Norms, gates and modulations are all of this form. Their small arrays are combined first, so
+    that the large one is read once.
+    """
     return (x * scale[:, None, None] + shift[:, None, None]).astype(x.dtype)
 
 
 def small_product(x: Array, matrix: Array) -> Array:
-    """`x @ matrix`. Written as a sum, a small one shares a kernel with the operations around it."""
+    """`x @ matrix`, for `[..., in]` and `[in, out]`.
+
+    A matrix product is always a kernel of its own on an accelerator. A small one is therefore
+    written as a sum, which the compiler can fuse with the operations around it.
+    """
     if backend.on_cpu() or x.size * matrix.shape[-1] > MOST_FUSED_PRODUCTS:
         return x @ matrix
     products = x[..., None].astype(jnp.float32) * matrix.astype(jnp.float32)
-    return products.sum(-2).astype(jnp.result_type(x, matrix))
+    return products.sum(axis=-2).astype(jnp.result_type(x, matrix))

@@ -1,6 +1,6 @@
 import jax
 
-from jaxmorph.nn.layers import max_pool
+from jaxmorph.nn.pooling import max_pool
 from tests.support.parity import Case
 
 

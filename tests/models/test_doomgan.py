@@ -12,135 +12,149 @@ from jaxmorph.losses.ms_ssim import EXPONENTS
 from jaxmorph.losses.perceptual import feature_error
 from jaxmorph.methods.morph.ocular import morph_batch
 from jaxmorph.models.ocular.doomgan.heatmaps import heatmaps
-from jaxmorph.nn.layers import imagenet_normalised
+from jaxmorph.nn.norms import imagenet_normalised
+from tests.support.activations import with_activations
 from tests.support.parity import Case
 
-
-def drawn(landmarks, sigma):
-    maps = heatmaps(landmarks, 256, sigma)
-    return jnp.einsum("bky,bkx->byxk", maps.down, maps.across)
+SIDE = 256
+LATENT = 200
+LANDMARKS = 19
+TRAINING_SIGMA = 2.0
+SCRIPT_SIGMA = 4.0  # the release's morphing script draws wider heatmaps than its training
 
 
 def released_ms_ssim_loss(x, y):
-    """The release's own form, which training here does not use: padded, whole SSIM at every scale, one mean."""
-    product, x, y = 1.0, np.asarray(x, float), np.asarray(y, float)
+    """The release's own form, which our training does not use.
+
+    Its window is padded, it takes the whole SSIM at every scale, and it averages over the batch.
+    """
+
+    def window_mean(images):
+        return gaussian_filter(images, 1.5, mode="constant", radius=5, axes=(1, 2))
+
+    def halved(images):
+        return images.reshape(len(images), images.shape[1] // 2, 2, -1, 2, 3).mean((2, 4))
+
+    x = np.asarray(x, float)
+    y = np.asarray(y, float)
+    product = 1.0
     for exponent in EXPONENTS:
-        a, b, squares, cross = (
-            gaussian_filter(z, 1.5, mode="constant", radius=5, axes=(1, 2))
-            for z in (x, y, x * x + y * y, x * y)
-        )
-        ssim = (
-            (2 * a * b + 1e-4)
-            * (2 * (cross - a * b) + 9e-4)
-            / (a * a + b * b + 1e-4)
-            / (squares - a * a - b * b + 9e-4)
-        )
-        product *= ssim.mean() ** exponent
-        x, y = (z.reshape(len(z), z.shape[1] // 2, 2, -1, 2, 3).mean((2, 4)) for z in (x, y))
+        mean_x = window_mean(x)
+        mean_y = window_mean(y)
+        variances = window_mean(x * x + y * y) - mean_x**2 - mean_y**2
+        covariance = window_mean(x * y) - mean_x * mean_y
+        luminance = (2 * mean_x * mean_y + 1e-4) / (mean_x**2 + mean_y**2 + 1e-4)
+        structure = (2 * covariance + 9e-4) / (variances + 9e-4)
+        product *= (luminance * structure).mean() ** exponent
+        x = halved(x)
+        y = halved(y)
     return 1 - product
 
 
 @jax.jit
 def training_outputs(network, critic, images, landmarks, mix):
-    maps, code = heatmaps(landmarks, 256, 2.0), network.encode(images, landmarks)
-    image = network.generator(code)
+    maps = heatmaps(landmarks, SIDE, TRAINING_SIGMA)
+    image, in_network = with_activations(
+        lambda network: network.generator(network.encode(images, landmarks)), network
+    )
+    scores, in_critic = with_activations(lambda critic: critic.patch_scores(images, maps), critic)
+    code = in_network["encode"][0]
+
+    # The release penalises the gradient of the last map of scores alone.
     between = mix[:, None, None, None] * (images - image) + image
-    norm = jnp.sqrt(
-        r1_penalty(lambda x: critic.patch_scores(x, maps)[-1], between)
-    )  # the release penalises one map
+    norm = jnp.sqrt(r1_penalty(lambda x: critic.patch_scores(x, maps)[-1], between))
+
+    outputs = {
+        "heatmaps": maps.drawn(),
+        "z": code[:, :LATENT],
+        "landmark_features": code[:, LATENT:],
+        "image": image,
+        "gradient_norm": norm,
+        "gradient_penalty": jnp.square(norm - 1).mean(),
+        "act.e.model.12": in_network["encoder.attention.__call__"][0],
+        "act.g.main.7": in_network["generator.attention.__call__"][0],
+        "act.d.model.3.0": in_critic["attention.__call__"][0],
+    }
+    for scale, patches in enumerate(scores):
+        outputs[f"critic_{scale}"] = patches
+    return outputs
+
+
+def morphing_outputs(case, network):
+    photos = np.stack([case.input("photo_a"), case.input("photo_b")])
+    points = case.input("morph_landmarks").reshape(2, LANDMARKS, 2)
+    alpha = np.float32(case.input("alpha"))[None]
+
+    def morph_with(sigma):
+        return morph_batch(network, sigma, photos[None], SIDE * points[None], alpha)
+
+    codes = jax.jit(type(network).encode)(network, to_signed(photos), points, SCRIPT_SIGMA)
+    mixed = np.append(1 - alpha, alpha)[None] @ codes
+    morph = morph_with(SCRIPT_SIGMA)
     return {
-        **{
-            "heatmaps": drawn(landmarks, 2.0),
-            "z": code[:, :200],
-            "landmark_features": code[:, 200:],
-            "image": image,
-        },
-        **{
-            f"critic_{index}": scores
-            for index, scores in enumerate(critic.patch_scores(images, maps))
-        },
-        **{"gradient_norm": norm, "gradient_penalty": jnp.square(norm - 1).mean()},
-        "act.e.model.12": network.encoder.attended(images, maps),
-        "act.g.main.7": list(network.generator.features(code))[1],
-        "act.d.model.3.0": critic.attention(list(critic.features(images, maps))[1]),
+        "morph_heatmaps": heatmaps(points, SIDE, SCRIPT_SIGMA).drawn(),
+        "morph_z": mixed[:, :LATENT],
+        "morph_landmark_features": mixed[:, LATENT:],
+        "morph": morph,
+        "morph_sigma2": morph_with(TRAINING_SIGMA),
+        "morph_png": np.floor((morph + 1) * 127.5),
     }
 
 
 @pytest.mark.parametrize("name", ["doomgan_small", "doomgan"])
 def test_doomgan_matches_the_release(name):
     case = Case(name)
-    model, images = case.convert(), case.images("image_a", "image_b")
+    model = case.convert()
     network = jax.device_put(model.part("autoencoder"))
-    outputs = training_outputs(
-        network,
-        model.part("critic"),
-        images,
-        case.input("landmarks").reshape(2, 19, 2),
-        case.input("gp_mix"),
-    )
-    outputs["ms_ssim_loss"] = released_ms_ssim_loss(
-        ((images + outputs["image"]) / 2 + 1) / 2, (images + 1) / 2
-    )
+    images = case.images("image_a", "image_b")
+    landmarks = case.input("landmarks").reshape(2, LANDMARKS, 2)
 
-    photos, points = (
-        np.stack([case.input("photo_a"), case.input("photo_b")]),
-        case.input("morph_landmarks").reshape(2, 19, 2),
-    )
-    alpha = np.float32(case.input("alpha"))[None]
-    code = np.append(1 - alpha, alpha)[None] @ jax.jit(type(network).encode)(
-        network, to_signed(photos), points, 4.0
-    )
-    morph, usual = (
-        morph_batch(network, sigma, photos[None], 256 * points[None], alpha) for sigma in (4.0, 2.0)
-    )
-    outputs |= {
-        "morph_heatmaps": drawn(points, 4.0),
-        "morph_z": code[:, :200],
-        "morph_landmark_features": code[:, 200:],
-    }
-    case.check(
-        outputs
-        | {"morph": morph, "morph_sigma2": usual, "morph_png": np.floor((morph + 1) * 127.5)}
-    )
+    mix = case.input("gp_mix")
+    outputs = training_outputs(network, model.part("critic"), images, landmarks, mix)
+    halfway = (images + outputs["image"]) / 2
+    outputs["ms_ssim_loss"] = released_ms_ssim_loss((halfway + 1) / 2, (images + 1) / 2)
+    case.check(outputs | morphing_outputs(case, network))
 
 
 def test_files_that_do_not_belong_together_are_explained(tmp_path):
     paths = Case("doomgan_small").write(tmp_path)
+    folder = tmp_path / "model"
+
     with pytest.raises(jaxmorph.InputError, match="needs its e_, g_ and le_ files"):
-        jaxmorph.convert(paths[:2], tmp_path / "model")
-    jaxmorph.convert(paths[:3], tmp_path / "model")
+        jaxmorph.convert(paths[:2], folder)
+
+    jaxmorph.convert(paths[:3], folder)
     with pytest.raises(jaxmorph.InputError, match="together with Ocular_LM_Generator"):
-        jaxmorph.morph("a.png", "b.png", "doomgan", model=tmp_path / "model")
+        jaxmorph.morph("a.png", "b.png", "doomgan", model=folder)
+
+    earlier_encoder = paths[0].rename(tmp_path / "e_epoch_400.pth")
     with pytest.raises(jaxmorph.InputError, match=r"different epochs \(400, 450\)"):
-        jaxmorph.convert(
-            [paths[0].rename(tmp_path / "e_epoch_400.pth"), *paths[1:]], tmp_path / "model"
-        )
+        jaxmorph.convert([earlier_encoder, *paths[1:]], folder)
 
 
 def test_the_landmark_generator_matches_the_release():
     case = Case("doomgan_landmarks")
-    images = to_signed(
-        np.stack([network_input(case.input(f"photo_{name}"), 256) for name in "abc"])
-    )
-    hidden, points = jax.jit(lambda network, x: (network.features(x), network(x).reshape(3, -1)))(
-        case.convert().part("landmarks"), images
-    )
-    case.check(
-        {
+    photos = [network_input(case.input(f"photo_{name}"), SIDE) for name in "abc"]
+
+    @jax.jit
+    def outputs(network, images):
+        points = network(images).reshape(len(images), -1)
+        return {
             "preprocessed": imagenet_normalised(images),
-            "fc1": hidden,
+            "fc1": network.features(images),
             "points": points,
-            "gan_landmarks": points[:, :38] / 256,
+            "gan_landmarks": points[:, : 2 * LANDMARKS] / SIDE,
         }
-    )
+
+    case.check(outputs(case.convert().part("landmarks"), to_signed(np.stack(photos))))
 
 
 def test_the_ocular_arcface_matches_torchvision():
     case = Case("doomgan_arcface")
 
     @jax.jit
-    def outputs(matcher, x):
-        maps, embedding = matcher.features(x)
+    def outputs(matcher, images):
+        maps, embedding = matcher.features(images)
         return {
             "act.maxpool": maps[0],
             "act.layer2": maps[2],
@@ -156,19 +170,13 @@ def test_vgg19_matches_torchvision():
     case = Case("vgg19_features")
     images = case.images("image", "target")
     maps = jax.jit(lambda network, x: network(x))(case.convert().part("features"), images)
-    outputs = dict(
-        zip(
-            ("relu1_2", "relu2_2", "relu3_4", "relu4_4", "relu5_4"),
-            (x[:1] for x in maps),
-            strict=True,
-        )
-    )
-    outputs["layer_l1"] = [np.abs(x[0] - x[1]).mean() for x in maps]
-    outputs["layer_mse"] = [feature_error([x[:1]], [x[1:]])[0] for x in maps]
-    case.check(
-        outputs
-        | {
-            "doomgan_released_loss": 5
-            * np.abs(np.diff(np.maximum(imagenet_normalised(images), 0), axis=0)).mean()
-        }
-    )
+
+    names = ("relu1_2", "relu2_2", "relu3_4", "relu4_4", "relu5_4")
+    outputs = {name: pair[:1] for name, pair in zip(names, maps, strict=True)}
+    outputs["layer_l1"] = [np.abs(pair[0] - pair[1]).mean() for pair in maps]
+    outputs["layer_mse"] = [feature_error([pair[:1]], [pair[1:]])[0] for pair in maps]
+
+    # By mistake, the release's perceptual loss applies VGG's five ReLUs and no convolution.
+    rectified = np.maximum(imagenet_normalised(images), 0)
+    outputs["doomgan_released_loss"] = 5 * np.abs(rectified[0] - rectified[1]).mean()
+    case.check(outputs)

@@ -7,8 +7,10 @@ from jax import Array
 
 from jaxmorph.imaging.resize import resize_corners_aligned
 from jaxmorph.models.matchers.base import FixedSizes
-from jaxmorph.nn.convolution import double
-from jaxmorph.nn.layers import Conv, ConvNorm, global_mean, imagenet_normalised, max_pool
+from jaxmorph.nn.layers import Conv, ConvNorm
+from jaxmorph.nn.norms import imagenet_normalised
+from jaxmorph.nn.pixels import double
+from jaxmorph.nn.pooling import global_mean, max_pool
 
 CLASSES = 19
 BACKGROUND, SKIN = 0, 1

@@ -10,7 +10,9 @@ from jax import Array
 
 from jaxmorph.imaging.resize import crop, resize_area
 from jaxmorph.models.matchers.base import FixedSizes
-from jaxmorph.nn.layers import Conv, Linear, PReLU, max_pool
+from jaxmorph.nn.activations import PReLU
+from jaxmorph.nn.layers import Conv, Linear
+from jaxmorph.nn.pooling import max_pool
 
 THRESHOLDS = (0.6, 0.7, 0.7)
 PYRAMID_FACTOR = 0.709

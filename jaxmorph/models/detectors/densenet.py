@@ -8,7 +8,9 @@ from flax import nnx
 from jax import Array
 
 from jaxmorph.imaging.resize import resize_area
-from jaxmorph.nn.layers import BatchNorm, Conv, ConvNorm, Linear, imagenet_normalised, max_pool
+from jaxmorph.nn.layers import Conv, ConvNorm, Linear
+from jaxmorph.nn.norms import BatchNorm, imagenet_normalised
+from jaxmorph.nn.pooling import max_pool
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,8 +1,10 @@
-"""The diffusion autoencoder (Preechakul et al. 2022): a semantic encoder, and a UNet that is conditioned on it."""
+"""The diffusion autoencoder (Preechakul et al. 2022).
+
+A semantic encoder sums an image up in a code z_sem. A UNet, given that code, predicts the noise in
+a noisy version of the image. `diffusion` turns those predictions into encoding and decoding.
+"""
 
 import dataclasses
-from collections.abc import Iterator
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,125 +12,62 @@ import numpy as np
 from flax import nnx
 from jax import Array
 
-from jaxmorph.imaging.resize import resize_area
-from jaxmorph.nn.convolution import conv2d, conv_of_doubled, double
-from jaxmorph.nn.layers import Conv, Dropout, GroupNorm, Linear, attend
+from jaxmorph.models.diffae.blocks import Condition, ResidualBlock, Stage
+from jaxmorph.nn.layers import Conv, Dropout, Linear
+from jaxmorph.nn.norms import GroupNorm
+
+SMALLEST_SIDE = 4  # of the semantic encoder's maps
+LONGEST_PERIOD = 10_000  # of the waves that embed a timestep
 
 
 @dataclasses.dataclass(frozen=True)
 class DiffAeSizes:
     widths: tuple[int, ...] = (128, 128, 256, 256, 512, 512)  # at full size, half size, ...
     encoder_widths: tuple[int, ...] = (128, 128, 256, 256, 512, 512, 512)  # down to 4 px
-    blocks: int = 2
+    blocks: int = 2  # at each size
     attention_side: int = 16
     latent: int = 512
-    depth: int = 990  # the timestep at which the second-order solver mixes; a weak model is lost at high noise
+    # The timestep at which the second-order solver mixes. A weak model is lost at high noise.
+    depth: int = 990
 
     @property
     def resolution(self) -> int:
-        return 2 << len(self.encoder_widths)
+        return SMALLEST_SIDE * 2 ** (len(self.encoder_widths) - 1)
 
-
-class Condition(NamedTuple):
-    time: Array
-    z_sem: Array
-    dropout: Dropout | None
-
-
-class Modulation(nnx.Module):
-    """The second half of a UNet block: adaptive group normalisation by the time and the semantic code."""
-
-    def __init__(self, width: int, latent: int) -> None:
-        self.time, self.semantic = Linear(latent, 2 * width), Linear(latent, width)
-        self.norm = GroupNorm(width)
-        self.conv = Conv(width, width, 3, bias=True, gain=0)
-
-    def __call__(self, h: Array, condition: Condition) -> Array:
-        scale, shift = jnp.split(self.time(jax.nn.silu(condition.time)), 2, -1)
-        gain = 1 + self.semantic(jax.nn.silu(condition.z_sem))
-        h = jax.nn.silu(self.norm(h, gain=(1 + scale) * gain, offset=shift * gain))
-        return self.conv(condition.dropout(h) if condition.dropout else h)
-
-
-class ResidualBlock(nnx.Module):
-    """`latent` is 0 in the semantic encoder, whose blocks have no second half."""
-
-    def __init__(self, inputs: int, outputs: int, latent: int, resample: str = "") -> None:
-        self.resample = resample
-        self.norm = GroupNorm(inputs)
-        self.conv = Conv(inputs, outputs, 3, bias=True)
-        self.modulation = Modulation(outputs, latent) if latent else None
-        self.skip = Conv(inputs, outputs, 1, bias=True) if inputs != outputs else None
-
-    def __call__(self, x: Array, condition: Condition | None, kept: Array | None = None) -> Array:
-        """`[B, H, W, inputs]` to `[B, H, W, outputs]`. On the way up, the inputs are `x` and `kept` side by side."""
-        parts = [x] if kept is None else [x, kept]
-        h = jax.nn.silu(self.norm(*parts))
-        if self.resample == "down":
-            x, h = resize_area(x, x.shape[1] // 2), resize_area(h, x.shape[1] // 2)
-        if self.resample == "up":
-            x, h = double(x), self.conv.biased(conv_of_doubled(h, self.conv.kernel[...]))
-        else:
-            h = self.conv(h)
-        if self.modulation is not None and condition is not None:
-            h = self.modulation(h, condition)
-        return h + (x if self.skip is None else self._projected(parts))
-
-    def _projected(self, parts: list[Array]) -> Array:
-        """The 1x1 convolution of the joined parts, as a sum over them, so that they are never joined."""
-        assert self.skip is not None
-        first, rest = jnp.split(self.skip.kernel[...], [parts[0].shape[-1]], axis=2)
-        y = self.skip.biased(conv2d(parts[0], first))
-        return y + conv2d(parts[1], rest) if len(parts) > 1 else y
-
-
-class Attention(nnx.Module):
-    def __init__(self, width: int) -> None:
-        self.norm = GroupNorm(width)
-        self.qkv = Linear(width, 3 * width)
-        self.output = Linear(width, width, gain=0)
-
-    def __call__(self, x: Array) -> Array:
-        q, k, v = jnp.split(self.qkv(self.norm(x)).reshape(len(x), -1, 3 * x.shape[-1]), 3, -1)
-        return x + self.output(attend(q, k, v, x.shape[-1] ** -0.5)).reshape(x.shape)
-
-
-class Stage(nnx.Module):
-    def __init__(
-        self, first: ResidualBlock, attends: bool = False, second: ResidualBlock | None = None
-    ) -> None:
-        self.first, self.second = first, second
-        self.attention = Attention(first.conv.kernel.shape[-1]) if attends else None
-
-    def __call__(self, x: Array, condition: Condition | None, kept: Array | None = None) -> Array:
-        x = self.first(x, condition, kept)
-        x = x if self.attention is None else self.attention(x)
-        return x if self.second is None else self.second(x, condition)
+    def attends_at(self, level: int) -> bool:
+        """Whether blocks have attention after `level` halvings."""
+        return self.resolution // 2**level == self.attention_side
 
 
 class WayDown(nnx.Module):
-    """The whole trunk of the semantic encoder, and the first half of the UNet."""
+    """The first half of the UNet and, with `latent` 0, the trunk of the semantic encoder."""
 
     def __init__(self, widths: tuple[int, ...], sizes: DiffAeSizes, latent: int) -> None:
-        self.stem = Conv(3, inputs := widths[0], 3, bias=True)
+        inputs = widths[0]
+        self.stem = Conv(3, inputs, 3, bias=True)
+
         self.stages = nnx.List[Stage]()
         for level, width in enumerate(widths):
             for _ in range(sizes.blocks):
-                attends = sizes.resolution >> level == sizes.attention_side
-                self.stages.append(Stage(ResidualBlock(inputs, width, latent), attends))
+                block = ResidualBlock(inputs, width, latent)
+                self.stages.append(Stage(block, sizes.attends_at(level)))
                 inputs = width
             if level < len(widths) - 1:
-                self.stages.append(Stage(ResidualBlock(width, width, latent, "down")))
+                self.stages.append(Stage(ResidualBlock(width, width, latent, resample="down")))
+
         self.middle = Stage(
-            ResidualBlock(inputs, inputs, latent), True, ResidualBlock(inputs, inputs, latent)
+            first=ResidualBlock(inputs, inputs, latent),
+            attends=True,
+            second=ResidualBlock(inputs, inputs, latent),
         )
 
     def __call__(self, x: Array, condition: Condition | None = None) -> list[Array]:
-        """The output of the stem, of each stage, and of the middle."""
-        return [
-            x := self.stem(x),
-            *(x := stage(x, condition) for stage in (*self.stages, self.middle)),
-        ]
+        """`[B, side, side, 3]` to the `[B, H, W, C]` outputs of the stem, stages and middle."""
+        maps = [self.stem(x)]
+        for stage in self.stages:
+            maps.append(stage(maps[-1], condition))
+        maps.append(self.middle(maps[-1], condition))
+        return maps
 
 
 class SemanticEncoder(nnx.Module):
@@ -138,55 +77,63 @@ class SemanticEncoder(nnx.Module):
         self.output = Linear(sizes.encoder_widths[-1], sizes.latent)
 
     def __call__(self, images: Array) -> Array:
-        """The float32 semantic code."""
-        return self.output(
-            jax.nn.silu(self.norm(self.down(images)[-1])).astype(jnp.float32).mean((1, 2))
-        )
+        """`[B, resolution, resolution, 3]` in [-1, 1] to the float32 `[B, latent]` code z_sem."""
+        deepest = self.down(images)[-1]
+        features = jax.nn.silu(self.norm(deepest))
+        return self.output(features.astype(jnp.float32).mean((1, 2)))
 
 
 class UNet(nnx.Module):
     def __init__(self, sizes: DiffAeSizes) -> None:
-        self.time = nnx.List(
-            [Linear(sizes.widths[0], sizes.latent), Linear(sizes.latent, sizes.latent)]
-        )
-        self.down = WayDown(sizes.widths, sizes, sizes.latent)
-        kept = [sizes.widths[0], *(stage.first.conv.kernel.shape[-1] for stage in self.down.stages)]
-        self.up, inputs = nnx.List[Stage](), sizes.widths[-1]
-        for level, width in reversed(list(enumerate(sizes.widths))):
-            for block in range(sizes.blocks + 1):
-                rise = (
-                    ResidualBlock(width, width, sizes.latent, "up")
-                    if level and block == sizes.blocks
-                    else None
-                )
-                attends = sizes.resolution >> level == sizes.attention_side
-                self.up.append(
-                    Stage(ResidualBlock(inputs + kept.pop(), width, sizes.latent), attends, rise)
-                )
+        latent = sizes.latent
+        self.time = nnx.List([Linear(sizes.widths[0], latent), Linear(latent, latent)])
+        self.down = WayDown(sizes.widths, sizes, latent)
+
+        # Each stage of the way up takes one of the maps of the way down, the latest first.
+        kept_widths = [sizes.widths[0]] + [stage.width for stage in self.down.stages]
+        inputs = sizes.widths[-1]
+        self.up = nnx.List[Stage]()
+        for level in reversed(range(len(sizes.widths))):
+            width = sizes.widths[level]
+            for index in range(sizes.blocks + 1):
+                block = ResidualBlock(inputs + kept_widths.pop(), width, latent)
+                upsampling = None
+                if level > 0 and index == sizes.blocks:
+                    upsampling = ResidualBlock(width, width, latent, resample="up")
+                self.up.append(Stage(block, sizes.attends_at(level), upsampling))
                 inputs = width
+
         self.norm = GroupNorm(inputs)
         self.output = Conv(inputs, 3, 3, bias=True, gain=0)
 
-    def embed_time(self, t: Array) -> Array:
-        half = self.time[0].kernel.shape[0] // 2
-        angles = t[:, None].astype(jnp.float32) * np.float32(10_000 ** (-np.arange(half) / half))
-        return self.time[1](
-            jax.nn.silu(self.time[0](jnp.concatenate([jnp.cos(angles), jnp.sin(angles)], -1)))
-        )
-
-    def way_up(self, kept: list[Array], condition: Condition) -> Iterator[Array]:
-        *skips, x = kept
-        for stage in self.up:
-            yield (x := stage(x, condition, skips.pop()))
-
     def __call__(self, x_t: Array, t: Array, z_sem: Array, dropout: Dropout | None = None) -> Array:
-        """The float32 noise in `x_t`. `t` counts from 0 to 999, for each image or for all."""
+        """epsilon(x_t, t, z_sem): the float32 noise in `x_t`, both `[B, side, side, 3]`.
+
+        `t` counts from 0 to 999, and is `[B]`, or `[1]` for all images. `z_sem` is `[B, latent]`.
+        """
         condition = Condition(self.embed_time(t), z_sem, dropout)
-        *_, x = self.way_up(self.down(x_t, condition), condition)
+        kept = self.down(x_t, condition)
+
+        x = kept.pop()
+        for stage in self.up:
+            x = stage(x, condition, kept.pop())
         return self.output(jax.nn.silu(self.norm(x))).astype(jnp.float32)
+
+    def embed_time(self, t: Array) -> Array:
+        """`[B]` to `[B, latent]`: cosines and sines of the timestep, through two layers."""
+        count = self.time[0].kernel.shape[0] // 2
+        frequencies = np.float32(LONGEST_PERIOD ** (-np.arange(count) / count))
+        angles = t[:, None].astype(jnp.float32) * frequencies
+        waves = jnp.concatenate([jnp.cos(angles), jnp.sin(angles)], axis=-1)
+
+        hidden = jax.nn.silu(self.time[0](waves))
+        return self.time[1](hidden)
 
 
 class DiffAe(nnx.Module):
+    """The two networks, which are trained and stored together."""
+
     def __init__(self, sizes: DiffAeSizes) -> None:
         self.sizes = sizes
-        self.encoder, self.unet = SemanticEncoder(sizes), UNet(sizes)
+        self.encoder = SemanticEncoder(sizes)
+        self.unet = UNet(sizes)

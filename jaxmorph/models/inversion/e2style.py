@@ -1,4 +1,4 @@
-"""The E2Style encoder: pooled features of three stages, each read by one linear layer."""
+"""The E2Style encoder (Wei et al. 2022): linear layers on pooled features of three depths."""
 
 import dataclasses
 
@@ -8,7 +8,9 @@ from jax import Array
 
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.models.matchers.irse import Trunk
-from jaxmorph.nn.layers import BatchNorm, Linear, flatten_channels_first
+from jaxmorph.nn.layers import Linear
+from jaxmorph.nn.norms import BatchNorm
+from jaxmorph.nn.pixels import flatten_channels_first
 
 POOLED_SIDE = 7
 
@@ -18,7 +20,7 @@ class E2StyleSizes:
     resolution: int = 256
     widths: tuple[int, ...] = (64, 128, 256)
     depths: tuple[int, ...] = (3, 4, 14)
-    rows: tuple[int, ...] = (9, 5, 4)  # from the deepest stage to the shallowest
+    rows: tuple[int, ...] = (9, 5, 4)  # of W+, from the deepest feature map to the shallowest
     latent: int = 512
     iterations: int = 1  # each has a network of its own
 
@@ -29,32 +31,37 @@ class Head(nnx.Module):
         self.linear = Linear(POOLED_SIDE**2 * width, outputs)
 
     def __call__(self, x: Array) -> Array:
-        return self.linear(flatten_channels_first(resize_area(self.norm(x), POOLED_SIDE)))
+        """`[B, H, W, width]` to `[B, outputs]`."""
+        pooled = resize_area(self.norm(x), POOLED_SIDE)
+        return self.linear(flatten_channels_first(pooled))
 
 
 class Stage(nnx.Module):
+    """The network of one iteration."""
+
     def __init__(self, inputs: int, sizes: E2StyleSizes) -> None:
         self.latent = sizes.latent
         self.trunk = Trunk(inputs, sizes.widths, sizes.depths)
-        self.heads = nnx.List(
-            [
-                Head(width, rows * sizes.latent)
-                for width, rows in zip(sizes.widths[::-1], sizes.rows, strict=True)
-            ]
-        )
+        self.heads = nnx.List[Head]()
+        for width, rows in zip(reversed(sizes.widths), sizes.rows, strict=True):
+            self.heads.append(Head(width, rows * sizes.latent))
 
     def __call__(self, x: Array) -> Array:
-        codes = [
-            head(features) for head, features in zip(self.heads, self.trunk(x)[::-1], strict=True)
-        ]
-        return jnp.concatenate(codes, -1).reshape(len(x), -1, self.latent).astype(jnp.float32)
+        """`[B, resolution, resolution, inputs]` to a float32 step in W+, `[B, rows, latent]`."""
+        deepest_first = reversed(self.trunk(x))
+        codes = [head(features) for head, features in zip(self.heads, deepest_first, strict=True)]
+        return jnp.concatenate(codes, axis=-1).reshape(len(x), -1, self.latent).astype(jnp.float32)
 
 
 class E2Style(nnx.Module):
-    """The first stage sees the photo; each later one sees the photo and the image so far."""
+    """The stages, which `restyle.find_latents` runs in turn.
+
+    The first sees the photo. Each later one sees the photo and its reconstruction so far.
+    """
 
     def __init__(self, sizes: E2StyleSizes) -> None:
         self.sizes = sizes
-        self.stages = nnx.List(
-            [Stage(6 if index else 3, sizes) for index in range(sizes.iterations)]
-        )
+        self.stages = nnx.List[Stage]()
+        for iteration in range(sizes.iterations):
+            inputs = 3 if iteration == 0 else 6
+            self.stages.append(Stage(inputs, sizes))

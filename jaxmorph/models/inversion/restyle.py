@@ -1,4 +1,15 @@
-"""ReStyle's iterative inversion (Ismayilov et al. 2025, section 3.1). pSp and E2Style are special cases of it."""
+"""ReStyle's iterative inversion (Ismayilov et al. 2025, section 3.1).
+
+From the average latent, each iteration shows the encoder E a photo beside its reconstruction:
+
+    w     <- w + E(photo || image)      Eq. 2 and 3
+    image <- G(w)                       Eq. 4
+
+pSp is the special case of one iteration that sees the photo alone. E2Style starts in that way, and
+has another network for each later iteration.
+
+Images are `[B, side, side, 3]` in [-1, 1], and latents are `[B, rows, latent]`.
+"""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -16,6 +27,8 @@ from jaxmorph.models.stylegan2.generator import Generator
 
 
 class Reconstruction(NamedTuple):
+    """Latents in W+, and the generator's images of them."""
+
     w: Array
     image: Array
 
@@ -27,27 +40,23 @@ def average_reconstruction(generator: Generator, size: int, dtype: DTypeLike) ->
     return Reconstruction(w, resize_area(generator(w, dtype=dtype), size))
 
 
-def repeat(current: Reconstruction, count: int) -> Reconstruction:
-    return Reconstruction(*(jnp.broadcast_to(part, (count, *part.shape[1:])) for part in current))
+def repeat(single: Reconstruction, count: int) -> Reconstruction:
+    """A batch of one as a batch of `count`."""
+    return Reconstruction(
+        w=jnp.broadcast_to(single.w, (count, *single.w.shape[1:])),
+        image=jnp.broadcast_to(single.image, (count, *single.image.shape[1:])),
+    )
 
 
 def encoder_input(encoder: Encoder | E2Style, images: Sequence[Array], dtype: DTypeLike) -> Array:
-    return jnp.concatenate(
-        [resize_area(image, encoder.sizes.resolution) for image in images], -1
-    ).astype(dtype)
+    """Batches of images at the encoder's resolution, joined along their channels."""
+    resized = [resize_area(batch, encoder.sizes.resolution) for batch in images]
+    return jnp.concatenate(resized, axis=-1).astype(dtype)
 
 
 def refine(encoder: Encoder, images: Array, current: Reconstruction, dtype: DTypeLike) -> Array:
-    """The next latent (Eq. 2 and 3)."""
-    return current.w + encoder(encoder_input(encoder, (images, current.image), dtype))
-
-
-def first_input(
-    encoder: Encoder | E2Style, start: Reconstruction, images: Array, dtype: DTypeLike
-) -> Array:
-    if isinstance(encoder, E2Style) or encoder.sizes.inputs == 3:
-        return encoder_input(encoder, [images], dtype)
-    return encoder_input(encoder, (images, repeat(start, len(images)).image), dtype)
+    """The latents after one more iteration (Eq. 2 and 3)."""
+    return current.w + encoder(encoder_input(encoder, [images, current.image], dtype))
 
 
 def find_latents(
@@ -58,27 +67,42 @@ def find_latents(
     iterations: int,
     dtype: DTypeLike,
 ) -> Array:
-    """W+ after `iterations` refinements, each of which sees the image of the one before (Eq. 4)."""
-    networks = encoder.stages if isinstance(encoder, E2Style) else [encoder]
-    w = start.w + networks[0](first_input(encoder, start, images, dtype))
+    """The latents of `images` after `iterations` iterations from `start`, a batch of one."""
 
-    def refined(network: Callable[[Array], Array], w: Array) -> Array:
-        return w + network(encoder_input(encoder, (images, generator(w, dtype=dtype)), dtype))
+    def iterate(network: Callable[[Array], Array], w: Array) -> Array:
+        reconstructed = generator(w, dtype=dtype)
+        return w + network(encoder_input(encoder, [images, reconstructed], dtype))
 
+    x = _first_input(encoder, start, images, dtype)
     if isinstance(encoder, E2Style):
-        return functools.reduce(
-            lambda w, stage: refined(stage, w), list(encoder.stages)[1:iterations], w
-        )
-    return (
-        jax.lax.fori_loop(1, iterations, lambda _, w: refined(encoder, w), w)
-        if encoder.sizes.inputs == 6
-        else w
-    )
+        stages = list(encoder.stages)
+        w = start.w + stages[0](x)
+        for stage in stages[1:iterations]:
+            w = iterate(stage, w)
+        return w
+
+    w = start.w + encoder(x)
+    if _starts_from_photo_alone(encoder):  # pSp cannot look at its own result
+        return w
+    return jax.lax.fori_loop(1, iterations, lambda _, w: iterate(encoder, w), w)
 
 
 def deepest_features(
     encoder: Encoder | E2Style, start: Reconstruction, images: Array, dtype: DTypeLike
 ) -> Array:
-    """The trunk's last map in the first iteration."""
+    """The trunk's last `[B, H, W, C]` map in the first iteration, which DMFP reads."""
     trunk = encoder.stages[0].trunk if isinstance(encoder, E2Style) else encoder.trunk
-    return trunk(first_input(encoder, start, images, dtype))[-1]
+    stages = trunk(_first_input(encoder, start, images, dtype))
+    return stages[-1]
+
+
+def _starts_from_photo_alone(encoder: Encoder | E2Style) -> bool:
+    return isinstance(encoder, E2Style) or encoder.sizes.inputs == 3
+
+
+def _first_input(
+    encoder: Encoder | E2Style, start: Reconstruction, images: Array, dtype: DTypeLike
+) -> Array:
+    if _starts_from_photo_alone(encoder):
+        return encoder_input(encoder, [images], dtype)
+    return encoder_input(encoder, [images, repeat(start, len(images)).image], dtype)

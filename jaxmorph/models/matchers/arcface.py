@@ -7,7 +7,9 @@ from jax import Array
 from jaxmorph.imaging.resize import area_filter
 from jaxmorph.models.matchers.base import MatcherNetwork
 from jaxmorph.models.matchers.irse import Trunk
-from jaxmorph.nn.layers import BatchNorm, Linear, flatten_channels_first, unit_length
+from jaxmorph.nn.layers import Linear
+from jaxmorph.nn.norms import BatchNorm, unit_length
+from jaxmorph.nn.pixels import flatten_channels_first
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,7 +6,7 @@ from flax import nnx
 from jax import Array
 
 from jaxmorph.imaging.resize import Filter, linear_filter
-from jaxmorph.nn.layers import unit_length
+from jaxmorph.nn.norms import unit_length
 
 
 @dataclasses.dataclass(frozen=True)

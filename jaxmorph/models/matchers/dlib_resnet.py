@@ -7,7 +7,8 @@ from jax import Array
 
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.models.matchers.base import FixedSizes, MatcherNetwork
-from jaxmorph.nn.layers import Conv, Linear, max_pool
+from jaxmorph.nn.layers import Conv, Linear
+from jaxmorph.nn.pooling import max_pool
 
 PIXEL_MEAN = (122.782, 117.001, 104.298)
 STAGES = ((32, 3), (64, 4), (128, 3), (256, 3), (256, 1))  # width, blocks

@@ -9,7 +9,9 @@ from jax import Array
 
 from jaxmorph.models.matchers.base import FixedSizes, MatcherNetwork
 from jaxmorph.nn.convolution import conv2d
-from jaxmorph.nn.layers import Affine, BatchNorm, Conv, Linear, max_pool, unit_length
+from jaxmorph.nn.layers import Affine, Conv, Linear
+from jaxmorph.nn.norms import BatchNorm, unit_length
+from jaxmorph.nn.pooling import max_pool
 
 EPSILON = 1e-3
 Layer = tuple[int, int, int]  # outputs, rows, columns

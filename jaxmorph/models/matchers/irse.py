@@ -1,14 +1,22 @@
-"""The improved-residual trunk (Deng et al. 2019) under ArcFace, CurricularFace and the ReStyle encoders.
+"""The improved-residual trunk (Deng et al. 2019) of ArcFace, CurricularFace and the encoders.
 
-`ir_se` has squeeze-and-excitation and `ir` has not. `iresnet` adds a batch norm, and projects every halving shortcut.
+It comes in three variants:
+
+- `ir`: the plain trunk.
+- `ir_se`: each block ends in squeeze-and-excitation (Hu et al. 2018).
+- `iresnet`: each block has one more batch norm, and every halving shortcut is projected.
 """
 
 import jax
 from flax import nnx
 from jax import Array
 
-from jaxmorph.nn.layers import BatchNorm, Conv, PReLU
+from jaxmorph.nn.activations import PReLU
+from jaxmorph.nn.layers import Conv
+from jaxmorph.nn.norms import BatchNorm
 from jaxmorph.nn.passes import moments_of, scale_and_shift
+
+SQUEEZE_RATIO = 16
 
 
 class Block(nnx.Module):
@@ -20,54 +28,74 @@ class Block(nnx.Module):
         self.activation = PReLU(outputs)
         self.conv2 = Conv(outputs, outputs, 3, stride)
         self.norm2 = BatchNorm(outputs)
+
         self.gated = variant == "ir_se"
         if self.gated:
-            self.squeeze = Conv(outputs, max(outputs // 16, 1), 1)
-            self.excite = Conv(max(outputs // 16, 1), outputs, 1)
-        projects = inputs != outputs or (variant == "iresnet" and stride > 1)
-        self.projection = (
-            nnx.Sequential(Conv(inputs, outputs, 1), BatchNorm(outputs)) if projects else None
-        )
+            squeezed = max(outputs // SQUEEZE_RATIO, 1)
+            self.squeeze = Conv(outputs, squeezed, 1)
+            self.excite = Conv(squeezed, outputs, 1)
+
+        projection = None
+        if inputs != outputs or (variant == "iresnet" and stride > 1):
+            projection = nnx.Sequential(Conv(inputs, outputs, 1), BatchNorm(outputs))
+        self.projection = projection
 
     def __call__(self, x: Array) -> Array:
+        """`[B, H, W, inputs]` to `[B, H / stride, W / stride, outputs]`.
+
+        It computes shortcut(x) + gate(norm(conv(prelu(conv(norm(x)))))).
+        """
         y = self.conv1(self.norm1(x))
-        y = self.conv2(self.activation(y if self.inner_norm is None else self.inner_norm(y)))
+        if self.inner_norm is not None:
+            y = self.inner_norm(y)
+        y = self.conv2(self.activation(y))
         y = self._normalise_and_gate(y) if self.gated else self.norm2(y)
+
         shortcut = x[:, :: self.stride, :: self.stride]
-        return y + (shortcut if self.projection is None else self.projection(shortcut))
+        if self.projection is not None:
+            shortcut = self.projection(shortcut)
+        return y + shortcut
 
     def _normalise_and_gate(self, y: Array) -> Array:
-        """Batch norm, then squeeze-and-excitation. Both need only the moments of `y`, and both only scale it."""
+        """Batch norm, then squeeze-and-excitation, in two passes over `y`.
+
+        Both need only the moments of `y`, and both only scale and shift its channels.
+        """
         moments = moments_of(y)
         scale, shift = self.norm2.scale_and_shift(y, moments)
-        pooled = (moments.mean * scale + shift)[:, None, None]
-        gate = jax.nn.sigmoid(self.excite(jax.nn.relu(self.squeeze(pooled))))[:, 0, 0]
+
+        normalised_mean = (moments.mean * scale + shift)[:, None, None]
+        squeezed = jax.nn.relu(self.squeeze(normalised_mean))
+        gate = jax.nn.sigmoid(self.excite(squeezed))[:, 0, 0]
         return scale_and_shift(y, scale * gate, shift * gate)
 
 
 class Trunk(nnx.Module):
+    """A stem, then stages of `depths` blocks. The first block of each stage halves the side."""
+
     def __init__(
         self, inputs: int, widths: tuple[int, ...], depths: tuple[int, ...], variant: str = "ir_se"
     ) -> None:
         self.depths = depths
-        self.stem = nnx.Sequential(
-            Conv(inputs, widths[0], 3), BatchNorm(widths[0]), PReLU(widths[0])
-        )
+        previous = widths[0]
+        self.stem = nnx.Sequential(Conv(inputs, previous, 3), BatchNorm(previous), PReLU(previous))
+
         self.blocks = nnx.List[Block]()
-        for previous, width, depth in zip((widths[0], *widths), widths, depths, strict=False):
-            self.blocks.extend(
-                [
-                    Block(previous, width, 2, variant),
-                    *(Block(width, width, 1, variant) for _ in range(depth - 1)),
-                ]
-            )
+        for width, depth in zip(widths, depths, strict=False):
+            self.blocks.append(Block(previous, width, stride=2, variant=variant))
+            for _ in range(depth - 1):
+                self.blocks.append(Block(width, width, stride=1, variant=variant))
+            previous = width
 
     def __call__(self, x: Array) -> list[Array]:
-        """The output of each stage. Each has half the side of the one before."""
+        """`[B, H, W, inputs]` to each stage's output: `[B, H / 2, W / 2, widths[0]]` and so on."""
         x = self.stem(x)
-        blocks, stages = iter(self.blocks), []
+
+        blocks = iter(self.blocks)
+        stages = []
         for depth in self.depths:
             for _ in range(depth):
-                x = next(blocks)(x)
+                block = next(blocks)
+                x = block(x)
             stages.append(x)
         return stages

@@ -5,7 +5,8 @@ from flax import nnx
 from jax import Array
 
 from jaxmorph.models.matchers.base import FixedSizes, MatcherNetwork
-from jaxmorph.nn.layers import BatchNorm, Conv, DepthwiseConv, Linear, PReLUUnit, unit_length
+from jaxmorph.nn.layers import Conv, DepthwiseConv, Linear, PReLUUnit
+from jaxmorph.nn.norms import BatchNorm, unit_length
 from jaxmorph.nn.variables import parameter
 
 # Inputs, outputs, the hidden width of the halving block, and the number of residual blocks after it.

@@ -8,14 +8,9 @@ from flax import nnx
 from jax import Array
 
 from jaxmorph.models.matchers.base import FixedSizes, MatcherNetwork
-from jaxmorph.nn.layers import (
-    BatchNorm,
-    Conv,
-    DepthwiseConv,
-    Linear,
-    PReLUUnit,
-    flatten_channels_first,
-)
+from jaxmorph.nn.layers import Conv, DepthwiseConv, Linear, PReLUUnit
+from jaxmorph.nn.norms import BatchNorm
+from jaxmorph.nn.pixels import flatten_channels_first
 
 WIDTHS = (32, 64, 128, 128, 256, 256, 512, 512, 512, 512, 512, 512, 1024, 1024)
 

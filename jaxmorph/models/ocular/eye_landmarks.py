@@ -8,7 +8,10 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from jaxmorph.nn.layers import Conv, Linear, flatten_channels_first, imagenet_normalised, max_pool
+from jaxmorph.nn.layers import Conv, Linear
+from jaxmorph.nn.norms import imagenet_normalised
+from jaxmorph.nn.pixels import flatten_channels_first
+from jaxmorph.nn.pooling import max_pool
 
 POINTS = 33
 

@@ -7,8 +7,9 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from jaxmorph.nn.convolution import depth_to_space, double
-from jaxmorph.nn.layers import Conv, ConvNorm, max_pool
+from jaxmorph.nn.layers import Conv, ConvNorm
+from jaxmorph.nn.pixels import depth_to_space, double
+from jaxmorph.nn.pooling import max_pool
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,7 +7,10 @@ from flax import nnx
 from jax import Array
 
 from jaxmorph.models.matchers.base import MatcherNetwork
-from jaxmorph.nn.layers import ConvNorm, Linear, imagenet_normalised, max_pool, relu, unit_length
+from jaxmorph.nn.activations import relu
+from jaxmorph.nn.layers import ConvNorm, Linear
+from jaxmorph.nn.norms import imagenet_normalised, unit_length
+from jaxmorph.nn.pooling import max_pool
 
 EXPANSION = 4
 

@@ -8,7 +8,9 @@ from flax import nnx
 from jax import Array
 
 from jaxmorph.models.matchers.base import MatcherNetwork
-from jaxmorph.nn.layers import Conv, LayerNorm, Linear, attend, unit_length
+from jaxmorph.nn.attention import attend
+from jaxmorph.nn.layers import Conv, Linear
+from jaxmorph.nn.norms import LayerNorm, unit_length
 from jaxmorph.nn.variables import parameter
 
 EPSILON = 1e-12

@@ -11,7 +11,11 @@ from jax import Array
 
 from jaxmorph import backend
 from jaxmorph.models.stylegan2.layers import EqualisedConv, EqualisedLinear, activate
-from jaxmorph.nn.layers import flatten_channels_first
+from jaxmorph.nn.pixels import flatten_channels_first
+
+LAST_SIDE = 4
+LARGEST_GROUP = 4
+EPSILON = 1e-8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,14 +24,25 @@ class DiscriminatorSizes:
 
 
 def minibatch_deviation(x: Array) -> Array:
-    """For each image, how much its group of up to four varies. Groups are formed over the batch of all devices."""
-    whole = jax.lax.all_gather(x, backend.BATCH_AXIS, tiled=True) if backend.batch_is_split() else x
-    members = max(size for size in (1, 2, 3, 4) if len(whole) % size == 0)
-    groups = whole.astype(jnp.float32).reshape(members, len(whole) // members, -1)
-    deviation = jnp.tile(jnp.sqrt(groups.var(0) + 1e-8).mean(-1), members)
-    return deviation.reshape(-1, len(x))[
-        jax.lax.axis_index(backend.BATCH_AXIS) if backend.batch_is_split() else 0
-    ]
+    """`[B, H, W, C]` to `[B]`: how much the features vary within each image's group.
+
+    This lets the discriminator see a lack of variety (Karras et al. 2018, section 3). Groups have
+    up to four images, and are formed over the batch of all devices.
+    """
+    if not backend.batch_is_split():
+        return _group_deviation(x)
+
+    whole_batch = jax.lax.all_gather(x, backend.BATCH_AXIS, tiled=True)
+    by_device = _group_deviation(whole_batch).reshape(-1, len(x))
+    return by_device[jax.lax.axis_index(backend.BATCH_AXIS)]
+
+
+def _group_deviation(x: Array) -> Array:
+    """Image i is in group i modulo the number of groups."""
+    members = max(size for size in range(1, LARGEST_GROUP + 1) if len(x) % size == 0)
+    groups = x.astype(jnp.float32).reshape(members, len(x) // members, -1)
+    deviation = jnp.sqrt(groups.var(axis=0) + EPSILON).mean(-1)
+    return jnp.tile(deviation, members)
 
 
 class ResidualBlock(nnx.Module):
@@ -37,29 +52,35 @@ class ResidualBlock(nnx.Module):
         self.skip = EqualisedConv(inputs, outputs, 1, downsample=True, activated=False)
 
     def __call__(self, x: Array) -> Array:
+        """`[B, H, W, inputs]` to `[B, H / 2, W / 2, outputs]`. The division keeps the variance."""
         return (self.conv2(self.conv1(x)) + self.skip(x)) / math.sqrt(2)
 
 
 class Discriminator(nnx.Module):
     def __init__(self, sizes: DiscriminatorSizes) -> None:
         self.sizes = sizes
-        width = sizes.channels[0]
         self.from_rgb = EqualisedConv(3, sizes.channels[-1], 1)
-        self.blocks = nnx.List(
-            [ResidualBlock(*pair) for pair in itertools.pairwise(sizes.channels[::-1])]
-        )
+        self.blocks = nnx.List[ResidualBlock]()
+        for inputs, outputs in itertools.pairwise(reversed(sizes.channels)):
+            self.blocks.append(ResidualBlock(inputs, outputs))
+
+        width = sizes.channels[0]
         self.final_conv = EqualisedConv(width + 1, width, 3)
-        self.hidden = EqualisedLinear(16 * width, width)
+        self.hidden = EqualisedLinear(LAST_SIDE**2 * width, width)
         self.logit = EqualisedLinear(width, 1)
 
-    def head(self, x: Array) -> Array:
-        deviation = jnp.broadcast_to(minibatch_deviation(x)[:, None, None, None], (*x.shape[:3], 1))
-        x = self.final_conv(jnp.concatenate([x, deviation.astype(x.dtype)], -1))
-        return self.logit(activate(self.hidden(flatten_channels_first(x))))[:, 0]
-
     def __call__(self, images: Array) -> Array:
-        """One float32 logit per image; high means real."""
+        """`[B, side, side, 3]` in [-1, 1] to float32 logits `[B]`. High means real."""
         x = self.from_rgb(images)
         for block in self.blocks:
             x = block(x)
         return self.head(x)
+
+    def head(self, x: Array) -> Array:
+        """`[B, 4, 4, C]` to `[B]`. The minibatch deviation joins the features as a channel."""
+        deviation = minibatch_deviation(x)[:, None, None, None]
+        channel = jnp.broadcast_to(deviation, (*x.shape[:3], 1)).astype(x.dtype)
+        x = self.final_conv(jnp.concatenate([x, channel], axis=-1))
+
+        hidden = activate(self.hidden(flatten_channels_first(x)))
+        return self.logit(hidden)[:, 0]

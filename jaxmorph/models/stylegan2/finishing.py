@@ -1,11 +1,17 @@
 """All that the StyleGAN2 generator does between two convolutions, as one pass over the features.
 
-Moving the features takes an accelerator about as long as convolving them. The gradient that JAX derives moves them
-several times, in float32, so there it is written out: one more pass, from the convolution's output alone.
+From a convolution's output y:
+
+    features  = clamp(activate(y * demodulation + noise + bias))
+    modulated = features * next_modulation                  the next convolution's input
+    colours   = (features * colour_style) @ colour_kernel   this level's share of the image
+
+Moving the features takes an accelerator about as long as convolving them. The gradient that JAX
+derives moves them several times, in float32. So for accelerators it is written out here, as one
+more pass that needs only y.
 """
 
 import functools
-import math
 from typing import NamedTuple
 
 import jax
@@ -13,19 +19,28 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxmorph import backend
-from jaxmorph.models.stylegan2.layers import SLOPE, activate
+from jaxmorph.models.stylegan2.layers import ACTIVATION_GAIN, SLOPE, activate
 from jaxmorph.nn.passes import sums
 
-PIXELS = (1, 2)
+PIXELS = (1, 2)  # the axes
 
 
 class Finish(NamedTuple):
+    """The small float32 arrays that finish one convolution's output."""
+
     demodulation: Array  # [B, C]
-    noise: Array  # [B, H, W], times its strength
+    noise: Array  # [B, H, W], already times its strength
     bias: Array  # [C]
-    next_modulation: Array | None  # [B, C], unless this is the last convolution
-    colour_style: Array | None  # [B, C] and [C, 3], where the features are turned into colours
-    colour_kernel: Array | None
+    next_modulation: Array | None  # [B, C]; None after the last convolution
+    colour_style: Array | None  # [B, C]; None where no RGB layer reads the features
+    colour_kernel: Array | None  # [C, 3]; likewise
+
+
+class Finished(NamedTuple):
+    """What is made of the features. Each is None where `Finish` lacks its arrays."""
+
+    modulated: Array | None  # [B, H, W, C], in the convolution's type
+    colours: Array | None  # [B, H, W, 3] in float32, without the RGB layer's bias
 
 
 def limit(x: Array, bound: float | None) -> Array:
@@ -37,12 +52,15 @@ def features_of(y: Array, finish: Finish, clamp: float | None) -> Array:
     return limit(activate(_before_activation(y, finish)), clamp)
 
 
-def finished(y: Array, finish: Finish, clamp: float | None) -> tuple[Array | None, Array | None]:
-    """The next convolution's modulated input, and the features' `[B, H, W, 3]` colours without their bias."""
-    return (_finished if backend.on_cpu() else _finished_with_gradient)(y, finish, clamp)
+def finished(y: Array, finish: Finish, clamp: float | None) -> Finished:
+    """The next convolution's input and the colours, from a convolution's `[B, H, W, C]` output."""
+    if backend.on_cpu():
+        return _finished(y, finish, clamp)
+    return _finished_with_gradient(y, finish, clamp)
 
 
 def _each_pixel(scales: Array) -> Array:
+    """`[B, C]` to `[B, 1, 1, C]`."""
     return scales[:, None, None]
 
 
@@ -50,70 +68,88 @@ def _before_activation(y: Array, finish: Finish) -> Array:
     return y * _each_pixel(finish.demodulation) + finish.noise[..., None] + finish.bias
 
 
-def _finished(y: Array, finish: Finish, clamp: float | None) -> tuple[Array | None, Array | None]:
+def _finished(y: Array, finish: Finish, clamp: float | None) -> Finished:
     features = features_of(y, finish, clamp)
-    modulated = colours = None
+
+    modulated = None
     if finish.next_modulation is not None:
         modulated = (features * _each_pixel(finish.next_modulation)).astype(y.dtype)
+
+    colours = None
     if finish.colour_style is not None and finish.colour_kernel is not None:
         colours = _colours(features, finish.colour_style, finish.colour_kernel)
-    return modulated, colours
+
+    return Finished(modulated, colours)
 
 
 def _colours(features: Array, style: Array, kernel: Array) -> Array:
+    """The modulated 1x1 convolution from `[B, H, W, C]` to `[B, H, W, 3]`."""
     if backend.on_cpu():
         return jnp.einsum("bhwc,bco->bhwo", features, style[..., None] * kernel)
+
+    # A matrix product would need the features in memory. Three sums share the pass that makes them.
     styled = features * _each_pixel(style)
-    return jnp.stack(sums([styled * column for column in kernel.T], axes=(3,)), -1)
+    planes = sums([styled * column for column in kernel.T], axes=(3,))
+    return jnp.stack(planes, axis=-1)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
-def _finished_with_gradient(
-    y: Array, finish: Finish, clamp: float | None
-) -> tuple[Array | None, Array | None]:
+def _finished_with_gradient(y: Array, finish: Finish, clamp: float | None) -> Finished:
     return _finished(y, finish, clamp)
 
 
-def _forward(y: Array, finish: Finish, clamp: float | None) -> tuple:
+def _forward(
+    y: Array, finish: Finish, clamp: float | None
+) -> tuple[Finished, tuple[Array, Finish]]:
     return _finished_with_gradient(y, finish, clamp), (y, finish)
 
 
 def _backward(
-    clamp: float | None, saved: tuple[Array, Finish], gradients: tuple
+    clamp: float | None, saved: tuple[Array, Finish], gradients: tuple[Array, Array]
 ) -> tuple[Array, Finish]:
-    """`d_x` is the gradient of `x`."""
+    """The chain rule through the module's three equations. `d_x` is the gradient of `x`."""
     y, finish = saved
     d_modulated, d_colours = gradients
-    # Without the barrier, the compiler keeps the forward pass's features instead of computing them again.
+
+    # The features are computed again. Without the barrier, the compiler would see that the forward
+    # pass has them already, and keep those in memory.
     y = jax.lax.optimization_barrier(y)
     before = _before_activation(y, finish)
-    features = limit(math.sqrt(2) * jnp.maximum(before, SLOPE * before), clamp)
-
+    features = limit(ACTIVATION_GAIN * jnp.maximum(before, SLOPE * before), clamp)
     d_features = jnp.zeros((), jnp.float32)
-    d_next = d_style = d_kernel = None
+
+    d_next_modulation = None
     if finish.next_modulation is not None:
         d_features += d_modulated * _each_pixel(finish.next_modulation)
-        d_next = (d_modulated * features).sum(PIXELS)
+        d_next_modulation = (d_modulated * features).sum(PIXELS)
+
+    d_style = None
+    d_kernel = None
     if finish.colour_style is not None and finish.colour_kernel is not None:
-        planes = [d_colours[..., colour, None] for colour in range(3)]
-        d_styled = sum(
-            plane * column for plane, column in zip(planes, finish.colour_kernel.T, strict=True)
-        )
+        # Colour by colour, as in `_colours`, so that no matrix product breaks up the pass.
+        d_planes = [d_colours[..., colour, None] for colour in range(3)]
+        columns = finish.colour_kernel.T
+        d_styled = sum(d_plane * column for d_plane, column in zip(d_planes, columns, strict=True))
         d_features += d_styled * _each_pixel(finish.colour_style)
         d_style = (d_styled * features).sum(PIXELS)
-        d_kernel = jnp.stack(
-            [((plane * features).sum(PIXELS) * finish.colour_style).sum(0) for plane in planes], -1
-        )
 
-    slope = math.sqrt(2) * jnp.where(before >= 0, 1, SLOPE)
+        d_columns = []
+        for d_plane in d_planes:
+            of_each_image = (d_plane * features).sum(PIXELS) * finish.colour_style
+            d_columns.append(of_each_image.sum(0))
+        d_kernel = jnp.stack(d_columns, axis=-1)
+
+    slope = ACTIVATION_GAIN * jnp.where(before >= 0, 1, SLOPE)
     if clamp is not None:
         slope *= jnp.abs(features) < clamp
     d_y = (d_features * slope * _each_pixel(finish.demodulation)).astype(y.dtype)
-    # The rest follow from d_y, which is in memory anyway. A demodulation is never zero.
+
+    # The rest need d_before, which is d_y / demodulation. d_y is in memory anyway, and a
+    # demodulation is never zero.
     d_demodulation = (d_y * y).sum(PIXELS, dtype=jnp.float32) / finish.demodulation
     d_bias = (d_y.sum(PIXELS, dtype=jnp.float32) / finish.demodulation).sum(0)
     d_noise = (d_y * _each_pixel(1 / finish.demodulation)).sum(-1)
-    return d_y, Finish(d_demodulation, d_noise, d_bias, d_next, d_style, d_kernel)
+    return d_y, Finish(d_demodulation, d_noise, d_bias, d_next_modulation, d_style, d_kernel)
 
 
 _finished_with_gradient.defvjp(_forward, _backward)

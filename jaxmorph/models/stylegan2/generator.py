@@ -3,8 +3,6 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterator
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,21 +11,17 @@ from flax import nnx
 from jax import Array
 from jax.typing import DTypeLike
 
-from jaxmorph import backend
-from jaxmorph.models.stylegan2.finishing import Finish, features_of, finished, limit
-from jaxmorph.models.stylegan2.layers import BLUR_TAPS, EqualisedLinear, activate, blur, equalised
-from jaxmorph.nn.convolution import (
-    conv2d,
-    depth_to_space,
-    pad,
-    scatter_conv2d,
-    transposed_conv2d,
-    windows,
-)
+from jaxmorph.models.stylegan2.finishing import Finish, finished, limit
+from jaxmorph.models.stylegan2.layers import EqualisedLinear, activate, equalised
+from jaxmorph.models.stylegan2.resampling import upsample, upsampling_conv
+from jaxmorph.nn.convolution import conv2d
 from jaxmorph.nn.passes import small_product
 from jaxmorph.nn.variables import bind, buffer, parameter
 
-WIDEST_FOLDED = 64  # input channels
+FIRST_SIDE = 4
+EPSILON = 1e-8
+MAPPING_RATE = 0.01  # the mapping network learns a hundred times slower than the rest
+AVERAGED_LATENTS = 10_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +33,7 @@ class GeneratorSizes:
 
     @property
     def resolution(self) -> int:
-        return 2 << len(self.channels)
+        return FIRST_SIDE * 2 ** (len(self.channels) - 1)
 
     @property
     def rows(self) -> int:
@@ -47,37 +41,14 @@ class GeneratorSizes:
         return 2 * len(self.channels)
 
 
-def upsampling_conv(x: Array, kernel: Array) -> Array:
-    """A stride-2 transposed convolution followed by the blur."""
-    if backend.on_cpu() or kernel.shape[2] > WIDEST_FOLDED:
-        return blur(transposed_conv2d(x, kernel, 2), 1, gain=4)
-    # Memory traffic limits a narrow layer: fold the blur into the kernel, at four times the arithmetic.
-    # The two phases of a row come out as channels, from which a reshape, which is free, sets them side by side.
-    blurred = np.stack([np.convolve(tap, BLUR_TAPS) / 4 for tap in np.eye(3)]).astype(
-        np.float32
-    )  # 3 taps to 6
-    folded = (
-        kernel[:, :, None, None] * np.einsum("ya,xb->yxab", blurred, blurred)[..., None, None]
-    ).sum((0, 1))
-    phases = (
-        folded.reshape(6, 3, 2, *kernel.shape[2:]).swapaxes(2, 3).reshape(6, 3, kernel.shape[2], -1)
-    )
-    y = scatter_conv2d(x, phases, strides=(2, 1), paddings=(2, 1))
-    return y.reshape(len(x), 2 * x.shape[1], 2 * x.shape[2], -1)
-
-
-def upsample(image: Array) -> Array:
-    """Zero insertion and the blur, which leave each output a 3:1 mix of its two nearest inputs in each axis."""
-    above, level, below = windows(pad(image, 1, 1), (3, 1), 1)
-    phases = []
-    for row in (above + 3 * level, below + 3 * level):
-        left, centre, right = windows(row, (1, 3), 1)
-        phases += [left + 3 * centre, right + 3 * centre]
-    return depth_to_space(jnp.concatenate(phases, -1) / 16, 2)
-
-
 class StyledConv(nnx.Module):
-    """Modulation (Eq. 1) and demodulation (Eq. 3), applied to the activations so that all images share one kernel."""
+    """A 3x3 convolution with its style, noise and bias.
+
+    The paper modulates and demodulates the kernel, which gives every image its own. Scaling the
+    input and the output instead is the same, and lets the whole batch share one kernel:
+
+        convolve(x * modulation) * demodulation
+    """
 
     def __init__(
         self, inputs: int, outputs: int, side: int, sizes: GeneratorSizes, upsamples: bool
@@ -90,110 +61,146 @@ class StyledConv(nnx.Module):
         self.upsamples = upsamples
 
     def modulation(self, w: Array) -> Array:
-        """`[B, latent]` to the `[B, inputs]` scales. Equalising them spares a pass over the kernel."""
-        return self.style(w) / math.sqrt(math.prod(self.kernel.shape[:3]))
+        """`[B, latent]` to the `[B, inputs]` scales s of Eq. 1, w'_ijk = s_i w_ijk.
+
+        They include the kernel's equalisation, which spares a pass over the kernel.
+        """
+        fan_in = math.prod(self.kernel.shape[:3])
+        return self.style(w) / math.sqrt(fan_in)
 
     def demodulation(self, modulation: Array) -> Array:
-        """`[B, inputs]` to the `[B, outputs]` scales."""
-        energy = sum(jnp.square(tap.astype(jnp.float32)) for row in self.kernel[...] for tap in row)
-        return jax.lax.rsqrt(small_product(jnp.square(modulation), energy) + 1e-8)
+        """`[B, inputs]` to the `[B, outputs]` scales of Eq. 3, 1 / sqrt(sum_ik w'_ijk^2 + eps)."""
+        # Tap by tap, the sum is element-wise and needs no reduction.
+        taps = itertools.chain.from_iterable(self.kernel[...])
+        energy = sum(jnp.square(tap.astype(jnp.float32)) for tap in taps)
+        variance = small_product(jnp.square(modulation), jnp.asarray(energy))
+        return jax.lax.rsqrt(variance + EPSILON)
 
     def convolve(self, modulated: Array) -> Array:
-        """`[B, H, W, inputs]` to `[B, H, W, outputs]`, or to twice the side."""
+        """`[B, H, W, inputs]` to `[B, H, W, outputs]`, or to twice the side if it upsamples."""
         if self.upsamples:
             return upsampling_conv(modulated, self.kernel[...])
         return conv2d(modulated, self.kernel[...], padding=1)
 
 
 class ToRGB(nnx.Module):
-    """Modulated, but neither demodulated nor activated."""
+    """A 1x1 convolution to colours, which is modulated but neither demodulated nor activated.
+
+    `finished` applies its style and kernel, in the same pass that computes the features.
+    """
 
     def __init__(self, inputs: int, sizes: GeneratorSizes) -> None:
         self.style = EqualisedLinear(sizes.latent, inputs, initial_bias=1.0)
         self.kernel = parameter(1, 1, inputs, 3, std=1.0)
         self.bias = parameter(3)
+        self.clamp = sizes.clamp
+
+    def add_to(self, image: Array, colours: Array) -> Array:
+        """The skip connection: the `[B, H, W, 3]` image so far, plus this level's colours."""
+        return image + limit(colours + self.bias[...], self.clamp)
 
 
 class Generator(nnx.Module):
+    """The mapping network (`map`) and the synthesis network (the call).
+
+    The first level has one convolution. Each later level has two, of which the first upsamples.
+    Convolution i takes its style from row i of W+. A level's last convolution is followed by an
+    RGB layer, which shares the next row with the next convolution.
+    """
+
     def __init__(self, sizes: GeneratorSizes) -> None:
         self.sizes = sizes
-        self.mapping = nnx.List(
-            [
-                EqualisedLinear(sizes.latent, sizes.latent, rate=0.01)
-                for _ in range(sizes.mapping_layers)
-            ]
-        )
+        self.mapping = nnx.List[EqualisedLinear]()
+        for _ in range(sizes.mapping_layers):
+            self.mapping.append(EqualisedLinear(sizes.latent, sizes.latent, rate=MAPPING_RATE))
         self.w_average = buffer(sizes.rows, sizes.latent)
-        self.constant = parameter(4, 4, sizes.channels[0], std=1.0)
-        self.convs = nnx.List(
-            [StyledConv(sizes.channels[0], sizes.channels[0], 4, sizes, upsamples=False)]
-        )
-        for level, (inputs, outputs) in enumerate(itertools.pairwise(sizes.channels)):
-            self.convs.append(StyledConv(inputs, outputs, 8 << level, sizes, upsamples=True))
-            self.convs.append(StyledConv(outputs, outputs, 8 << level, sizes, upsamples=False))
+
+        side = FIRST_SIDE
+        width = sizes.channels[0]
+        self.constant = parameter(side, side, width, std=1.0)
+        self.convs = nnx.List([StyledConv(width, width, side, sizes, upsamples=False)])
+        for inputs, outputs in itertools.pairwise(sizes.channels):
+            side *= 2
+            self.convs.append(StyledConv(inputs, outputs, side, sizes, upsamples=True))
+            self.convs.append(StyledConv(outputs, outputs, side, sizes, upsamples=False))
         self.to_rgbs = nnx.List([ToRGB(channels, sizes) for channels in sizes.channels])
 
     def map(self, z: Array, truncation: float = 1.0) -> Array:
-        """`[B, latent]` in Z to `[B, rows, latent]` in W+."""
-        w = z * jax.lax.rsqrt(jnp.square(z).mean(-1, keepdims=True) + 1e-8)
+        """`[B, latent]` in Z to `[B, rows, latent]` in W+.
+
+        A `truncation` below 1 pulls the result towards the average latent.
+        """
+        w = z * jax.lax.rsqrt(jnp.square(z).mean(-1, keepdims=True) + EPSILON)
         for layer in self.mapping:
             w = activate(layer(w))
         return truncation * w[:, None] + (1 - truncation) * self.w_average[...]
 
-    def layers(
-        self, w: Array, keys: Array | None, dtype: DTypeLike
-    ) -> Iterator[tuple[Array, Array]]:
-        """The features and the image so far, after each convolution."""
-        modulations = [conv.modulation(w[:, row]) for row, conv in enumerate(self.convs)]
-        x: Any = (self.constant[...] * modulations[0][:, None, None]).astype(dtype)
-        image, clamp = jnp.zeros(()), self.sizes.clamp
-        for row, (conv, noise) in enumerate(zip(self.convs, self._draw_noise(keys), strict=True)):
-            y = conv.convolve(x)
-            to_rgb = None if conv.upsamples else self.to_rgbs[row // 2]
-            finish = Finish(
-                demodulation=conv.demodulation(modulations[row]),
-                noise=jnp.broadcast_to(conv.noise_strength[...] * noise, y.shape[:3]),
-                bias=conv.bias[...],
-                next_modulation=modulations[row + 1] if row + 1 < len(self.convs) else None,
-                colour_style=None if to_rgb is None else to_rgb.style(w[:, row + 1]),
-                colour_kernel=None if to_rgb is None else equalised(to_rgb.kernel)[0, 0],
-            )
-            x, colours = finished(y, finish, clamp)
-            image = (
-                upsample(image)
-                if to_rgb is None
-                else image + limit(colours + to_rgb.bias[...], clamp)
-            )
-            yield features_of(y, finish, clamp), image
-
     def __call__(
         self, w: Array, keys: Array | None = None, dtype: DTypeLike = jnp.float32
     ) -> Array:
-        """`[B, rows, latent]` in W+ to unclamped float32 `[B, resolution, resolution, 3]`.
+        """`[B, rows, latent]` in W+ to float32 images `[B, resolution, resolution, 3]`.
 
-        With one key per image the noise is fresh; otherwise it is the stored one.
+        They lie in about [-1, 1], and are not clipped. With one of `keys` for each image the noise
+        is fresh; otherwise it is the stored one. The convolutions run in `dtype`.
         """
-        *_, (_, image) = self.layers(w, keys, dtype)
+        modulations = [conv.modulation(w[:, row]) for row, conv in enumerate(self.convs)]
+        x = (self.constant[...] * modulations[0][:, None, None]).astype(dtype)
+        image = jnp.zeros(())
+        noise_maps = self._noise_maps(keys)
+
+        for row, conv in enumerate(self.convs):
+            y = conv.convolve(x)
+            finish = self.finish_of(row, w, modulations, noise_maps[row])
+            modulated, colours = finished(y, finish, self.sizes.clamp)
+
+            if modulated is not None:
+                x = modulated
+            if conv.upsamples:
+                image = upsample(image)
+            if colours is not None:
+                image = self.to_rgbs[row // 2].add_to(image, colours)
         return image
 
-    def _draw_noise(self, keys: Array | None) -> list[Array]:
+    def finish_of(self, row: int, w: Array, modulations: list[Array], noise: Array) -> Finish:
+        """The arrays that are applied between convolution `row` and the next one."""
+        conv = self.convs[row]
+        demodulation = conv.demodulation(modulations[row])
+        noise = jnp.broadcast_to(conv.noise_strength[...] * noise, (len(w), *conv.noise.shape))
+
+        is_last = row == len(self.convs) - 1
+        next_modulation = None if is_last else modulations[row + 1]
+
+        colour_style = None
+        colour_kernel = None
+        if not conv.upsamples:
+            to_rgb = self.to_rgbs[row // 2]
+            colour_style = to_rgb.style(w[:, row + 1])
+            colour_kernel = equalised(to_rgb.kernel)[0, 0]
+
+        return Finish(
+            demodulation, noise, conv.bias[...], next_modulation, colour_style, colour_kernel
+        )
+
+    def _noise_maps(self, keys: Array | None) -> list[Array]:
+        """For each convolution, the stored `[side, side]` map or a fresh `[B, side, side]` one."""
         if keys is None:
             return [conv.noise[...] for conv in self.convs]
+
+        # One long draw, cut into maps, compiles far quicker than a draw for each map.
         shapes = [conv.noise.shape for conv in self.convs]
-        ends = np.cumsum([height * width for height, width in shapes])
-        noise = jax.vmap(lambda key: jax.random.normal(key, (ends[-1],)))(
-            keys
-        )  # one draw compiles far quicker
-        return [
-            part.reshape(-1, *shape)
-            for part, shape in zip(jnp.split(noise, ends[:-1], 1), shapes, strict=True)
-        ]
+        ends = np.cumsum([math.prod(shape) for shape in shapes])
+        noise = jax.vmap(lambda key: jax.random.normal(key, (ends[-1],)))(keys)
+        parts = jnp.split(noise, ends[:-1], axis=1)
+        return [part.reshape(-1, *shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
 def with_average(generator: Generator) -> Generator:
-    """The generator with `w_average` estimated from its mapping network."""
-    z = np.random.default_rng(0).standard_normal((10_000, generator.sizes.latent), np.float32)
-    return bind(
-        generator,
-        {"w_average": np.asarray(jax.jit(lambda network, z: network.map(z).mean(0))(generator, z))},
-    )
+    """A copy of the generator with `w_average` estimated from its mapping network."""
+
+    @jax.jit
+    def mean_latent(generator: Generator, z: Array) -> Array:
+        return generator.map(z).mean(0)
+
+    random = np.random.default_rng(0)
+    z = random.standard_normal((AVERAGED_LATENTS, generator.sizes.latent), np.float32)
+    return bind(generator, {"w_average": np.asarray(mean_latent(generator, z))})

@@ -1,59 +1,38 @@
-"""What StyleGAN2's generator and discriminator share: equalised layers, their activation and the blur."""
+"""Layers that StyleGAN2's generator and discriminator share.
 
-import functools
+Their weights are equalised (Karras et al. 2018, section 4.1): stored at unit scale, and divided by
+the root of their fan-in when used, so that all of them learn at one speed.
+"""
+
 import math
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from flax import nnx
 from jax import Array
 
-from jaxmorph import backend
-from jaxmorph.nn.convolution import conv2d, pad, windows
+from jaxmorph.models.stylegan2.resampling import blur
+from jaxmorph.nn.convolution import conv2d
 from jaxmorph.nn.passes import small_product
 from jaxmorph.nn.variables import parameter
 
-BLUR_TAPS = (1, 3, 3, 1)
 SLOPE = 0.2
+ACTIVATION_GAIN = math.sqrt(2)  # restores the variance that the leaky ReLU takes away
 
 
 def activate(x: Array) -> Array:
-    return jax.nn.leaky_relu(x, SLOPE) * math.sqrt(2)
+    return jax.nn.leaky_relu(x, SLOPE) * ACTIVATION_GAIN
 
 
-def blur(x: Array, padding: int, gain: float = 1.0) -> Array:
-    """The [1, 3, 3, 1] filter in both axes, as sums of slices."""
-    if not backend.on_cpu():
-        return _blur_in_one_pass(x, padding, gain)
-    x = pad(x, padding, padding)
-    for window in ((4, 1), (1, 4)):
-        a, b, c, d = windows(x, window, 1)
-        x = a + d + 3 * (b + c)
-    return x * (gain / 64)
-
-
-@functools.partial(jax.custom_vjp, nondiff_argnums=(1, 2))
-def _blur_in_one_pass(x: Array, padding: int, gain: float) -> Array:
-    taps = (np.outer(BLUR_TAPS, BLUR_TAPS) * gain / 64).ravel().tolist()
-    met = windows(pad(x, padding, padding), (4, 4), 1)
-    terms = [tap * pixels.astype(jnp.float32) for tap, pixels in zip(taps, met, strict=True)]
-    return functools.reduce(jnp.add, terms).astype(x.dtype)
-
-
-# The filter is symmetric, so its gradient is the same blur, padded to undo the change in size.
-_blur_in_one_pass.defvjp(
-    lambda *given: (_blur_in_one_pass(*given), None),
-    lambda padding, gain, _, gradient: (_blur_in_one_pass(gradient, 3 - padding, gain),),
-)
-
-
-def equalised(kernel: nnx.Param, rate: float = 1.0) -> Array:
-    """Weights are stored at unit scale and given He's scale when used, so that all learn at one speed."""
-    return kernel[...].astype(jnp.float32) * (rate / math.sqrt(math.prod(kernel.shape[:-1])))
+def equalised(kernel: nnx.Param) -> Array:
+    """A stored `[..., outputs]` kernel at the scale at which it is used, in float32."""
+    fan_in = math.prod(kernel.shape[:-1])
+    return kernel[...].astype(jnp.float32) * (1 / math.sqrt(fan_in))
 
 
 class EqualisedLinear(nnx.Module):
+    """`rate` multiplies the layer's learning rate; the mapping network's is 0.01."""
+
     def __init__(
         self, inputs: int, outputs: int, rate: float = 1.0, initial_bias: float = 0.0
     ) -> None:
@@ -62,11 +41,14 @@ class EqualisedLinear(nnx.Module):
         self.rate = rate
 
     def __call__(self, x: Array) -> Array:
+        """`[B, inputs]` to `[B, outputs]`: rate (x kernel / sqrt(inputs) + bias)."""
         gain = self.rate / math.sqrt(self.kernel.shape[0])
         return small_product(x, self.kernel[...]) * gain + self.bias[...] * self.rate
 
 
 class EqualisedConv(nnx.Module):
+    """A convolution of the discriminator. Only an `activated` one has a bias."""
+
     def __init__(
         self, inputs: int, outputs: int, size: int, downsample: bool = False, activated: bool = True
     ) -> None:
@@ -75,9 +57,13 @@ class EqualisedConv(nnx.Module):
         self.downsample = downsample
 
     def __call__(self, x: Array) -> Array:
+        """`[B, H, W, inputs]` to `[B, H, W, outputs]`, or to half the side if it downsamples."""
         margin = self.kernel.shape[0] // 2
         if self.downsample:
-            y = conv2d(blur(x, margin + 1), equalised(self.kernel), stride=2)
+            y = conv2d(blur(x, padding=margin + 1), equalised(self.kernel), stride=2)
         else:
             y = conv2d(x, equalised(self.kernel), padding=margin)
-        return y if self.bias is None else activate(y + self.bias[...].astype(y.dtype))
+
+        if self.bias is None:
+            return y
+        return activate(y + self.bias[...].astype(y.dtype))

@@ -4,7 +4,7 @@ import numpy as np
 
 from jaxmorph.models.stylegan2.discriminator import Discriminator, DiscriminatorSizes
 from jaxmorph.models.stylegan2.generator import Generator, GeneratorSizes, with_average
-from jaxmorph.models.stylegan2.layers import BLUR_TAPS
+from jaxmorph.models.stylegan2.resampling import BLUR_TAPS
 from jaxmorph.weights.folder import Model
 from jaxmorph.weights.names import Table, fill
 from jaxmorph.weights.readers.checkpoint import Checkpoint
