@@ -84,7 +84,7 @@ def convolve(x: Array, kernel: Array) -> Array:
 def _in_both_axes(transform: np.ndarray, squares: Array) -> Array:
     """T s T^T for squares s that lie along the leading axes, as one product: `[m * m, rest]`."""
     both = np.kron(transform, transform)
-    return both @ squares.reshape(both.shape[1], -1)
+    return jnp.matmul(both, squares.reshape(both.shape[1], -1))
 
 
 def _strips_at_once(strips: int, width: int) -> int:

@@ -29,12 +29,14 @@ def minibatch_deviation(x: Array) -> Array:
     This lets the discriminator see a lack of variety (Karras et al. 2018, section 3). Groups have
     up to four images, and are formed over the batch of all devices.
     """
-    if not backend.batch_is_split():
-        return _group_deviation(x)
+    whole_batch = x
+    device: int | Array = 0
+    if backend.batch_is_split():
+        whole_batch = jax.lax.all_gather(x, backend.BATCH_AXIS, tiled=True)
+        device = jax.lax.axis_index(backend.BATCH_AXIS)
 
-    whole_batch = jax.lax.all_gather(x, backend.BATCH_AXIS, tiled=True)
     by_device = _group_deviation(whole_batch).reshape(-1, len(x))
-    return by_device[jax.lax.axis_index(backend.BATCH_AXIS)]
+    return by_device[device]
 
 
 def _group_deviation(x: Array) -> Array:

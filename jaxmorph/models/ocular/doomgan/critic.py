@@ -94,33 +94,36 @@ class Critic(nnx.Module):
 
         A score is the mean, over the scales, of the mean of that scale's `patch_scores`.
         """
-        features = self.features(images, maps, dropout)
-        means = [head.mean_output(x) for head, x in zip(self.heads, features, strict=True)]
+        x = self._first_stage(images, maps)
+        means = []
+        for scale, head in enumerate(self.heads):
+            x = self._scored_stage(scale, x, dropout)
+            means.append(head.mean_output(x))
         return jnp.stack(means).mean(0)
 
     def patch_scores(
         self, images: Array, maps: Heatmaps, dropout: Dropout | None = None
     ) -> list[Array]:
         """Eq. 5, D(x, h_l) = {y_1, ..., y_4}: a `[B, H, W, 1]` map of scores at each scale."""
-        features = self.features(images, maps, dropout)
-        return [head(x) for head, x in zip(self.heads, features, strict=True)]
+        x = self._first_stage(images, maps)
+        scores = []
+        for scale, head in enumerate(self.heads):
+            x = self._scored_stage(scale, x, dropout)
+            scores.append(head(x))
+        return scores
 
-    def features(
-        self, images: Array, maps: Heatmaps, dropout: Dropout | None = None
-    ) -> list[Array]:
-        """The `[B, H, W, C]` map that each head reads, from a quarter of the side downwards."""
-        x = self.residuals[0](leaky(self.stem(images, maps)))
+    def _first_stage(self, images: Array, maps: Heatmaps) -> Array:
+        """`[B, side, side, 3]` to `[B, side / 2, side / 2, widths[0]]`."""
+        return self.residuals[0](leaky(self.stem(images, maps)))
 
-        features = []
-        for stage, conv in enumerate(self.convs, start=1):
-            if stage == len(self.convs) - 1:
-                x = self.attention(x)
-            x = leaky(conv(x))
-            if dropout is not None:
-                x = dropout(x)
-            x = self.residuals[stage](x)
-            features.append(x)
-        return features
+    def _scored_stage(self, scale: int, x: Array, dropout: Dropout | None) -> Array:
+        """`[B, H, W, widths[scale]]` to `[B, H / 2, W / 2, widths[scale + 1]]`."""
+        if scale == len(self.convs) - 2:
+            x = self.attention(x)
+        x = leaky(self.convs[scale](x))
+        if dropout is not None:
+            x = dropout(x)
+        return self.residuals[scale + 1](x)
 
     def power_iteration(self) -> None:
         """Improves the singular vectors of every spectrally normalised layer, in place."""
