@@ -1,144 +1,177 @@
 """Times what users wait for, with a warm compilation cache, for docs/speed.md.
 
-    python scripts/waiting.py LONDON_FOLDER single|batch|api [--counts 100 1000] [--methods landmark splice]
+    python scripts/waiting.py LONDON_FOLDER single
+    python scripts/waiting.py LONDON_FOLDER batch|api [--counts 100 1000] [--methods landmark]
     python scripts/waiting.py LONDON_FOLDER scores|pairing
 
-`scores` and `pairing` use made-up numbers.
+`single` times each command on one pair. `batch` times lists of pairs by the commands, and `api` by
+the Python functions. `scores` and `pairing` use made-up numbers, and do not read the folder.
 """
 
 import argparse
-import itertools
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 import jaxmorph
+from jaxmorph.methods.table import MORPHERS
+
+TIMED_DEMORPHERS = ("landmark", "styledemorpher", "dmfp")
+OTHER_COMMANDS = ("demorph", "detect", "compare")
+FIRST_PAIR_OFFSET = 41  # half of the London set, so that a pair shares no photo with its neighbours
+KB_PER_GB = 1e6
+LINES_AT_ONCE = 10_000
 
 
-def command(*arguments: object) -> tuple[float, float]:
-    """The seconds and the peak gigabytes of one run."""
+class Cost(NamedTuple):
+    seconds: float
+    peak_gb: float
+
+
+def time_command(*arguments: object) -> Cost:
+    command = [sys.executable, "-m", "jaxmorph", *map(str, arguments)]
     started = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "jaxmorph", *map(str, arguments)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started
+
     if status:
-        raise SystemExit(f"failed: {arguments}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1e6
+        raise SystemExit(f"failed: {' '.join(command)}")
+    return Cost(seconds, usage.ru_maxrss / KB_PER_GB)
 
 
-def single(a: Path, b: Path, scratch: Path) -> None:
-    out = "--out", scratch / "out.png"
-    runs: list[tuple] = [("--help",), ("compare", a, b), ("detect", a, b)]
-    runs += [
-        ("demorph", "--method", method, a, b, *out)
-        for method in ("landmark", "styledemorpher", "dmfp")
-    ]
-    morphers = "landmark", "splice", "stylegan", "diffae", "wafusion", "doomgan", "ocular-landmark"
-    runs += [("morph", "--method", method, a, b, *out) for method in morphers]
-    for arguments in runs:
-        command(*arguments)
-        print(
-            *(word for word in arguments[:3] if isinstance(word, str)),
-            f"{command(*arguments)[0]:.2f} s",
-            flush=True,
-        )
+def time_single_pair(a: Path, b: Path, scratch: Path) -> None:
+    out = scratch / "out.png"
+    commands: dict[str, tuple] = {"--help": (), "compare": (a, b), "detect": (a, b)}
+    for method in TIMED_DEMORPHERS:
+        commands[f"demorph --method {method}"] = (a, b, "--out", out)
+    for method in MORPHERS:
+        commands[f"morph --method {method}"] = (a, b, "--out", out)
+
+    for name, arguments in commands.items():
+        time_command(*name.split(), *arguments)  # fills the compilation cache
+        cost = time_command(*name.split(), *arguments)
+        print(f"{name} {cost.seconds:.2f} s", flush=True)
 
 
-def many(
-    photos: list[Path], count: int, methods: list[str], scratch: Path, by_command: bool
-) -> None:
-    """No row repeats a photo of the rows just before it."""
-    order = (
-        (index, (index + step) % len(photos))
-        for step in itertools.count(41)
-        for index in range(len(photos))
-    )
-    a, b = zip(*((photos[i], photos[j]) for i, j in itertools.islice(order, count)), strict=True)
-    (table := scratch / f"{count}.csv").write_text(
-        "".join(f"{x},{y}\n" for x, y in zip(a, b, strict=True))
-    )
-    for method in methods:
-        verb, options = (
-            (method, {})
-            if method in ("demorph", "detect", "compare")
-            else ("morph", {"method": method})
-        )
-        if by_command:
-            seconds, _ = command(
-                verb,
-                "--pairs",
-                table,
-                "--out",
-                scratch / f"{method}-{count}",
-                *(f"--method={name}" for name in options.values()),
-            )
+def choose_pairs(photos: list[Path], count: int) -> list[tuple[Path, Path]]:
+    """Goes round the photos, pairing each with one further on, and one further still each round."""
+    pairs = []
+    for row in range(count):
+        rounds_done, index = divmod(row, len(photos))
+        other = (index + FIRST_PAIR_OFFSET + rounds_done) % len(photos)
+        pairs.append((photos[index], photos[other]))
+    return pairs
+
+
+def time_list_by_command(pairs: list[tuple[Path, Path]], method: str, scratch: Path) -> float:
+    table = scratch / f"{len(pairs)}.csv"
+    table.write_text("".join(f"{a},{b}\n" for a, b in pairs))
+    out = scratch / f"{method}-{len(pairs)}"
+
+    if method in OTHER_COMMANDS:
+        return time_command(method, "--pairs", table, "--out", out).seconds
+    return time_command("morph", "--method", method, "--pairs", table, "--out", out).seconds
+
+
+def time_list_by_api(pairs: list[tuple[Path, Path]], method: str) -> float:
+    def call(a: list[Path], b: list[Path]) -> None:
+        if method in OTHER_COMMANDS:
+            getattr(jaxmorph, method)(a, b)
         else:
-            getattr(jaxmorph, verb)(a[0], b[0], **options)
-            started = time.perf_counter()
-            getattr(jaxmorph, verb)(a, b, **options)
-            seconds = time.perf_counter() - started
-        print(f"{method} x {count}: {seconds:.1f} s", flush=True)
+            jaxmorph.morph(a, b, method)
+
+    firsts = [a for a, _ in pairs]
+    seconds = [b for _, b in pairs]
+    call(firsts[:1], seconds[:1])  # loads and compiles
+
+    started = time.perf_counter()
+    call(firsts, seconds)
+    return time.perf_counter() - started
 
 
-def scores(scratch: Path) -> None:
-    def write(name: str, count: int, line: str, width: int) -> Path:
-        with (scratch / name).open("w") as file:
-            for first in range(0, count, 10_000):
-                block = np.random.default_rng(first).random((10_000, width)).round(6).tolist()
-                file.writelines(
-                    line.format(i // 2, i % 1000, i // 1000, *row)
-                    for i, row in enumerate(block, first)
-                )
-        return scratch / name
-
-    attacks = write(
-        "system.txt",
-        1_000_000,
-        "m{0}\ts{1}" + "".join(f"\t{{{3 + i}}}" for i in range(10)) + "\n",
-        10,
-    )
-    (rules := scratch / "rules.json").write_text('{"system": [0.5, true]}')
-    halves = [write(f"{name}.csv", 5_000_000, "{3}\n", 1) for name in ("morphs", "genuine")]
-    strangers = write("strangers.csv", 9_990_000, "s{1};a;t{2};b;{3}\n", 1)
-    few = write("few.csv", 10_000, "m{0};s{1};a;{3}\n", 1)
-    for arguments in (
-        ("map", scratch, "--thresholds", rules),
-        ("mmpmr", attacks, "--threshold", 0.5),
-        ("mmpmr", few, strangers, "--fmr", 0.001),
-        ("mad", *halves),
-    ):
-        print(
-            "ten million scores:",
-            *(word for word in arguments if isinstance(word, str)),
-            "{:.1f} s, {:.2f} GB".format(*command("metrics", *arguments)),
-        )
+def write_scores(
+    path: Path, lines: int, names: Callable[[int], list[str]], separator: str, scores_each: int = 1
+) -> Path:
+    """Each line has `names(its number)`, then random scores."""
+    with path.open("w") as file:
+        for first in range(0, lines, LINES_AT_ONCE):
+            block = np.random.default_rng(first).random((LINES_AT_ONCE, scores_each)).round(6)
+            for number, scores in enumerate(block.tolist(), first):
+                cells = names(number) + [str(score) for score in scores]
+                file.write(separator.join(cells) + "\n")
+    return path
 
 
-def pairing() -> None:
-    import resource
+def time_metrics(scratch: Path) -> None:
+    """Each metrics command on ten million scores. A morph has two lines, one for each subject."""
 
+    def morph_and_subject(line: int) -> list[str]:
+        return [f"m{line // 2}", f"s{line % 1000}"]
+
+    def morph_subject_and_probe(line: int) -> list[str]:
+        return [*morph_and_subject(line), "a"]
+
+    def two_strangers(line: int) -> list[str]:
+        return [f"s{line % 1000}", "a", f"t{line // 1000}", "b"]
+
+    def no_names(line: int) -> list[str]:
+        return []
+
+    attacks = write_scores(scratch / "system.txt", 1_000_000, morph_and_subject, "\t", 10)
+    few_attacks = write_scores(scratch / "few.csv", 10_000, morph_subject_and_probe, ";")
+    strangers = write_scores(scratch / "strangers.csv", 9_990_000, two_strangers, ";")
+    morphs = write_scores(scratch / "morphs.csv", 5_000_000, no_names, ",")
+    bona_fide = write_scores(scratch / "genuine.csv", 5_000_000, no_names, ",")
+    thresholds = scratch / "rules.json"
+    thresholds.write_text('{"system": [0.5, true]}')
+
+    commands: dict[str, tuple] = {
+        "map": ("map", scratch, "--thresholds", thresholds),
+        "mmpmr --threshold": ("mmpmr", attacks, "--threshold", 0.5),
+        "mmpmr --fmr": ("mmpmr", few_attacks, strangers, "--fmr", 0.001),
+        "mad": ("mad", morphs, bona_fide),
+    }
+    for name, arguments in commands.items():
+        cost = time_command("metrics", *arguments)
+        print(f"ten million scores: {name} {cost.seconds:.1f} s, {cost.peak_gb:.2f} GB")
+
+
+def time_pairing() -> None:
     from jaxmorph.data.checks.neighbours import most_alike
 
-    embeddings, started = (
-        np.random.default_rng(0).standard_normal((100_000, 128), np.float32),
-        time.perf_counter(),
-    )
-    most_alike(embeddings, np.arange(100_000) % 2, 200, cosine=True)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(
-        f"100,000 embeddings of two genders: {time.perf_counter() - started:.0f} s, {peak:.2f} GB"
-    )
+    count = 100_000
+    embeddings = np.random.default_rng(0).standard_normal((count, 128), np.float32)
+    genders = np.arange(count) % 2
+
+    started = time.perf_counter()
+    most_alike(embeddings, genders, 200, cosine=True)
+    seconds = time.perf_counter() - started
+
+    peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / KB_PER_GB
+    print(f"{count:,} embeddings of two genders: {seconds:.0f} s, {peak_gb:.2f} GB")
 
 
-if __name__ == "__main__":
+def time_lists(photos: list[Path], arguments: argparse.Namespace, scratch: Path) -> None:
+    for count in arguments.counts:
+        pairs = choose_pairs(photos, count)
+        for method in arguments.methods:
+            if arguments.what == "batch":
+                seconds = time_list_by_command(pairs, method, scratch)
+            else:
+                seconds = time_list_by_api(pairs, method)
+            print(f"{method} x {count}: {seconds:.1f} s", flush=True)
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -146,19 +179,22 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=["single", "batch", "api", "scores", "pairing"])
     parser.add_argument("--counts", type=int, nargs="+", default=[100, 1000])
     parser.add_argument(
-        "--methods", nargs="+", default=["landmark", "demorph"], help="morphers, or other verbs"
+        "--methods", nargs="+", default=["landmark", "demorph"], help="morphers, or other commands"
     )
-    given = parser.parse_args()
-    found = sorted(given.folder.resolve().glob("neutral_front/*.jpg"))
+    arguments = parser.parse_args()
+    photos = sorted(arguments.folder.resolve().glob("neutral_front/*.jpg"))
+
     with tempfile.TemporaryDirectory() as temporary:
-        if given.what == "single":
-            single(found[0], found[1], Path(temporary))
-        elif given.what == "scores":
-            scores(Path(temporary))
-        elif given.what == "pairing":
-            pairing()
+        scratch = Path(temporary)
+        if arguments.what == "single":
+            time_single_pair(photos[0], photos[1], scratch)
+        elif arguments.what == "scores":
+            time_metrics(scratch)
+        elif arguments.what == "pairing":
+            time_pairing()
         else:
-            for number in given.counts:
-                many(
-                    found, number, given.methods, Path(temporary), by_command=given.what == "batch"
-                )
+            time_lists(photos, arguments, scratch)
+
+
+if __name__ == "__main__":
+    main()

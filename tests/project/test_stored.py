@@ -1,4 +1,7 @@
-"""What earlier releases wrote must go on opening. Add an example for each new format version, and change none."""
+"""What earlier releases wrote must go on opening.
+
+Add an example to `tests/stored/` for each new format version, and change none that is there.
+"""
 
 import shutil
 from pathlib import Path
@@ -20,30 +23,44 @@ STORED = Path(__file__).parents[1] / "stored"
 
 @pytest.fixture
 def first_release(tmp_path, monkeypatch):
-    """`prepare synthetic:4 --size 16 --out faces`, then two steps of `stylegan2.py:test` on them in `run`."""
+    """What release 0.1.0 left in the current folder.
+
+    It ran `prepare synthetic:4 --size 16 --out faces`, then two steps of `stylegan2.py:test` on
+    those faces in `run`.
+    """
     shutil.unpack_archive(STORED / "0.1.0.zip", tmp_path)
     monkeypatch.chdir(tmp_path)
 
 
-def test_a_prepared_folder_a_work_directory_and_a_model_folder_of_version_1(first_release):
-    assert read_face(next(Path("faces/images").iterdir())).landmarks.shape == (68, 2)
-    stored, config = (
-        arrays(load_model(Path("run/model")).part("discriminator")),
-        stylegan2.get_config("test"),
-    )
+def exported_discriminator():
+    return arrays(load_model(Path("run/model")).part("discriminator"))
+
+
+def test_a_prepared_folder_of_version_1(first_release):
+    photo = next(Path("faces/images").iterdir())
+    assert read_face(photo).landmarks.shape == (68, 2)
+
+
+def test_a_work_directory_of_version_1_exports_its_model_folder_again(first_release):
+    stored = exported_discriminator()
     shutil.rmtree("run/model")
-    config.data.root, config.total_steps = "faces", 2
+
+    config = stylegan2.get_config("test")
+    config.data.root = "faces"
+    config.total_steps = 2
     assert train(config, "run").step == 2
-    np.testing.assert_equal(arrays(load_model(Path("run/model")).part("discriminator")), stored)
+    np.testing.assert_equal(exported_discriminator(), stored)
 
 
-def test_thresholds_and_an_evaluation_folder_of_version_1(tmp_path):
+def test_thresholds_of_version_1():
     thresholds = read_thresholds(STORED / "thresholds-1.json")
-    assert {name: each.is_similarity for name, each in thresholds.items()} == {
-        "dlib": False,
-        "differential": True,
-    }
-    with claimed(folder := shutil.copytree(STORED / "evaluation-1", tmp_path / "evaluation")):
+    directions = {name: threshold.is_similarity for name, threshold in thresholds.items()}
+    assert directions == {"dlib": False, "differential": True}
+
+
+def test_an_evaluation_folder_of_version_1(tmp_path):
+    folder = shutil.copytree(STORED / "evaluation-1", tmp_path / "evaluation")
+    with claimed(folder):
         assert (folder / "results.json").is_file()
 
 

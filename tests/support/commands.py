@@ -1,4 +1,4 @@
-"""Runs jaxmorph as users do."""
+"""Runs jaxmorph in processes of its own, as users do, and reads what it leaves."""
 
 import json
 import os
@@ -8,24 +8,23 @@ import sys
 import time
 from pathlib import Path
 
+from jaxmorph.io.tables.named import read_table
+
 ROOT = Path(__file__).parents[2]
+PATIENCE_SECONDS = 600
 
 
 def train_command(workdir, *arguments, config="restyle_id.py:test"):
-    return [
-        sys.executable,
-        "-m",
-        "jaxmorph.train",
-        f"--config=configs/{config}",
-        f"--workdir={workdir}",
-        *arguments,
-    ]
+    trainer = [sys.executable, "-m", "jaxmorph.train"]
+    return [*trainer, f"--config=configs/{config}", f"--workdir={workdir}", *arguments]
 
 
 def start(command, devices=1, tiny=True):
-    """Tiny models spend their time compiling, so their machine code is left unoptimised."""
-    flags = {"XLA_FLAGS": "--xla_backend_optimization_level=0"} if tiny else {}
-    environment = os.environ | flags | {"JAX_NUM_CPU_DEVICES": str(devices)}
+    """Starts a command on that many CPU devices, in a process group of its own."""
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices)}
+    if tiny:
+        # Tiny models spend their time compiling, so their machine code is left unoptimised.
+        environment["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
     return subprocess.Popen(
         command,
         cwd=ROOT,
@@ -36,10 +35,10 @@ def start(command, devices=1, tiny=True):
     )
 
 
-def finish(process, code=0, seconds=600):
+def finish(process, code=0, seconds=PATIENCE_SECONDS):
     """The process's standard error, once it has exited with `code`."""
     try:
-        errors = process.communicate(timeout=seconds)[1]
+        _, errors = process.communicate(timeout=seconds)
     finally:
         process.kill()
     assert process.returncode == code, errors
@@ -47,26 +46,34 @@ def finish(process, code=0, seconds=600):
 
 
 def wait_until(condition, process):
-    deadline = time.monotonic() + 600
+    """Waits for `condition()`, and fails with the process's messages if that ends first."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
     while not condition():
-        assert process.poll() is None and time.monotonic() < deadline, finish(process)
+        assert process.poll() is None, finish(process)
+        assert time.monotonic() < deadline, finish(process)
         time.sleep(0.002)
 
 
 def loopback_flags(count):
-    """For each of `count` processes, the flags that join them over loopback, with cluster detection off."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    return [
-        [f"--coordinator={address}", f"--num_processes={count}", f"--process_id={index}"]
-        for index in range(count)
-    ]
+    """For each of `count` processes, the flags that join them over loopback.
+
+    With these given, JAX does not look for a cluster.
+    """
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        _, free_port = server.getsockname()
+    shared = [f"--coordinator=127.0.0.1:{free_port}", f"--num_processes={count}"]
+    return [[*shared, f"--process_id={index}"] for index in range(count)]
 
 
 def metrics(workdir):
+    """The records that a run has logged so far, without a line that it is still writing."""
     path = workdir / "metrics.jsonl"
-    return (
-        [json.loads(line) for line in path.read_text().splitlines(True) if line.endswith("\n")]
-        if path.exists()
-        else []
-    )
+    if not path.exists():
+        return []
+    lines = path.read_text().splitlines(keepends=True)
+    return [json.loads(line) for line in lines if line.endswith("\n")]
+
+
+def status_rows(folder):
+    """The rows of a batch's `status.csv`."""
+    return list(read_table(folder / "status.csv", ["path"]))
