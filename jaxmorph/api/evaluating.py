@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxmorph.data.checks.audit import audited, tell
+from jaxmorph.data.checks.audit import audited
 from jaxmorph.data.index.dataset import MOST_PROBES, Dataset, open_dataset
 from jaxmorph.data.preparation.detection_sets import open_detection_set
 from jaxmorph.errors import InputError
@@ -75,7 +75,6 @@ def calibrate(
     with contextlib.closing(PictureCache(None, side)) as gallery:
         panel = MatcherSet(open_named_matchers(matchers, side) if matchers else [], gallery)
         cohort = audited(cohort, panel.auditor(), 1 + MOST_PROBES)
-        tell(cohort.left_out)
         if matchers:
             scores = calibration.bona_fide_scores(cohort, panel, fmr, seed=0)
             for judge in panel.members:

@@ -1,10 +1,12 @@
+"""`jaxmorph.prepare`."""
+
 import tempfile
 from pathlib import Path
 
 from jaxmorph.data.index.morph_list import MORPHS, is_morph_list
 from jaxmorph.data.preparation import demorphdb
 from jaxmorph.data.preparation.prepare import RECORDS, preparing
-from jaxmorph.data.sources import prepared as sources
+from jaxmorph.data.sources.prepared import SYNTHETIC, drawn_in
 from jaxmorph.errors import InputError
 from jaxmorph.io.files import PathLike
 from jaxmorph.io.status import BatchResult
@@ -27,34 +29,66 @@ def prepare(
     model: PathLike = "starter",
     overwrite: bool = False,
 ) -> BatchResult:
-    """Aligns a data set into the folder `out`, with ArrayRecord shards in `out/records` if `records` is set.
+    """Aligns a data set's photos into a folder to train on, and builds DemorphDB on request.
 
-    `morphs` names the methods, separated by commas, with which to build DemorphDB. The arguments after it are its
-    recipe; `model` also draws the people of `synthetic:COUNT`.
+    A second call does only what is missing or has changed. It also deletes what was made from
+    photos that have left the data set.
+
+    Args:
+        dataset: A folder, a CSV file of photos or of morphs, `tfds:NAME` or `synthetic:COUNT`.
+        out: A new or empty folder, or one that was prepared with the same options.
+        size: The side of the aligned photos, in pixels.
+        align: False for photos that are FFHQ-aligned already, which are then only resized.
+        white_balance: Whether to remove each photo's colour cast.
+        workers: The number of processes; 0 for up to one on each core.
+        records: Whether to write ArrayRecord shards too, into `out/records`.
+        morphs: The morphers to build DemorphDB with, separated by commas.
+        factors: DemorphDB's shares for the criminal, separated by commas. Each morph draws one.
+        neighbours: The number of look-alikes that each person is morphed with.
+        blended: The number of new people to blend from the training people, and morph too.
+        matcher: The name or folder of the matcher that finds look-alikes.
+        model: The model that makes StyleGAN morphs, and draws synthetic people.
+        overwrite: Whether files that jaxmorph did not write may be replaced.
+
+    Returns:
+        The `folder`, the number of photos that are `done`, and the cause of each of the
+        `failures` by the photo's path. A photo that fails does not stop the others.
+
+    Raises:
+        InputError: An option is wrong, no photo can be used, or `out` holds other files.
     """
     recipe = demorphdb.Recipe(morphs or "", factors, neighbours, blended, str(matcher), str(model))
-    if morphs:
-        recipe.method_names(), recipe.shares()  # refused before any photo is aligned
-        if is_morph_list(dataset) or not align:
-            raise InputError(
-                f"{dataset}: DemorphDB is built from people's photos, which it has to align"
-            )
-    elif recipe != demorphdb.Recipe("", model=str(model)):
-        raise InputError(
-            "factors, neighbours, blended and matcher are for DemorphDB; also give --morphs METHODS"
-        )
+    _check_recipe(recipe, dataset, align)
+
     folder = Path(out)
     with tempfile.TemporaryDirectory() as scratch:
-        if sources.SYNTHETIC.fullmatch(str(dataset)):
-            dataset = sources.drawn_in(Path(scratch), str(dataset), None, str(model), photos_each=2)
-        with preparing(dataset, folder, size, align, white_balance, workers, overwrite) as (
-            claim,
-            result,
-        ):
+        if SYNTHETIC.fullmatch(str(dataset)):
+            dataset = drawn_in(Path(scratch), str(dataset), None, str(model), photos_each=2)
+
+        preparation = preparing(dataset, folder, size, align, white_balance, workers, overwrite)
+        with preparation as (claim, result):
             if records or (folder / RECORDS).is_dir():
-                from jaxmorph.data.preparation.records import update_records
+                from jaxmorph.data.preparation.records import update_records  # imports TFDS
 
                 update_records(claim, create=records)
             if morphs:
-                note(f"{demorphdb.build(claim, recipe)} morphs are listed in {folder / MORPHS}")
+                count = demorphdb.build(claim, recipe)
+                note(f"{count} morphs are listed in {folder / MORPHS}")
     return result
+
+
+def _check_recipe(recipe: demorphdb.Recipe, dataset: PathLike, align: bool) -> None:
+    """Refuses DemorphDB's options before any photo is aligned."""
+    if not recipe.methods:
+        if recipe != demorphdb.Recipe(methods="", model=recipe.model):
+            raise InputError(
+                "factors, neighbours, blended and matcher are for DemorphDB; "
+                "also give --morphs METHODS"
+            )
+        return
+
+    recipe.check()
+    if is_morph_list(dataset) or not align:
+        raise InputError(
+            f"{dataset}: DemorphDB is built from people's photos, which it has to align"
+        )

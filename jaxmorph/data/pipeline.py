@@ -1,4 +1,7 @@
-"""The Grain input pipeline. A batch depends on the seed and the step alone, so any layout can resume any run."""
+"""The Grain input pipeline.
+
+A batch depends only on the seed and the step, so a run can resume on any number of hosts.
+"""
 
 import dataclasses
 import functools
@@ -17,49 +20,51 @@ import numpy as np
 from jaxmorph.errors import InputError, PassingError, is_passing
 from jaxmorph.progress import note
 
-Example = dict[str, np.ndarray]  # photos are uint8
+# Arrays by name, for one example or stacked for a batch. Photos are bytes.
+Example = dict[str, np.ndarray]
 
 REPLACEMENT_TRIES = 64
-BUFFERED_BATCHES = 2
 SHARED_MEMORY = "/dev/shm"
-# Each worker has two of Grain's buffers, and a batch waiting to enter each. The trainer holds a few more.
-BATCHES_PER_WORKER, BATCHES_IN_USE = 2 * (BUFFERED_BATCHES + 1), 4
+BUFFERED_BATCHES = 2
+# Each worker has two of Grain's buffers, and a batch waiting to enter each.
+BATCHES_PER_WORKER = 2 * (BUFFERED_BATCHES + 1)
+BATCHES_IN_TRAINER = 4
 
 
 class Examples(Protocol):
+    """One split of a data set. It must pickle, because it is sent to the input workers."""
+
     def __len__(self) -> int: ...
 
     def __call__(self, index: int, random: np.random.Generator) -> Example:
-        """Raises `InputError` if a photo cannot be read."""
+        """An example, augmented by `random`. Raises `InputError` if a photo cannot be read."""
 
 
 @dataclasses.dataclass
 class DataSet:
+    """What a task trains and validates on."""
+
     train: Examples
     validation: Examples
-    fingerprint: str
+    fingerprint: str  # a run resumes only if this is unchanged
     people: list[str]  # those trained on, where the data set names them
 
 
 def read_or_replace(examples: Examples, index: int, random: np.random.Generator) -> Example:
-    """The example or, flagged as `corrupt`, another that `random` picks."""
+    """The example or, if it cannot be read, a random other one, with `corrupt` set to 1."""
     for attempt in range(REPLACEMENT_TRIES):
         try:
-            return examples(index, random) | {"corrupt": np.array(attempt > 0, np.int32)}
+            example = examples(index, random)
         except InputError as error:
-            index, cause = int(random.integers(len(examples))), error
-    kind = PassingError if is_passing(cause) else InputError
-    raise kind(f"{REPLACEMENT_TRIES} examples in a row could not be read; the last: {cause}")
+            cause = error
+            index = int(random.integers(len(examples)))
+        else:
+            return example | {"corrupt": np.array(attempt > 0, np.int32)}
 
-
-@dataclasses.dataclass
-class _Batches:
-    stream: grain.MapDataset
-    batch_size: int
-    rows: range
-
-    def __call__(self, step: int) -> Example:
-        return stack([self.stream[step * self.batch_size + row] for row in self.rows])
+    message = f"{REPLACEMENT_TRIES} examples in a row could not be read; the last: {cause}"
+    if is_passing(cause):
+        raise PassingError(message)
+    raise InputError(message)
 
 
 def stack(examples: Sequence[Example]) -> Example:
@@ -76,57 +81,80 @@ def batches(
     workers: int,
     sharers: int = 1,
 ) -> grain.DatasetIterator:
-    """This process's `rows` of the global batch of each of `steps`, which count from 0.
+    """This process's part of each step's batch.
 
-    The `workers` are processes if shared memory has room for `sharers` such pipelines, and otherwise threads.
+    Args:
+        sources: The data sets. Each is shuffled anew for every epoch.
+        shares: Each source's share of the examples.
+        seed: Decides the order and the augmentation.
+        batch_size: The number of examples in a step, over all processes.
+        rows: Those of a batch that this process reads.
+        steps: The steps to read, counted from 0.
+        workers: The number of readers. They are processes if shared memory has room for them, and
+            otherwise threads.
+        sharers: The number of such pipelines that share this host's memory.
     """
-    streams = [
-        grain.MapDataset.range(len(examples))
-        .seed(seed * len(sources) + number)
-        .shuffle()
-        .repeat()
-        .random_map(functools.partial(read_or_replace, examples))
-        for number, examples in enumerate(sources)
-    ]
-    stream = grain.MapDataset.mix(streams, shares) if len(streams) > 1 else streams[0]
-    dataset = grain.MapDataset.range(steps.start, steps.stop).map(
-        _Batches(stream, batch_size, rows)
-    )
-    if not workers or not _fits_shared_memory(stream[0], len(rows), workers, sharers):
-        threads = grain.ReadOptions(max(workers, 1), max(workers, BUFFERED_BATCHES))
-        return dataset.to_iter_dataset(threads).__iter__()
-    options = grain.MultiprocessingOptions(workers, BUFFERED_BATCHES)
-    return (
-        dataset.to_iter_dataset(grain.ReadOptions(0, 0))
-        .mp_prefetch(options, _start_worker)
-        .__iter__()
-    )
+    stream = _endless_stream(sources, shares, seed)
+    read_step = functools.partial(_read_step, stream, batch_size, rows)
+    by_step = grain.MapDataset.range(steps.start, steps.stop).map(read_step)
+
+    if workers and _fits_shared_memory(stream[0], len(rows), workers, sharers):
+        without_threads = by_step.to_iter_dataset(grain.ReadOptions(0, 0))
+        processes = grain.MultiprocessingOptions(workers, BUFFERED_BATCHES)
+        return without_threads.mp_prefetch(processes, _start_worker).__iter__()
+
+    threads = grain.ReadOptions(max(workers, 1), max(workers, BUFFERED_BATCHES))
+    return by_step.to_iter_dataset(threads).__iter__()
+
+
+def _endless_stream(
+    sources: Sequence[Examples], shares: Sequence[float], seed: int
+) -> grain.MapDataset:
+    streams = []
+    for number, examples in enumerate(sources):
+        indexes = grain.MapDataset.range(len(examples)).seed(seed * len(sources) + number)
+        read = functools.partial(read_or_replace, examples)
+        streams.append(indexes.shuffle().repeat().random_map(read))
+
+    if len(streams) == 1:
+        return streams[0]
+    return grain.MapDataset.mix(streams, shares)
+
+
+def _read_step(stream: grain.MapDataset, batch_size: int, rows: range, step: int) -> Example:
+    return stack([stream[step * batch_size + row] for row in rows])
 
 
 def _fits_shared_memory(example: Example, rows: int, workers: int, sharers: int) -> bool:
-    """A worker that outgrows it dies of SIGBUS, and a container has 64 MB unless it is given more."""
+    """A worker that outgrows shared memory dies of SIGBUS, and a container has 64 MB by default."""
     if not os.path.isdir(SHARED_MEMORY):  # macOS keeps shared memory in no file system
         return True
+
     batch_bytes = rows * sum(values.nbytes for values in example.values())
-    needed = sharers * (workers * BATCHES_PER_WORKER + BATCHES_IN_USE) * batch_bytes
+    needed = sharers * (workers * BATCHES_PER_WORKER + BATCHES_IN_TRAINER) * batch_bytes
     free = shutil.disk_usage(SHARED_MEMORY).free
     if needed > free:
         note(
-            f"Reading with {workers} threads: worker processes need {needed / 1e6:.0f} MB in {SHARED_MEMORY}, "
-            f"which has {free / 1e6:.0f} MB free"
+            f"Reading with {workers} threads: worker processes need {needed / 1e6:.0f} MB in "
+            f"{SHARED_MEMORY}, which has {free / 1e6:.0f} MB free"
         )
     return needed <= free
 
 
 def _start_worker(index: int, count: int) -> None:
-    """Schedulers and terminals signal every process, but a worker must last exactly as long as the trainer."""
+    """Makes a worker last exactly as long as the trainer.
+
+    Schedulers and terminals signal every process, but the trainer still needs batches until it has
+    saved a checkpoint.
+    """
     cv2.setNumThreads(1)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
 
-    def follow_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
 
-    threading.Thread(target=follow_parent, daemon=True).start()
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    if parent:
+        parent.join()
+        os._exit(1)

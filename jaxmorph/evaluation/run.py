@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from jaxmorph.data.checks.audit import audited, tell
+from jaxmorph.data.checks.audit import audited
 from jaxmorph.data.index.dataset import MOST_PROBES, Dataset, Morph, open_dataset
 from jaxmorph.data.index.layouts import EVALUATION
 from jaxmorph.data.preparation.morph_making import draw_morphs, parse_morphers, plan_morphs
@@ -172,7 +172,6 @@ class Runner:
     def run(self) -> dict[str, Any]:
         study = self.study
         study.dataset = audited(study.dataset, study.matchers.auditor(), 1 + MOST_PROBES)
-        tell(study.dataset.left_out)
         morphs, people = self._morphs()
         bona_fide = calibration.bona_fide_scores(
             study.dataset, study.matchers, min(study.plan.fmr), study.plan.seed

@@ -9,64 +9,89 @@ from jaxmorph.faces import eyes
 from jaxmorph.faces.eyes import Eye
 from jaxmorph.imaging.warp import pixel_grid, warp, warp_between
 
-BUMPS = 3
+DENTS = 3
+DENT_WIDTHS = (0.25, 0.5)  # in radii of the iris
+DEEPEST_DENT = 1.3  # in the dent's widths
+INVERSION_STEPS = 30
+CAST_SHARE = 0.25  # a channel's own gain varies this much less than the brightness
 
 
 @dataclasses.dataclass(frozen=True)
 class Augmentation:
-    shift: float = 0.0  # each of these four is the most that is drawn: in sides,
-    zoom: float = 0.0  # as a logarithm,
-    turn: float = 0.0  # in degrees,
-    colour: float = 0.0  # and as the logarithm of gain and gamma
-    mirror: bool = False  # only where the order of the points survives it
-    blend: float = 0.0  # the chances of a mix with another eye, and of dents in the iris
+    """How much an eye may be changed. The defaults change nothing.
+
+    Attributes:
+        shift: The largest shift, as a share of the square's side.
+        zoom: The largest logarithm of the scale.
+        turn: The largest rotation, in degrees.
+        colour: The largest logarithm of the gain, and of the gamma.
+        mirror: Whether half of the eyes are mirrored. The order of the points must survive it.
+        blend: The chance of a mix with another person's eye.
+        deform: The chance of dents in the iris.
+    """
+
+    shift: float = 0.0
+    zoom: float = 0.0
+    turn: float = 0.0
+    colour: float = 0.0
+    mirror: bool = False
+    blend: float = 0.0
     deform: float = 0.0
 
     def placement(self, size: int, mirrored: bool, random: np.random.Generator) -> np.ndarray:
-        """A 3x3 transform of the square about its middle."""
+        """A random transform, `[3, 3]`, of a square of `size` pixels about its middle."""
         x, y, zoom, turn = random.uniform(-1, 1, 4)
         middle = (size - 1) / 2
-        moved = cv2.getRotationMatrix2D(
-            (middle, middle), self.turn * turn, np.exp(self.zoom * zoom)
-        )
-        moved[:, 2] += self.shift * size * np.array([x, y])
-        return np.vstack([moved, [0, 0, 1]]) @ (
-            [[-1, 0, size - 1], [0, 1, 0], [0, 0, 1]] if mirrored else np.eye(3)
-        )
+        scale = np.exp(self.zoom * zoom)
+
+        transform = np.eye(3)
+        transform[:2] = cv2.getRotationMatrix2D((middle, middle), self.turn * turn, scale)
+        transform[:2, 2] += self.shift * size * np.array([x, y])
+        if mirrored:
+            return transform @ np.array([[-1, 0, size - 1], [0, 1, 0], [0, 0, 1]])
+        return transform
 
     def recoloured(self, photo: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        gain, gamma, *cast = self.colour * random.uniform(-1, 1, 5)
-        table = (
-            255
-            * np.linspace(0, 1, 256)[:, None, None] ** np.exp(gamma)
-            * np.exp(gain + np.array(cast) / 4)
-        )
+        """`gain * photo ** gamma`, with a slight colour cast. `photo` is `[S, S, 3]` bytes."""
+        draws = self.colour * random.uniform(-1, 1, 5)
+        gamma = np.exp(draws[1])
+        gains = np.exp(draws[0] + CAST_SHARE * draws[2:])
+
+        # A look-up table, because the input workers must not start JAX.
+        levels = np.linspace(0, 1, 256)[:, None, None]
+        table = 255 * levels**gamma * gains
         return cv2.LUT(photo, table.clip(0, 255).round().astype(np.uint8))
 
 
 def blended(a: Eye, b: Eye, random: np.random.Generator) -> Eye:
-    """A new eye, whose shape and texture are mixed in unrelated shares."""
-    shape_share, share = random.random(2)
+    """A new eye, whose shape and texture are mixed from `a` and `b` in unrelated shares."""
+    shape_share, texture_share = random.random(2)
     first, second, shape = warp_between(a.photo, a.landmarks, b.photo, b.landmarks, shape_share)
-    return Eye(cv2.addWeighted(first, 1 - share, second, share, 0), shape)
+    return Eye(cv2.addWeighted(first, 1 - texture_share, second, texture_share, 0), shape)
 
 
 def dented(eye: Eye, random: np.random.Generator) -> Eye:
     """Pushes parts of the iris's rim in or out, so that a segmenter cannot get by on ellipses."""
     centre, rim = eyes.iris(eye.landmarks)
-    radius, angles = (
-        np.linalg.norm(rim - centre, axis=1).mean(),
-        random.uniform(0, 2 * np.pi, BUMPS),
-    )
+    radius = np.linalg.norm(rim - centre, axis=1).mean()
+
+    angles = random.uniform(0, 2 * np.pi, DENTS)
+    widths = radius * random.uniform(*DENT_WIDTHS, DENTS)
+    depths = widths * random.uniform(-DEEPEST_DENT, DEEPEST_DENT, DENTS)
     outward = np.column_stack([np.cos(angles), np.sin(angles)])
-    widths = radius * random.uniform(0.25, 0.5, BUMPS)
-    pushes = outward * (widths * random.uniform(-1.3, 1.3, BUMPS))[:, None]
+    places = centre + radius * outward
+    pushes = outward * depths[:, None]
 
-    def field(points: np.ndarray) -> np.ndarray:
-        gaps = np.abs((points @ [1, 1j])[..., None] - (centre + radius * outward) @ [1, 1j])
-        return np.exp(-0.5 * np.square(gaps / widths)) @ pushes
+    def displacement(points: np.ndarray) -> np.ndarray:
+        """A Gaussian bump around each dent, at `points`, `[..., 2]`."""
+        distances = np.hypot(points[..., :1] - places[:, 0], points[..., 1:] - places[:, 1])
+        return np.exp(-0.5 * np.square(distances / widths)) @ pushes
 
-    grid, points = pixel_grid(len(eye.photo)), eye.landmarks
-    for _ in range(30):  # to the places that take their colour from the old points
-        points = (points + eye.landmarks - field(points)) / 2
-    return Eye(warp(eye.photo, grid + field(grid)), points)
+    # The new pixel p takes its colour from p + displacement(p). So a landmark moves to the p
+    # that solves p + displacement(p) = landmark, which a damped iteration finds.
+    landmarks = eye.landmarks
+    for _ in range(INVERSION_STEPS):
+        landmarks = (landmarks + eye.landmarks - displacement(landmarks)) / 2
+
+    grid = pixel_grid(len(eye.photo))
+    return Eye(warp(eye.photo, grid + displacement(grid)), landmarks)

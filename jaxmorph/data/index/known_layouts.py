@@ -1,7 +1,12 @@
-"""The published data sets' folders and file names. `001_03` is a photo and `001_030` a morph, so each has its own rule.
+"""Reads who is in a picture from the folder and file names of the published data sets.
 
-A morph's row has a `morph_method`, and for each contributor a `subject_a` or `subject_b`, and a `source_a` or
-`source_b` if its name gives the stem of that photo. A picture that is nobody's photo has the cause in `left_out`.
+Similar names mean different things (`001_03` is a photo and `001_030` a morph), so each data set
+has its own rule. A rule is a pattern for the end of a path without its suffix, and a function from
+the pattern's groups to columns of the picture's row.
+
+A morph's row has a `morph_method`, and its contributors in `subject_a` and `subject_b`. Where the
+name gives the stems of their photos, those are `source_a` and `source_b`. The row of a picture
+that is nobody's photo has the cause in `left_out`.
 """
 
 import collections
@@ -9,236 +14,299 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.splits import SPLITS
 from jaxmorph.errors import InputError
 
-Row = dict[str, str]  # path, subject, and any further columns
+LEFT_OUT = "left_out"
+SIDE_VIEW = {"view": "side"}
+EYE_SIDES = {"l": "left", "r": "right"}
 
-EXPRESSIONS = {"03": "neutral", "08": "smiling"}  # the London set's frontal shots
+LONDON_FRONTAL_SHOTS = {"03": "neutral", "08": "smiling"}
+LONDON_LAST_NEUTRAL_SHOT = 5
 SMDD_SPLITS = {"t": "train", "e": "test"}
-SIDES = {"l": "left", "r": "right"}
-FFHQ_TRAINING = 60_000
-CELEBA_ENDS = {
-    "train": 162_770,
-    "validation": 182_637,
-}  # of its file numbers; the rest are for testing
-CELEBA_MAPPING, CELEBA_PEOPLE = "CelebA-HQ-to-CelebA-mapping.txt", "identity_CelebA.txt"
-UFPR_LISTS = "experimentalProtocol/open_world_valopen"
-FEI_EXPRESSIONS = {"11": "neutral", "12": "smiling", "a": "neutral", "b": "smiling"}
+FEI_FRONTAL_SHOTS = {"11": "neutral", "12": "smiling", "a": "neutral", "b": "smiling"}
 FEI_SWEEP = range(1, 11)  # the shots from profile to profile
-FERET_FRONTAL = ("fa", "fb", "ba", "bj", "bk")
-FFHQ = r"(\d\d)000/(\1\d{3})"
-LEFT_OUT, SIDE_VIEW = "left_out", {"view": "side"}
-MORPH_FOLDER = re.compile(
-    r"(?:.*/)?(?:morph(?:s|ed)?(?:[_-][^/]+)?|morphs/[^/]+)/[^/]+", re.IGNORECASE
+FERET_FRONTAL_POSES = ("fa", "fb", "ba", "bj", "bk")
+FFHQ_NAME = r"(\d\d)000/(\1\d{3})"
+FFHQ_FIRST_TEST_PHOTO = 60_000
+CELEBA_LAST_TRAINING_PHOTO = 162_770
+CELEBA_LAST_VALIDATION_PHOTO = 182_637
+CELEBA_MAPPING = "CelebA-HQ-to-CelebA-mapping.txt"
+CELEBA_PEOPLE = "identity_CelebA.txt"
+UFPR_LISTS = "experimentalProtocol/open_world_valopen"
+
+MORPH_FOLDER = re.compile(r"(?i)(?:.*/)?(?:morph(?:s|ed)?(?:[_-][^/]+)?|morphs/[^/]+)/[^/]+")
+MASK_FOLDER = re.compile(r"(?i)(?:.*/)?(?:[^/]*-mask-anno/.+|masks/[^/]+)")
+# The top folder, or one whose name says that it pools many people's photos.
+POOL_FOLDER = re.compile(
+    r"(?i)|(?:.*/)?(?:raw|bona.?fide\w*|genuine|real|(?:original|frontal)?images\w*)"
 )
-MASK_FOLDER = re.compile(r"(?:.*/)?(?:[^/]*-mask-anno/.+|masks/[^/]+)", re.IGNORECASE)
-# Folders that hold many people's photos, told apart by the files' names.
-POOL = re.compile(
-    r"|(?:.*/)?(?:raw|bona.?fide\w*|genuine|real|(?:original|frontal)?images\w*)", re.IGNORECASE
+# A photo's name within a morph's name. The groups are the photo's stem and its person.
+SOURCE_NAME = (
+    r"((\d{3}(?=_)|\d{5})(?:"
+    r"_\d{2}"  # FRLL
+    r"|_\d{6}_[a-z]{2}(?:_[a-z])?"  # colour FERET
+    r"|[a-z]{2}\d{3}[a-z]?_\d{6}"  # grey FERET
+    r"|d\d+"  # FRGC
+    r"))(?:\.[a-z]{3})?"
 )
-# One photo's name, and in it the person's: FRLL, colour and grey FERET, FRGC.
-SOURCE = r"((\d{3}(?=_)|\d{5})(?:_\d{2}|_\d{6}_[a-z]{2}(?:_[a-z])?|[a-z]{2}\d{3}[a-z]?_\d{6}|d\d+))(?:\.[a-z]{3})?"
 
 
-def _morph(method: str, a: str, b: str, source_a: str = "", source_b: str = "", **more: str) -> Row:
+class Rule(NamedTuple):
+    pattern: re.Pattern[str]
+    columns: Callable[..., Row]
+
+
+def _rule(ending: str, columns: Callable[..., Row]) -> Rule:
+    # The leading folders are matched lazily, so that a rule's optional folder gets the last one.
+    return Rule(re.compile(f"(?:.*?/)??{ending}", re.IGNORECASE), columns)
+
+
+# Morphs.
+
+
+def _morph(method: str, a: str, b: str, source_a: str = "", source_b: str = "") -> Row:
     return {
         "morph_method": method.lower(),
         "subject_a": a,
         "subject_b": b,
         "source_a": source_a,
         "source_b": source_b,
-    } | more
+    }
 
 
-def _london_folder(expression: str, view: str | None, person: str) -> Row:
-    row = {"subject": person, "expression": expression.lower()}
-    return row | SIDE_VIEW if re.search("left|right", view or "", re.IGNORECASE) else row
-
-
-def _london(person: str, shot: str) -> Row:
-    row = {"subject": person, "expression": "neutral" if int(shot) <= 5 else "smiling"}
-    return row if shot in EXPRESSIONS else row | SIDE_VIEW
-
-
-def _fei(person: str, shot: str) -> Row:
-    if shot.lower() in FEI_EXPRESSIONS:
-        return {"subject": person, "expression": FEI_EXPRESSIONS[shot.lower()]}
-    return {"subject": person} | (SIDE_VIEW if int(shot) in FEI_SWEEP else {})
-
-
-def _feret(person: str, pose: str) -> Row:
-    if pose.lower() == "fa":
-        return {"subject": person, "expression": "neutral"}
-    return {"subject": person} | ({} if pose.lower() in FERET_FRONTAL else SIDE_VIEW)
-
-
-def _of_two_photos(folder: str, source_a: str, a: str, source_b: str, b: str) -> Row:
+def _morph_of_two_photos(folder: str | None, source_a: str, a: str, source_b: str, b: str) -> Row:
     if a == b:
         return {}
-    method = re.sub(r"^morphs?_", "", folder or "given", flags=re.IGNORECASE)
+    method = re.sub(r"(?i)^morphs?_", "", folder or "given")
     return _morph(method, a, b, source_a, source_b)
 
 
-RULES: dict[
-    str, Callable[..., Row]
-] = {  # each on the end of a path without its suffix, and a function of its groups
-    # FRLL, and FRLL-Morphs' and AMSL's copies of it
-    r"(?:londondb_genuine_)?(neutral|smiling)(_[\w-]+)?/(\d{3})_\d{2}(?:_\w+)?": _london_folder,
-    r"(?:morph_|morphs/)([\w-]+)/(\d{3}|\d{5})_(\d{3}|\d{5})": _morph,
-    r"londondb_morph_[^/]+/((\d{3})_\d{2})_((\d{3})_\d{2})_alpha[^/]+": lambda x, a, y, b: _morph(
-        "amsl", a, b, x, y, factor="0.5"
+def _amsl_morph(source_a: str, a: str, source_b: str, b: str) -> Row:
+    return _morph("amsl", a, b, source_a, source_b) | {"factor": "0.5"}
+
+
+def _smdd_morph(split: str, source_a: str, source_b: str) -> Row:
+    row = _morph("smdd", f"{split}-{source_a}", f"{split}-{source_b}", source_a, source_b)
+    return row | {"split": SMDD_SPLITS[split.lower()]}
+
+
+def _fei_morph(source_a: str, a: str, source_b: str, b: str, method: str, blend: str) -> Row:
+    return _morph(method, a, b, source_a, source_b) | {"blend": blend}
+
+
+# Faces.
+
+
+def _london_in_folder(expression: str, view: str | None, person: str) -> Row:
+    row = {"subject": person, "expression": expression.lower()}
+    if view and re.search("(?i)left|right", view):
+        return row | SIDE_VIEW
+    return row
+
+
+def _london(person: str, shot: str) -> Row:
+    expression = "neutral" if int(shot) <= LONDON_LAST_NEUTRAL_SHOT else "smiling"
+    row = {"subject": person, "expression": expression}
+    return row if shot in LONDON_FRONTAL_SHOTS else row | SIDE_VIEW
+
+
+def _smdd(split: str, name: str) -> Row:
+    return {"subject": f"{split}-{name}", "split": SMDD_SPLITS[split.lower()]}
+
+
+def _fei(person: str, shot: str) -> Row:
+    row = {"subject": person}
+    if shot.lower() in FEI_FRONTAL_SHOTS:
+        return row | {"expression": FEI_FRONTAL_SHOTS[shot.lower()]}
+    return row | SIDE_VIEW if int(shot) in FEI_SWEEP else row
+
+
+def _feret(person: str, pose: str) -> Row:
+    row = {"subject": person}
+    if pose.lower() == "fa":
+        return row | {"expression": "neutral"}
+    return row if pose.lower() in FERET_FRONTAL_POSES else row | SIDE_VIEW
+
+
+def _frgc(person: str) -> Row:
+    return {"subject": person}
+
+
+def _ffhq(_thousands: str, number: str) -> Row:
+    return {"subject": number, "split": "train" if int(number) < FFHQ_FIRST_TEST_PHOTO else "test"}
+
+
+# Eyes.
+
+
+def _visob(side: str, person: str) -> Row:
+    return {"subject": person, "side": side.lower()}
+
+
+def _eye_by_letter(person: str, side: str) -> Row:
+    return {"subject": person, "side": EYE_SIDES[side.lower()]}
+
+
+def _ubipr(number: str) -> Row:
+    """Classes 2k - 1 and 2k are the left and the right eye of person k."""
+    is_left = int(number) % 2 == 1
+    return {"subject": str((int(number) + 1) // 2), "side": "left" if is_left else "right"}
+
+
+# These hold wherever they fit. The first that fits is taken.
+RULES = (
+    # FRLL, and the copies of it in FRLL-Morphs and AMSL
+    _rule(
+        r"(?:londondb_genuine_)?(neutral|smiling)(_[\w-]+)?/(\d{3})_\d{2}(?:_\w+)?",
+        _london_in_folder,
     ),
-    # SYN-MAD 2022
-    r"BonaFide/(\d{3})_(03|08)": lambda person, shot: {
-        "subject": person,
-        "expression": EXPRESSIONS[shot],
-    },
-    # SYN-MAD 2022's morphs, MorDIFF's, FERET-Morphs and FRGC-Morphs
-    rf"(?:([^/]+)/)?(?:morphed_)?{SOURCE}[_-](?:vs[_-]|and[_-])?{SOURCE}": _of_two_photos,
-    # SMDD
-    r"m15k_([te])/morphed_(img\d+)_(img\d+)": lambda split, a, b: _morph(
-        "smdd", f"{split}-{a}", f"{split}-{b}", a, b, split=SMDD_SPLITS[split.lower()]
+    _rule(r"(?:morph_|morphs/)([\w-]+)/(\d{3}|\d{5})_(\d{3}|\d{5})", _morph),
+    _rule(r"londondb_morph_[^/]+/((\d{3})_\d{2})_((\d{3})_\d{2})_alpha[^/]+", _amsl_morph),
+    # SYN-MAD 2022's bona fide photos
+    _rule(r"BonaFide/(\d{3})_(03|08)", _london),
+    # The morphs of SYN-MAD 2022, MorDIFF, FERET-Morphs and FRGC-Morphs
+    _rule(
+        rf"(?:([^/]+)/)?(?:morphed_)?{SOURCE_NAME}[_-](?:vs[_-]|and[_-])?{SOURCE_NAME}",
+        _morph_of_two_photos,
     ),
-    r"os25k_(?:bf|m)_([te])/(img\d+)": lambda split, name: {
-        "subject": f"{split}-{name}",
-        "split": SMDD_SPLITS[split.lower()],
-    },
-    # FEI Morph
-    r"M_((\d+)-\d+)_((\d+)-\d+)_(C\d+)_B(\d+)_\w+": lambda x, a, y, b, method, blend: _morph(
-        method, a, b, x, y, blend=blend
-    ),
-    FFHQ: lambda _, number: {
-        "subject": number,
-        "split": "train" if int(number) < FFHQ_TRAINING else "test",
-    },
-    # VISOB, as it comes and as DOOMGAN names it; UBIPr; UFPR
-    r"(?:enrollment|verification)_(left|right)_eye/(\d+)/[^/]+": lambda side, person: {
-        "subject": person,
-        "side": side.lower(),
-    },
-    r"(\d{4})_([lr])_\d+": lambda person, side: {"subject": person, "side": SIDES[side.lower()]},
-    r"C(\d+)_S\d+_I\d+": lambda number: {
-        "subject": str((int(number) + 1) // 2),
-        "side": "left" if int(number) % 2 else "right",
-    },
-    r"periocularCropped/([^/S]+)S[^/]*([LR])": lambda person, side: {
-        "subject": person,
-        "side": SIDES[side.lower()],
-    },
-}
-# Names that give the person only in a folder of many. Anyone's files may be numbered like these first ones.
-NUMBERED_RULES: dict[str, Callable[..., Row]] = {
-    r"(\d{3})_(0[1-9]|10)": _london,
-    r"(\d{1,3})-(0[1-9]|1[0-4])": _fei,
-    r"(\d{1,3})([ab])": _fei,
-}
-POOLED_RULES: dict[str, Callable[..., Row]] = {
-    r"(\d{5})_\d{6}_([a-z]{2})(?:_[a-z])?": _feret,
-    r"(\d{5})([a-z]{2})\d{3}[a-z]?_\d{6}": _feret,
-    r"(\d{5})d\d+": lambda person: {"subject": person},  # FRGC
-}
-Patterns = list[tuple[re.Pattern[str], Callable[..., Row]]]
-
-
-def _compiled(rules: dict[str, Callable[..., Row]]) -> Patterns:
-    # The leading folders are matched lazily, so that a rule's optional folder gets the last of them.
-    return [
-        (re.compile(f"(?:.*?/)??{pattern}", re.IGNORECASE), rule) for pattern, rule in rules.items()
-    ]
-
-
-PATTERNS, NUMBERED_PATTERNS, POOLED_PATTERNS = map(_compiled, (RULES, NUMBERED_RULES, POOLED_RULES))
+    _rule(r"m15k_([te])/morphed_(img\d+)_(img\d+)", _smdd_morph),
+    _rule(r"os25k_(?:bf|m)_([te])/(img\d+)", _smdd),
+    _rule(r"M_((\d+)-\d+)_((\d+)-\d+)_(C\d+)_B(\d+)_\w+", _fei_morph),
+    _rule(FFHQ_NAME, _ffhq),
+    # VISOB as it comes, and as DOOMGAN names it
+    _rule(r"(?:enrollment|verification)_(left|right)_eye/(\d+)/[^/]+", _visob),
+    _rule(r"(\d{4})_([lr])_\d+", _eye_by_letter),
+    _rule(r"C(\d+)_S\d+_I\d+", _ubipr),
+    # UFPR-Periocular
+    _rule(r"periocularCropped/([^/S]+)S[^/]*([LR])", _eye_by_letter),
+)
+# These give the person only in a folder of many people's photos.
+POOLED_RULES = (
+    _rule(r"(\d{5})_\d{6}_([a-z]{2})(?:_[a-z])?", _feret),
+    _rule(r"(\d{5})([a-z]{2})\d{3}[a-z]?_\d{6}", _feret),
+    _rule(r"(\d{5})d\d+", _frgc),
+)
+# So do these, but anyone's files may be numbered like them.
+NUMBERED_RULES = (
+    _rule(r"(\d{3})_(0[1-9]|10)", _london),
+    _rule(r"(\d{1,3})-(0[1-9]|1[0-4])", _fei),
+    _rule(r"(\d{1,3})([ab])", _fei),
+)
 
 
 def describe(root: Path, paths: Sequence[str]) -> Iterator[Row]:
-    """A row for each of a folder's pictures."""
-    listed = _celeba_rows(root) | _ufpr_splits(root)
-    known = {path: _by_rule(path, PATTERNS) or _not_a_photo(path) for path in paths}
-    has_morphs = any("morph_method" in row for row in known.values())
-    known |= _pooled([path for path in paths if not known[path]], has_morphs) | _ffhq_copies(paths)
+    """A row for each picture under `root`.
+
+    Its folder names its person, unless a rule for its name or a data set's own list says more.
+    """
+    by_name = {}
     for path in paths:
-        yield _by_folder(path) | known[path] | listed.get(Path(path).stem, {})
+        by_name[path] = _by_rule(path, RULES) or _as_no_photo(path)
+
+    has_morphs = any("morph_method" in row for row in by_name.values())
+    unknown = [path for path in paths if not by_name[path]]
+    by_name |= _pooled(unknown, has_morphs)
+    by_name |= _ffhq_copies(paths)
+
+    listed = _celeba_rows(root) | _ufpr_splits(root)
+    for path in paths:
+        yield _by_folder(path) | by_name[path] | listed.get(Path(path).stem, {})
 
 
-def _by_rule(path: str, patterns: Patterns) -> Row:
+def _by_folder(path: str) -> Row:
+    """The plain layout: `[SPLIT/]PERSON/PHOTO`. A loose photo counts as a person of its own."""
+    folders = path.split("/")[:-1]
+    split = ""
+    if folders and folders[0].lower() in SPLITS:
+        split = folders.pop(0).lower()
+
+    row = {"path": path, "subject": "/".join(folders) or os.path.splitext(path)[0]}
+    if split:
+        row["split"] = split
+    return row
+
+
+def _by_rule(path: str, rules: Sequence[Rule]) -> Row:
     stem = os.path.splitext(path)[0]
-    for pattern, rule in patterns:
-        if match := pattern.fullmatch(stem):
-            return rule(*match.groups())
+    for rule in rules:
+        match = rule.pattern.fullmatch(stem)
+        if match:
+            return rule.columns(*match.groups())
     return {}
 
 
-def _not_a_photo(path: str) -> Row:
+def _fitting(paths: Sequence[str], rules: Sequence[Rule]) -> dict[str, Row]:
+    """The columns of those `paths` that one of the rules fits."""
+    rows = {path: _by_rule(path, rules) for path in paths}
+    return {path: row for path, row in rows.items() if row}
+
+
+def _as_no_photo(path: str) -> Row:
     if MASK_FOLDER.fullmatch(path):
         return {LEFT_OUT: "is in a folder of masks"}
     if MORPH_FOLDER.fullmatch(path):
-        return {
-            LEFT_OUT: "is in a folder of morphs, and its name does not say whose; list it in a morph CSV"
-        }
+        cause = "is in a folder of morphs, and its name does not say whose; list it in a morph CSV"
+        return {LEFT_OUT: cause}
     return {}
 
 
 def _pooled(paths: Sequence[str], has_morphs: bool) -> dict[str, Row]:
-    """`anna/1-01.jpg` is Anna's, but `raw/1-01.jpg` is person 1's, if most names beside it are of that kind."""
+    """Tells people apart by their files' names, in folders that hold many people.
+
+    `anna/1-01.jpg` is Anna's. `raw/1-01.jpg` is person 1's, if most names beside it are like it.
+    """
     folders = collections.defaultdict(list)
     for path in paths:
         folders[path.rpartition("/")[0]].append(path)
+
     rows: dict[str, Row] = {}
     for folder, members in folders.items():
-        if has_morphs or len(folders) == 1 or POOL.fullmatch(folder):
-            named = _numbered(members) | _named(members, POOLED_PATTERNS)
+        if has_morphs or len(folders) == 1 or POOL_FOLDER.fullmatch(folder):
+            named = _numbered(members) | _fitting(members, POOLED_RULES)
             if len(named) > len(members) / 2:
                 rows |= named
     return rows
 
 
-def _named(paths: Sequence[str], patterns: Patterns) -> dict[str, Row]:
-    rows = {path: _by_rule(path, patterns) for path in paths}
-    return {path: row for path, row in rows.items() if row}
-
-
 def _numbered(paths: Sequence[str]) -> dict[str, Row]:
-    """Shots' numbers stand for views only where both of a data set's frontal shots are there."""
-    rows = _named(paths, NUMBERED_PATTERNS)
+    """A shot's number stands for a view only if both of the data set's frontal shots are there."""
+    rows = _fitting(paths, NUMBERED_RULES)
     frontal = {row.get("expression") for row in rows.values() if "view" not in row}
-    if frontal.issuperset(EXPRESSIONS.values()):
+    if frontal >= {"neutral", "smiling"}:
         return rows
     return {path: {"subject": row["subject"]} for path, row in rows.items()}
 
 
 def _ffhq_copies(paths: Sequence[str]) -> dict[str, Row]:
-    """The download holds each photo three times: aligned, as a thumbnail, and as it was found."""
-    pattern, firsts, copies = re.compile(rf"(?:.*/)?{FFHQ}\.\w+"), dict[str, str](), {}
-    for path in sorted(paths, key=lambda path: ("thumbnails" in path, "in-the-wild" in path)):
-        if match := pattern.fullmatch(path):
-            first = firsts.setdefault(match[2], path)
-            if first != path:
-                copies[path] = {LEFT_OUT: f"is a copy of {first}"}
+    """FFHQ holds each photo three times: aligned, as it was found, and as a thumbnail."""
+    pattern = re.compile(rf"(?:.*/)?{FFHQ_NAME}\.\w+")
+    best_first = sorted(paths, key=lambda path: ("thumbnails" in path, "in-the-wild" in path))
+
+    best_by_number: dict[str, str] = {}
+    copies = {}
+    for path in best_first:
+        match = pattern.fullmatch(path)
+        if match:
+            best = best_by_number.setdefault(match[2], path)
+            if best != path:
+                copies[path] = {LEFT_OUT: f"is a copy of {best}"}
     return copies
 
 
-def _by_folder(path: str) -> Row:
-    folders = path.split("/")[:-1]
-    split = folders.pop(0).lower() if folders and folders[0].lower() in SPLITS else ""
-    # A photo outside any person's folder counts as a person of its own.
-    row = {"path": path, "subject": "/".join(folders) or os.path.splitext(path)[0]}
-    return row | {"split": split} if split else row
-
-
-def _words(path: Path) -> list[list[str]]:
-    text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
-    return [line.split() for line in text.splitlines() if line.strip()]
-
-
 def _celeba_rows(root: Path) -> dict[str, Row]:
+    """CelebA-HQ's people and splits, by the photo's stem. They are those of CelebA's originals."""
+    people = {}
+    rows = {}
     try:
-        people, rows = dict(_words(root / CELEBA_PEOPLE)), {}  # type: ignore[arg-type, var-annotated]
-        for index, _, original in _words(root / CELEBA_MAPPING)[1:]:
-            number = int(original.partition(".")[0])
-            split = next((name for name, end in CELEBA_ENDS.items() if number <= end), "test")
-            rows[index] = {"subject": people.get(original, f"photo-{index}"), "split": split}
+        for original, person in _words(root / CELEBA_PEOPLE):
+            people[original] = person
+        for stem, _, original in _words(root / CELEBA_MAPPING)[1:]:
+            split = _celeba_split(int(original.partition(".")[0]))
+            rows[stem] = {"subject": people.get(original, f"photo-{stem}"), "split": split}
     except ValueError as error:
         raise InputError(
             f"{root}: {CELEBA_MAPPING} needs three columns, and {CELEBA_PEOPLE} two"
@@ -246,12 +314,24 @@ def _celeba_rows(root: Path) -> dict[str, Row]:
     return rows
 
 
+def _celeba_split(number: int) -> str:
+    if number <= CELEBA_LAST_TRAINING_PHOTO:
+        return "train"
+    return "validation" if number <= CELEBA_LAST_VALIDATION_PHOTO else "test"
+
+
 def _ufpr_splits(root: Path) -> dict[str, Row]:
-    """The first fold of the one protocol whose three splits have different people."""
-    lists = {
-        split: _words(root / UFPR_LISTS / f"{split}_fold1.txt")
-        for split in ("train", "val", "test")
-    }
-    return {
-        Path(words[0]).stem: {"split": split} for split, lines in lists.items() for words in lines
-    }
+    """UFPR's splits by the photo's stem, from the one protocol whose splits share no person."""
+    rows = {}
+    for split in ("train", "val", "test"):
+        for words in _words(root / UFPR_LISTS / f"{split}_fold1.txt"):
+            rows[Path(words[0]).stem] = {"split": split}
+    return rows
+
+
+def _words(path: Path) -> list[list[str]]:
+    """The words of each line of a text file. A file that is not there has none."""
+    if not path.is_file():
+        return []
+    lines = path.read_text("utf-8-sig", "replace").splitlines()
+    return [line.split() for line in lines if line.strip()]

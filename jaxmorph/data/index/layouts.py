@@ -7,150 +7,139 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Protocol
 
+from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.known_layouts import LEFT_OUT, describe
-from jaxmorph.data.index.known_layouts import Row as Row
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
 from jaxmorph.io.photos import SUFFIXES
 from jaxmorph.io.tables.named import read_table
 
 INDEX = "images.csv"
-PREPARED, EVALUATION = "prepared.json", "evaluation.json"
+PREPARED = "prepared.json"
+EVALUATION = "evaluation.json"
 TFDS_PREFIX = "tfds:"
-# Folders that jaxmorph wrote inside a data set are no part of it.
+
+# A folder with one of these files is jaxmorph's output, and no part of a data set around it.
 OUTPUT_MARKERS = {PREPARED, EVALUATION, "metrics.jsonl"}
-# Files that may well hold someone's photo, so that passing over them is a failure.
-UNREADABLE_SUFFIXES = {
-    ".pdf",
-    ".doc",
-    ".docx",
-    ".psd",
-    ".eps",
-    ".svg",
-    ".jxl",
-    ".jpx",
-    ".wsq",
-    ".tga",
-    ".pcx",
-    ".exr",
-}
-UNREADABLE_SUFFIXES |= {
-    ".dng",
-    ".cr2",
-    ".cr3",
-    ".nef",
-    ".arw",
-    ".orf",
-    ".rw2",
-    ".raf",
-    ".mp4",
-    ".mov",
-    ".avi",
-    ".bz2",
-}
-UNREADABLE, NO_PICTURE = (
-    "is in a format that cannot be read; export it as JPEG or PNG",
-    "is no picture",
+
+# Such files may well hold someone's photo, so passing over them counts as a failure.
+UNREADABLE_SUFFIXES = (
+    {".pdf", ".doc", ".docx", ".psd", ".eps", ".svg"}  # documents
+    | {".jxl", ".jpx", ".wsq", ".tga", ".pcx", ".exr"}  # rare picture formats
+    | {".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2", ".raf"}  # cameras' raw files
+    | {".mp4", ".mov", ".avi", ".bz2"}  # videos, and FERET's compressed photos
 )
+UNREADABLE = "is in a format that cannot be read; export it as JPEG or PNG"
+NO_PICTURE = "is no picture"
 
 
 class Photos(Protocol):
-    def rows(self) -> Iterator[Row]: ...
+    """A collection of photos, wherever they are stored."""
 
-    def encoded(self, path: str) -> bytes: ...
+    def rows(self) -> Iterator[Row]:
+        """Each photo's `path`, `subject` and further columns."""
+
+    def encoded(self, path: str) -> bytes:
+        """The contents of the photo's file."""
 
 
 @dataclasses.dataclass
 class PhotoFiles:
+    """The photos under `root`: those that `table` lists, or without a table all that are there."""
+
     root: Path
     table: Path | None
 
     def rows(self) -> Iterator[Row]:
-        return (row for row in self.rows_and_morphs() if "morph_method" not in row or self.table)
+        """The photos, less the morphs of a published layout."""
+        for row in self.rows_and_morphs():
+            if self.table or "morph_method" not in row:
+                yield row
 
     def rows_and_morphs(self) -> Iterator[Row]:
+        """The photos and the morphs, which are the rows with a `morph_method`."""
         if self.table is None:
             yield from (row for row in self._found if LEFT_OUT not in row)
-        else:
-            yield from (
-                row | {"path": row["path"].replace("\\", "/")}
-                for row in read_table(self.table, ("path", "subject"))
-            )
+            return
+        for row in read_table(self.table, ("path", "subject")):
+            yield row | {"path": row["path"].replace("\\", "/")}
 
     def passed_over(self) -> dict[str, str]:
-        """The cause for each file of a folder that is neither a person's photo nor a known morph."""
-        return (
-            {}
-            if self.table
-            else {row["path"]: row[LEFT_OUT] for row in self._found if LEFT_OUT in row}
-        )
-
-    @functools.cached_property
-    def _found(self) -> list[Row]:
-        causes = {path: _why_no_photo(path) for path in _walk(self.root)}
-        pictures = describe(self.root, [path for path, cause in causes.items() if not cause])
-        return [
-            *pictures,
-            *({"path": path, LEFT_OUT: cause} for path, cause in causes.items() if cause),
-        ]
+        """The cause for each of a folder's files that is neither a photo nor a known morph."""
+        if self.table:
+            return {}
+        return {row["path"]: row[LEFT_OUT] for row in self._found if LEFT_OUT in row}
 
     def encoded(self, path: str) -> bytes:
         return files.read_bytes(self.root / path)
 
+    @functools.cached_property
+    def _found(self) -> list[Row]:
+        """A row for every file in the folder."""
+        pictures = []
+        others = []
+        for path in _walk(self.root):
+            suffix = os.path.splitext(path)[1].lower()
+            if suffix in SUFFIXES:
+                pictures.append(path)
+            elif suffix in UNREADABLE_SUFFIXES:
+                others.append({"path": path, LEFT_OUT: UNREADABLE})
+            else:
+                others.append({"path": path, LEFT_OUT: NO_PICTURE})
+        return [*describe(self.root, pictures), *others]
 
-def open_photos(dataset: files.PathLike) -> Photos:
-    """A CSV with `path` and `subject`, a folder that holds one as `images.csv`, a folder of photos, or `tfds:NAME`."""
-    if str(dataset).startswith(TFDS_PREFIX):
-        from jaxmorph.data.preparation.records import Records
 
-        return Records(str(dataset).removeprefix(TFDS_PREFIX))
-    path = Path(dataset).expanduser()
+def open_photos(location: files.PathLike) -> Photos:
+    """Opens a folder of photos, a CSV file with `path` and `subject`, or `tfds:NAME`.
+
+    A folder that holds such a file as `images.csv` is read through it.
+    """
+    if str(location).startswith(TFDS_PREFIX):
+        from jaxmorph.data.index.records import Records  # TFDS is slow to import
+
+        return Records(str(location).removeprefix(TFDS_PREFIX))
+
+    path = Path(location).expanduser()
     if path.is_dir():
-        return PhotoFiles(
-            path, next((child for child in path.glob("[iI]*") if child.name.lower() == INDEX), None)
-        )
+        indexes = (child for child in path.glob("[iI]*") if child.name.lower() == INDEX)
+        return PhotoFiles(path, next(indexes, None))
     if not path.exists():
-        raise InputError(f"{dataset}: no such file or folder")
+        raise InputError(f"{location}: no such file or folder")
     if path.suffix.lower() in SUFFIXES:
-        raise InputError(f"{dataset}: is one photo; a data set is a folder or a CSV file")
+        raise InputError(f"{location}: is one photo; a data set is a folder or a CSV file")
     return PhotoFiles(path.parent, path)
 
 
-def is_side_view(row: Row) -> bool:
-    return row.get("view", "").lower() == "side"
+def check_not_hiding(out: Path, location: files.PathLike, photos: Iterable[Path]) -> None:
+    """Refuses an output folder inside the data set at `location` that holds some of its `photos`.
 
-
-def document_first(rows: Iterable[Row]) -> dict[str, list[Row]]:
-    """Each person's photos, starting with the one for their document: a frontal, neutral one, where that is given."""
-    people: dict[str, list[Row]] = {}
-    for row in sorted(
-        rows, key=lambda row: (is_side_view(row), row.get("expression", "").lower() != "neutral")
-    ):
-        people.setdefault(row["subject"], []).append(row)
-    return people
+    The folder would be marked as output, and the next run would silently pass over those photos.
+    """
+    out = out.resolve()
+    if not out.is_dir() or not out.is_relative_to(Path(location).expanduser().resolve()):
+        return
+    folders = {photo.parent for photo in photos}
+    if any(folder.resolve().is_relative_to(out) for folder in folders):
+        raise InputError(f"{out}: holds other files, the data set's photos; give another --out")
 
 
 def _walk(root: Path) -> Iterator[str]:
+    """The paths of the visible files, from `root`. A folder with several links is read once."""
+
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: {error.strerror}")
 
     seen = set()
     for folder, subfolders, names in os.walk(root, onerror=refuse, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen or OUTPUT_MARKERS.intersection(names):
+        real = os.path.realpath(folder)
+        if real in seen or OUTPUT_MARKERS.intersection(names):
             subfolders.clear()
             continue
         seen.add(real)
-        subfolders[:] = sorted(
-            name for name in subfolders if not name.startswith((".", "__MACOSX"))
-        )
+
+        visible = [name for name in subfolders if not name.startswith((".", "__MACOSX"))]
+        subfolders[:] = sorted(visible)
         inside = Path(folder).relative_to(root)
-        yield from (
-            (inside / name).as_posix() for name in sorted(names) if not name.startswith(".")
-        )
-
-
-def _why_no_photo(path: str) -> str:
-    suffix = os.path.splitext(path)[1].lower()
-    if suffix in SUFFIXES:
-        return ""
-    return UNREADABLE if suffix in UNREADABLE_SUFFIXES else NO_PICTURE
+        for name in sorted(names):
+            if not name.startswith("."):
+                yield (inside / name).as_posix()

@@ -1,4 +1,4 @@
-"""Lists of photo pairs, for `--pairs`."""
+"""Reads the lists of pairs that `--pairs` takes."""
 
 import collections
 import os
@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jaxmorph.data.index.layouts import PhotoFiles, Row, document_first, open_photos
+from jaxmorph.data.index.dataset import Row, document_first
+from jaxmorph.data.index.layouts import PhotoFiles, open_photos
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
 from jaxmorph.io.jobs import Job
@@ -21,7 +22,9 @@ STATUS_COLUMNS = ("status", "output", "dataset")
 
 
 class Pair(NamedTuple):
-    names: tuple[str, ...]  # as the list gives them
+    """One row of a list. A row that cannot be used has an `error`, and fails alone."""
+
+    names: tuple[str, ...]  # the photos or people, as the list gives them
     paths: tuple[Path, ...]
     row: Row
     error: str = ""
@@ -30,117 +33,136 @@ class Pair(NamedTuple):
 def read_pairs(
     table: Path, columns: Sequence[str], dataset: files.PathLike | None = None
 ) -> list[Pair]:
-    """Photos in `columns`, or in two columns without a header; or people, who stand for their document photos.
+    """Reads a list of photos or of people.
 
-    Both are looked up in `dataset`, by default the list's folder. A batch's `status.csv` gives its paths from there.
+    Args:
+        table: It names photos in `columns`, or in two columns without a header. Or it names
+            people in `subject_a` and `subject_b`, who stand for their document photos.
+        columns: The names of the two columns of photos.
+        dataset: Where photos and people are looked up; by default, the list's folder. The paths
+            in a batch's `status.csv` always start from its own folder.
     """
-    root = table.parent if dataset is None else Path(dataset)
     if has_columns(table, (*columns, *STATUS_COLUMNS)):
-        return [
-            _of_status(row, columns, table.parent) for row in read_table(table, columns, gaps=True)
-        ]
-    if not has_columns(table, columns) and has_columns(table, BY_SUBJECT):
-        pairs = _by_subject(table, root)
+        rows = read_table(table, columns, gaps=True)
+        return [_pair_of_status(row, columns, table.parent) for row in rows]
+
+    location = table.parent if dataset is None else Path(dataset)
+    if has_columns(table, BY_SUBJECT) and not has_columns(table, columns):
+        pairs = _pairs_of_people(table, location)
     else:
-        rows = _rows(table, columns)
-        pairs = [_by_path(row, columns, root if root.is_dir() else root.parent) for row in rows]
+        root = location if location.is_dir() else location.parent
+        pairs = [_pair_of_photos(row, columns, root) for row in _photo_rows(table, columns)]
+
     if not pairs:
         raise InputError(f"{table}: lists no pairs")
     return pairs
 
 
 def pair_jobs(pairs: Sequence[Pair], recipe: dict[str, Any], column: str) -> list[Job]:
-    """One job for each distinct row. A row's own `column`, as text, goes into its recipe and name."""
+    """One job for each distinct row.
+
+    A row may have its own setting in `column`, which then goes into the job's recipe and name.
+    """
     jobs: dict[str, Job] = {}
     for pair in pairs:
-        label, name, own = (
-            " + ".join(pair.names),
-            "_".join(Path(name).stem for name in pair.names),
-            {},
-        )
-        if text := pair.row.get(column):
-            label, name, own = f"{label} at {text}", f"{name}_{text}", {column: text}
-        people = {name: pair.row[name] for name in BY_SUBJECT if name in pair.row}
-        jobs[label] = Job(label, name, pair.paths, recipe | own, pair.error, columns=people)
+        label = " + ".join(pair.names)
+        name = "_".join(Path(photo).stem for photo in pair.names)
+        own_recipe = dict(recipe)
+
+        setting = pair.row.get(column)
+        if setting:
+            label += f" at {setting}"
+            name += f"_{setting}"
+            own_recipe[column] = setting
+
+        people = {role: pair.row[role] for role in BY_SUBJECT if role in pair.row}
+        jobs[label] = Job(label, name, pair.paths, own_recipe, pair.error, columns=people)
     return list(jobs.values())
 
 
-def _by_path(row: Row, columns: Sequence[str], root: Path) -> Pair:
-    names = tuple(row[column].replace("\\", "/") for column in columns)
-    error = "".join(
-        f"{' + '.join(names)}: its row has no {column}" for column in columns if not row[column]
-    )
-    return Pair(names, tuple(root / name for name in names), row, error)
-
-
-def _of_status(row: Row, columns: Sequence[str], folder: Path) -> Pair:
-    pair = _by_path(row, columns, folder.resolve())
-    return pair._replace(paths=tuple(Path(os.path.normpath(path)) for path in pair.paths))
-
-
-def _is_photo(text: str) -> bool:
-    return os.path.splitext(text.strip(' ",;|\t'))[1].lower() in SUFFIXES
-
-
-def _rows(table: Path, columns: Sequence[str]) -> Iterator[Row]:
-    """Without a header, the list starts at the first line that names a photo, and has two columns."""
-
-    def names_photo(cells: Cells) -> bool:
-        return len(cells) > 1 and any(map(_is_photo, cells[:2]))
-
-    sheet = None if has_columns(table, columns) else open_sheet(table, lambda _: False, names_photo)
-    if sheet is None:
-        return read_table(table, columns, gaps=True)
-    if doubtful := [
-        line
-        for line in sheet.titles
-        if len(split(line.text, sheet.separator)) > 1 or _is_photo(line.text)
-    ]:
-        raise InputError(
-            f"{table}: line {doubtful[0].number} ({doubtful[0].text[:40]!r}) may be a header or a row; "
-            f"name the columns {' and '.join(columns)}, or start a title with '# '"
-        )
-    return named_rows(sheet, columns)
-
-
-def _by_subject(table: Path, dataset: Path) -> list[Pair]:
-    photos = open_photos(dataset)
-    if not isinstance(photos, PhotoFiles):
-        raise InputError(f"{dataset}: pairs are looked up in a folder or a CSV file")
-    documents = {
-        subject: photos.root / rows[0]["path"]
-        for subject, rows in document_first(photos.rows()).items()
-    }
-    person, pairs = people_meant(documents, table), []
-    for row in read_table(table, BY_SUBJECT, gaps=True):
-        given = tuple(row[column] for column in BY_SUBJECT)
-        if unknown := [name for name in given if not person(name)]:
-            pairs.append(Pair(given, (), row, f"{dataset}: has no person {unknown[0]!r}"))
-            continue
-        names = tuple(map(person, given))
-        row |= dict(zip(BY_SUBJECT, names, strict=True))
-        pairs.append(Pair(names, tuple(documents[name] for name in names), row))
-    return pairs
-
-
 def people_meant(people: Collection[str], table: Path) -> Callable[[str], str]:
-    """Gives the one of `people` that a name in `table` means, or nothing. A spreadsheet writes 044 as 44 or 44.0."""
-    alike = collections.defaultdict[str, list[str]](list)
+    """A function from a name in `table` to the one of `people` that it means, or to "".
+
+    Spelling may differ, because a spreadsheet writes 044 as 44 or 44.0.
+    """
+    by_loose_name = collections.defaultdict[str, list[str]](list)
     for person in sorted(people):
-        alike[_loosely(person)].append(person)
+        by_loose_name[_loose_name(person)].append(person)
 
     def meant(name: str) -> str:
-        fitting = [name] if name in people else alike.get(_loosely(name), [""])
+        if name in people:
+            return name
+        fitting = by_loose_name.get(_loose_name(name), [""])
         if len(fitting) > 1:
-            raise InputError(
-                f"{table}: {name!r} may be {' or '.join(map(repr, fitting))}; write it in full"
-            )
+            choices = " or ".join(map(repr, fitting))
+            raise InputError(f"{table}: {name!r} may be {choices}; write it in full")
         return fitting[0]
 
     return meant
 
 
-def _loosely(name: str) -> str:
+def _loose_name(name: str) -> str:
     name = clean_name(name).casefold()
     number = re.fullmatch(r"0*(\d+)([.,]0+)?", name)
     return number[1] if number else name
+
+
+def _pair_of_photos(row: Row, columns: Sequence[str], root: Path) -> Pair:
+    names = tuple(row[column].replace("\\", "/") for column in columns)
+    paths = tuple(root / name for name in names)
+    for column in columns:
+        if not row[column]:
+            return Pair(names, paths, row, f"{' + '.join(names)}: its row has no {column}")
+    return Pair(names, paths, row)
+
+
+def _pair_of_status(row: Row, columns: Sequence[str], folder: Path) -> Pair:
+    pair = _pair_of_photos(row, columns, folder.resolve())
+    return pair._replace(paths=tuple(Path(os.path.normpath(path)) for path in pair.paths))
+
+
+def _photo_rows(table: Path, columns: Sequence[str]) -> Iterator[Row]:
+    """The rows under the header or, without one, from the first line that names a photo."""
+
+    def is_first_row(cells: Cells) -> bool:
+        return len(cells) > 1 and any(map(_is_photo, cells[:2]))
+
+    sheet = None
+    if not has_columns(table, columns):
+        sheet = open_sheet(table, lambda _: False, is_first_row)
+    if sheet is None:
+        return read_table(table, columns, gaps=True)
+
+    for line in sheet.titles:
+        if len(split(line.text, sheet.separator)) > 1 or _is_photo(line.text):
+            raise InputError(
+                f"{table}: line {line.number} ({line.text[:40]!r}) may be a header or a row; "
+                f"name the columns {' and '.join(columns)}, or start a title with '# '"
+            )
+    return named_rows(sheet, columns)
+
+
+def _is_photo(text: str) -> bool:
+    name = text.strip(' ",;|\t')
+    return os.path.splitext(name)[1].lower() in SUFFIXES
+
+
+def _pairs_of_people(table: Path, location: Path) -> list[Pair]:
+    photos = open_photos(location)
+    if not isinstance(photos, PhotoFiles):
+        raise InputError(f"{location}: pairs are looked up in a folder or a CSV file")
+    people = document_first(photos.rows())
+    documents = {person: photos.root / rows[0]["path"] for person, rows in people.items()}
+    meant = people_meant(documents, table)
+
+    pairs = []
+    for row in read_table(table, BY_SUBJECT, gaps=True):
+        given = tuple(row[column] for column in BY_SUBJECT)
+        unknown = [name for name in given if not meant(name)]
+        if unknown:
+            pairs.append(Pair(given, (), row, f"{location}: has no person {unknown[0]!r}"))
+            continue
+        a, b = map(meant, given)
+        row |= {"subject_a": a, "subject_b": b}
+        pairs.append(Pair((a, b), (documents[a], documents[b]), row))
+    return pairs

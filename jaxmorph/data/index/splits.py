@@ -1,37 +1,76 @@
-"""Splits photos so that no person is on two sides."""
+"""Splits a data set so that no person is on two sides."""
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping
 
 from jaxmorph.errors import InputError
 
+# Each spelling that data sets use, and the split that it means.
 SPLITS = {
-    **dict.fromkeys(("", "train", "training"), "train"),
-    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    "": "train",
+    "train": "train",
+    "training": "train",
+    "validation": "validation",
+    "valid": "validation",
+    "val": "validation",
+    "dev": "validation",
+    "test": "test",
+    "testing": "test",
 }
-VALIDATION_SHARE, MOST_VALIDATION_PEOPLE = 0.1, 64
+VALIDATION_SHARE = 0.1
+MOST_HELD_OUT = 64
 
 
-def stated_splits(subjects: Sequence[str], stated: Sequence[str], label: str) -> dict[str, str]:
-    by_person: dict[str, str] = {}
-    for subject, name in zip(subjects, stated, strict=True):
+def split_people(rows: Collection[Mapping[str, str]], label: str) -> dict[str, str]:
+    """The split of each `subject` in `rows`, in their order.
+
+    A stated `split` is kept. If nobody is marked `validation`, some training people are held out.
+    """
+    splits = stated_splits(rows, label)
+    people = dict.fromkeys(row["subject"] for row in rows)
+
+    if "validation" not in splits.values():
+        free = sorted((person for person in people if splits.get(person) != "test"), key=_lot)
+        # One person always stays to train on.
+        wanted = min(math.ceil(VALIDATION_SHARE * (len(free) - 1)), MOST_HELD_OUT)
+        for person in hold_out(([person] for person in free), wanted):
+            splits[person] = "validation"
+
+    return {person: splits.get(person, "train") for person in people}
+
+
+def stated_splits(rows: Iterable[Mapping[str, str]], label: str) -> dict[str, str]:
+    """The split of each `subject` whose rows state one. A person in two splits is refused."""
+    splits: dict[str, str] = {}
+    for row in rows:
+        name = row.get("split", "")
+        if not name:
+            continue
         if name.lower() not in SPLITS:
             raise InputError(f"{label}: split {name!r} is not train, validation or test")
-        if name and by_person.setdefault(subject, split := SPLITS[name.lower()]) != split:
-            raise InputError(
-                f"{label}: person {subject} is in both {by_person[subject]} and {split}"
-            )
-    return by_person
+
+        person = row["subject"]
+        split = SPLITS[name.lower()]
+        if splits.setdefault(person, split) != split:
+            raise InputError(f"{label}: person {person} is in both {splits[person]} and {split}")
+    return splits
 
 
-def assign_splits(subjects: Sequence[str], stated: Sequence[str], label: str) -> list[str]:
-    """Each photo's split. Stated ones are kept; if none is `validation`, some training people are held out for it."""
-    by_person = stated_splits(subjects, stated, label)
-    if "validation" not in by_person.values():
-        people = [subject for subject in set(subjects) if by_person.get(subject) != "test"]
-        people.sort(key=lambda subject: hashlib.sha256(subject.encode(errors="replace")).digest())
-        count = min(math.ceil(VALIDATION_SHARE * (len(people) - 1)), MOST_VALIDATION_PEOPLE)
-        by_person |= dict.fromkeys(people[:count], "validation")
-    return [by_person.get(subject, "train") for subject in subjects]
+def hold_out(groups: Iterable[Iterable[str]], wanted: float) -> set[str]:
+    """The members of the fewest leading `groups` that have `wanted` members between them.
+
+    A group is what must stay on one side: a person, the two people of a morph, or a person's
+    photos.
+    """
+    held: set[str] = set()
+    for group in groups:
+        if len(held) >= wanted:
+            break
+        held.update(group)
+    return held
+
+
+def _lot(person: str) -> bytes:
+    """A place in a random order. It depends on the name alone, so every host draws the same."""
+    return hashlib.sha256(person.encode(errors="replace")).digest()

@@ -1,20 +1,21 @@
-"""Builds DemorphDB (Ismayilov et al. 2025, section 4) in a prepared folder: morphs of each person with look-alikes."""
+"""Builds DemorphDB (Ismayilov et al. 2025, section 4): morphs of each person with look-alikes."""
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from jaxmorph.data.augmentation import blending
-from jaxmorph.data.checks.audit import audited, tell
-from jaxmorph.data.checks.looks import Auditor, plain_auditor
+from jaxmorph.data.checks.audit import audited
+from jaxmorph.data.checks.inspection import plain_inspector
 from jaxmorph.data.checks.neighbours import nearest
-from jaxmorph.data.index.dataset import Dataset, without_side_views
-from jaxmorph.data.index.layouts import Row, document_first, open_photos
+from jaxmorph.data.index.dataset import Dataset, Row, document_first
+from jaxmorph.data.index.layouts import open_photos
 from jaxmorph.data.index.morph_list import MORPHS
-from jaxmorph.data.index.splits import assign_splits
+from jaxmorph.data.index.splits import split_people
 from jaxmorph.data.preparation.prepare import read_description, read_face
 from jaxmorph.errors import InputError
 from jaxmorph.faces.finding.landmarks import Face
@@ -31,35 +32,49 @@ from jaxmorph.progress import track
 from jaxmorph.weights.kinds import ENCODER_KINDS, STARTER
 
 SWAPPED_SPLICE = "splice-swap"
-BLENDED_GROUP = 24  # among many more, a blend's nearest neighbours are all but copies of it
-CHUNK = 256
 FACE_MORPHERS = {name: method for name, method in MORPHERS.items() if not method.is_ocular}
+BLENDED_GROUP = 24  # among many more, a blend's nearest neighbours are all but copies of it
+FACES_IN_MEMORY = 256
+
+# Gives the face in a photo, by its path in the prepared folder.
+FaceReader = Callable[[str], Face]
 
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
-    methods: str = "splice"  # separated by commas, as are the factors
-    factors: str = "0.5"  # the criminal's shares; each morph draws one
+    """What to build.
+
+    Attributes:
+        methods: The morphers, separated by commas.
+        factors: The criminal's shares, separated by commas. Each morph draws one.
+        neighbours: The number of look-alikes that each person is morphed with.
+        blended: The number of new people to blend from the training people.
+        matcher: The matcher that finds look-alikes.
+        model: The encoder for StyleGAN morphs.
+    """
+
+    methods: str = "splice"
+    factors: str = "0.5"
     neighbours: int = 10
-    blended: int = 0  # new people to blend from the training people
+    blended: int = 0
     matcher: str = "dlib"
-    model: str = "starter"  # for StyleGAN morphs
+    model: str = "starter"
 
     def method_names(self) -> list[str]:
-        names = list(dict.fromkeys(name.strip().lower() for name in self.methods.split(",")))
-        for name in names:
-            look_up(FACE_MORPHERS | {SWAPPED_SPLICE: MORPHERS["splice"]}, name)
-        return names
+        return list(dict.fromkeys(name.strip().lower() for name in self.methods.split(",")))
 
     def shares(self) -> list[float]:
-        shares = [
-            parse_share(text.strip(), "factor", "DemorphDB") for text in self.factors.split(",")
-        ]
-        if {0, 1} & set(shares) or self.neighbours < 1:
+        texts = self.factors.split(",")
+        return [parse_share(text.strip(), "factor", "DemorphDB") for text in texts]
+
+    def check(self) -> None:
+        """Refuses a recipe that cannot be built."""
+        for name in self.method_names():
+            look_up(FACE_MORPHERS | {SWAPPED_SPLICE: MORPHERS["splice"]}, name)
+        if not all(0 < share < 1 for share in self.shares()) or self.neighbours < 1:
             raise InputError(
                 "DemorphDB: needs a neighbour or more, and factors between 0 and 1, such as 0.3,0.5"
             )
-        return shares
 
 
 @dataclasses.dataclass
@@ -69,9 +84,29 @@ class Person:
     photos: list[Row]  # the document photo first
     group: str  # people are morphed within one: a split's real people, or a few blended ones
 
+    @property
+    def document(self) -> Row:
+        return self.photos[0]
+
+    @property
+    def has_live_capture(self) -> bool:
+        return len(self.photos) > 1
+
+
+class PlannedMorph(NamedTuple):
+    criminal: Person
+    accomplice: Person
+    method: str
+    factor: float  # the criminal's share
+    live: Row  # the criminal's live capture
+
 
 def build(claim: Claim, recipe: Recipe) -> int:
-    """Writes `morphs.csv` and its images, keeping those that are up to date. Returns the number of morphs."""
+    """Writes `morphs.csv` and its pictures into a prepared folder, and counts the morphs.
+
+    Pictures that an earlier call made from the same photos and settings are kept.
+    """
+    recipe.check()
     folder = claim.folder
     claim.check(folder / MORPHS)
     description = read_description(folder) or {}
@@ -79,148 +114,164 @@ def build(claim: Claim, recipe: Recipe) -> int:
         raise InputError(
             f"{folder}: DemorphDB needs landmarks, so its photos must be aligned by jaxmorph"
         )
-    morphers = {
-        name: _morpher(name, description["size"], recipe.model) for name in recipe.method_names()
-    }
-    face = functools.lru_cache(CHUNK)(lambda path: read_face(folder / path))
-    people = _people(folder, plain_auditor(read=lambda path: read_face(Path(path))))
-    people += _blended_people(folder, people, recipe.blended, face)
-    matcher, shares, random = (
-        open_matcher(recipe.matcher).method,
-        recipe.shares(),
-        np.random.default_rng(0),
-    )
+    size = description["size"]
+    morphers = {name: _open_morpher(name, size, recipe.model) for name in recipe.method_names()}
 
-    def morph(criminal: Person, accomplice: Person, method: str, factor: float, live: int) -> Row:
-        a, b = criminal.photos[0], accomplice.photos[0]
-        made_from = [
-            a["source_sha256"],
-            b["source_sha256"],
-            method,
-            factor,
-            morphers[method].sha256,
-        ]
-        path = f"morphs/{method}-{files.fingerprint(made_from)[:16]}.png"
-        if not (folder / path).exists():
-            photo = morphers[method].method(face(a["path"]), face(b["path"]), 1 - factor)
-            write_photo(
-                folder / path,
-                photo,
-                {"description": morph_description(method.replace(SWAPPED_SPLICE, "splice"))},
-            )
-        return {
-            **{
-                "document": path,
-                "live": criminal.photos[live]["path"],
-                "criminal": a["path"],
-                "accomplice": b["path"],
-            },
-            "accomplice_live": accomplice.photos[-1]["path"] if len(accomplice.photos) > 1 else "",
-            **{"criminal_subject": criminal.subject, "accomplice_subject": accomplice.subject},
-            **{"factor": str(factor), "method": method, "split": criminal.split},
-        }
+    @functools.lru_cache(FACES_IN_MEMORY)
+    def face_of(path: str) -> Face:
+        return read_face(folder / path)
 
-    jobs = [
-        (
-            criminal,
-            accomplice,
-            method,
-            float(random.choice(shares)),
-            int(random.integers(1, len(criminal.photos))),
-        )
-        for accomplice, criminal in _look_alikes(people, recipe.neighbours, matcher, face)
-        for method in morphers
-    ]
-    if not jobs:
+    people = _real_people(folder)
+    people += _blended_people(claim, people, recipe.blended, face_of)
+    planned = _plan(people, recipe, face_of)
+    if not planned:
         raise InputError(
             f"{folder}: DemorphDB needs two people in one split, of whom one has two photos or more"
         )
-    rows = in_threads(lambda job: morph(*job), jobs, "Morphing")
+
+    def make(morph: PlannedMorph) -> Row:
+        return _row(morph, _make_picture(claim, morph, morphers[morph.method], face_of))
+
+    rows = in_threads(make, planned, "Morphing")
     with claim.writing(folder / MORPHS) as draft:
         write_table(draft, rows)
-    return len(jobs)
+    return len(rows)
 
 
-def _morpher(name: str, size: int, reference: str) -> Opened[Morpher]:
+def _open_morpher(name: str, size: int, encoder: str) -> Opened[Morpher]:
     if name == SWAPPED_SPLICE:
         return open_method(MORPHERS, "splice", None, swap_parts=True)
+
     method = MORPHERS[name]
-    model = None if not method.kinds else reference if method.kinds == ENCODER_KINDS else STARTER
-    return open_method(MORPHERS, name, model, **{"size": size} if "size" in method.options else {})
+    model = None
+    if method.kinds:
+        model = encoder if method.kinds == ENCODER_KINDS else STARTER
+    options = {"size": size} if "size" in method.options else {}
+    return open_method(MORPHERS, name, model, **options)
 
 
-def _people(folder: Path, auditor: Auditor) -> list[Person]:
+def _real_people(folder: Path) -> list[Person]:
+    """The folder's people, after the audit of who is who."""
     rows = list(open_photos(folder).rows())
-    subjects = [row["subject"] for row in rows]
-    splits = dict(
-        zip(
-            subjects,
-            assign_splits(subjects, [row.get("split", "") for row in rows], str(folder)),
-            strict=True,
-        )
-    )
-    located = {str(folder / row["path"]): row for row in rows}
-    photos = document_first(row | {"path": path} for path, row in located.items())
-    cohort = audited(without_side_views(Dataset(str(folder), folder, photos, splits, [])), auditor)
-    tell(cohort.left_out)
-    return [
-        Person(subject, splits[subject], [located[row["path"]] for row in own], splits[subject])
-        for subject, own in cohort.photos.items()
-    ]
+    splits = split_people(rows, str(folder))
+    by_full_path = {str(folder / row["path"]): row for row in rows}
+    photos = document_first(row | {"path": path} for path, row in by_full_path.items())
+
+    dataset = Dataset(str(folder), folder, photos, splits, morphs=[])
+    dataset = audited(dataset.without_side_views(), plain_inspector(read=read_face))
+
+    people = []
+    for subject in dataset.photos:
+        own = [by_full_path[path] for path in dataset.paths_of(subject)]
+        people.append(Person(subject, splits[subject], own, group=splits[subject]))
+    return people
 
 
 def _blended_people(
-    folder: Path, people: list[Person], count: int, face: Callable[[str], Face]
+    claim: Claim, people: Sequence[Person], count: int, face_of: FaceReader
 ) -> list[Person]:
-    donors = [person for person in people if person.split == "train" and len(person.photos) > 1]
+    """New training people. One draw, on the donors' first and last photos, gives their two."""
+    donors = [person for person in people if person.split == "train" and person.has_live_capture]
     if count and not donors:
-        raise InputError(f"{folder}: blending needs training people with two photos or more")
-    genders = np.array([person.photos[0].get("gender", "") for person in donors])
+        raise InputError(f"{claim.folder}: blending needs training people with two photos or more")
+    genders = np.array([person.document.get("gender", "") for person in donors])
+    expressions = np.zeros(len(donors))
+
     blended = []
     for number in track(range(count), "Blending people", count):
-        random, first = np.random.default_rng(number), number % len(donors)
-        chosen = [
-            donors[index]
-            for index in (
-                first,
-                *blending.pick_others(first, np.zeros(len(donors)), genders, random),
-            )
-        ]
-        photos = []
-        for shot in (0, -1):
-            sources = [person.photos[shot] for person in chosen]
-            sha256 = files.fingerprint([number, *(row["source_sha256"] for row in sources)])
-            photos.append({"path": f"blended/{sha256[:16]}.png", "source_sha256": sha256})
-            if not read_notes(folder / photos[-1]["path"]):
-                new = blending.blend(
-                    [face(row["path"]) for row in sources], np.random.default_rng([number, 1])
-                )
-                notes = {
-                    "description": "Face morph, blended from four people",
-                    "landmarks": new.landmarks.round(2).tolist(),
-                }
-                write_photo(folder / photos[-1]["path"], new.photo, notes)
-        blended.append(
-            Person(
-                f"{blending.SUBJECT_PREFIX}{number}",
-                "train",
-                photos,
-                f"blended {number // BLENDED_GROUP}",
-            )
-        )
+        first = number % len(donors)
+        others = blending.pick_others(first, expressions, genders, np.random.default_rng(number))
+        chosen = [donors[index] for index in (first, *others)]
+
+        document = _blended_photo(claim, number, [each.photos[0] for each in chosen], face_of)
+        live = _blended_photo(claim, number, [each.photos[-1] for each in chosen], face_of)
+        group = f"blended {number // BLENDED_GROUP}"
+        subject = f"{blending.SUBJECT_PREFIX}{number}"
+        blended.append(Person(subject, "train", [document, live], group))
     return blended
 
 
+def _blended_photo(claim: Claim, number: int, sources: Sequence[Row], face_of: FaceReader) -> Row:
+    sha256 = files.fingerprint([number, *(row["source_sha256"] for row in sources)])
+    path = f"blended/{sha256[:16]}.png"
+    if _is_to_be_made(claim, path):
+        faces = [face_of(row["path"]) for row in sources]
+        blend = blending.blend(faces, np.random.default_rng([number, 1]))
+        notes = {
+            "description": "Face morph, blended from four people",
+            "landmarks": blend.landmarks.round(2).tolist(),
+        }
+        write_photo(claim.folder / path, blend.photo, notes)
+    return {"path": path, "source_sha256": sha256}
+
+
+def _is_to_be_made(claim: Claim, path: str) -> bool:
+    """A picture's name is the fingerprint of its inputs, so one that jaxmorph wrote is right."""
+    if read_notes(claim.folder / path):
+        return False
+    claim.check(claim.folder / path)
+    return True
+
+
+def _plan(people: Sequence[Person], recipe: Recipe, face_of: FaceReader) -> list[PlannedMorph]:
+    matcher = open_matcher(recipe.matcher).method
+    shares = recipe.shares()
+    random = np.random.default_rng(0)
+
+    planned = []
+    for accomplice, criminal in _look_alikes(people, recipe.neighbours, matcher, face_of):
+        for method in recipe.method_names():
+            factor = float(random.choice(shares))
+            live = criminal.photos[random.integers(1, len(criminal.photos))]
+            planned.append(PlannedMorph(criminal, accomplice, method, factor, live))
+    return planned
+
+
 def _look_alikes(
-    people: list[Person], count: int, matcher: Matcher, face: Callable[[str], Face]
+    people: Sequence[Person], count: int, matcher: Matcher, face_of: FaceReader
 ) -> Iterator[tuple[Person, Person]]:
-    """Each person, with the nearest others of their group who have a second photo to be the live capture."""
+    """Each person, with each of the `count` nearest in their group who have a live capture."""
+
+    def embed(person: Person) -> np.ndarray:
+        return matcher.embed(face_of(person.document["path"]))
+
     for group in dict.fromkeys(person.group for person in people):
         members = [person for person in people if person.group == group]
-        documents = [person.photos[0]["path"] for person in members]
-        embeddings = np.stack(
-            in_threads(lambda path: matcher.embed(face(path)), documents, "Comparing people")
-        )
-        has_live = np.flatnonzero([len(person.photos) > 1 for person in members])
-        pairs, _ = nearest(embeddings, has_live, count, cosine=matcher.metric == "cosine")
-        yield from ((members[own], members[other]) for own, other in pairs)
+        embeddings = np.stack(in_threads(embed, members, "Comparing people"))
+        criminals = np.flatnonzero([person.has_live_capture for person in members])
+        found = nearest(embeddings, criminals, count, cosine=matcher.metric == "cosine")
+        for accomplice, criminal in found.pairs:
+            yield members[accomplice], members[criminal]
+
+
+def _make_picture(
+    claim: Claim, morph: PlannedMorph, morpher: Opened[Morpher], face_of: FaceReader
+) -> str:
+    """Makes the morph if it is not there yet, and returns its path in the folder."""
+    a = morph.criminal.document
+    b = morph.accomplice.document
+    made_from = [a["source_sha256"], b["source_sha256"], morph.method, morph.factor, morpher.sha256]
+    path = f"morphs/{morph.method}-{files.fingerprint(made_from)[:16]}.png"
+
+    if _is_to_be_made(claim, path):
+        photo = morpher.method(face_of(a["path"]), face_of(b["path"]), 1 - morph.factor)
+        method = "splice" if morph.method == SWAPPED_SPLICE else morph.method
+        write_photo(claim.folder / path, photo, {"description": morph_description(method)})
+    return path
+
+
+def _row(morph: PlannedMorph, path: str) -> Row:
+    criminal = morph.criminal
+    accomplice = morph.accomplice
+    return {
+        "document": path,
+        "live": morph.live["path"],
+        "criminal": criminal.document["path"],
+        "accomplice": accomplice.document["path"],
+        "accomplice_live": accomplice.photos[-1]["path"] if accomplice.has_live_capture else "",
+        "criminal_subject": criminal.subject,
+        "accomplice_subject": accomplice.subject,
+        "factor": str(morph.factor),
+        "method": morph.method,
+        "split": criminal.split,
+    }

@@ -1,4 +1,4 @@
-"""Genuine and morphed crops to fit a single-image detector on. Test people are left out."""
+"""Bona fide and morphed crops to fit a single-image detector on. Test people are left out."""
 
 import dataclasses
 import json
@@ -8,31 +8,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmorph.data.checks.audit import audited, tell
-from jaxmorph.data.checks.looks import plain_auditor
-from jaxmorph.data.index.dataset import Dataset, Morph, open_dataset
+from jaxmorph.data.checks.audit import audited
+from jaxmorph.data.checks.inspection import plain_inspector
+from jaxmorph.data.index.dataset import Dataset, Morph
+from jaxmorph.data.index.opening import open_dataset
 from jaxmorph.data.pipeline import Example
-from jaxmorph.data.preparation.morph_making import draw_morphs, pair_of, parse_morphers
+from jaxmorph.data.preparation.morph_making import draw_morphs, eye_in_use, pair_of, parse_morphers
 from jaxmorph.errors import InputError
 from jaxmorph.io import claims, files
 from jaxmorph.io.cache import Cache, cached
 from jaxmorph.io.photos import read_photo
 from jaxmorph.methods.detect.single_image import standard_crop
 from jaxmorph.methods.subjects import find_subject
-from jaxmorph.methods.table import MORPHERS, open_method
+from jaxmorph.methods.table import MORPHERS, MethodChoice, open_method
 from jaxmorph.progress import note
 
-PARTNERS = 2
-USUAL_METHODS = {
-    False: ("landmark", "splice"),
-    True: ("doomgan", "ocular-landmark"),
-}  # for faces, and for eyes
+PARTNERS = 2  # each person is morphed with this many of those who follow them
+FACE_METHODS = ("landmark", "splice")
+EYE_METHODS = ("doomgan", "ocular-landmark")
 
 
 @dataclasses.dataclass
 class LabelledCrops:
+    """One split. It is sent to the input workers, so it holds only an index of the crops."""
+
     paths: list[str]
-    is_morph: np.ndarray
+    is_morph: np.ndarray  # `[len(paths)]`
     crops: Cache
     mirror: bool = False
 
@@ -40,14 +41,18 @@ class LabelledCrops:
         return len(self.paths)
 
     def __call__(self, index: int, random: np.random.Generator) -> Example:
-        """`weight` makes the two classes count the same."""
-        crop, label = self.crops[self.paths[index]], self.is_morph[index]
-        share = self.is_morph.mean() if label else 1 - self.is_morph.mean()
-        image = crop[:, ::-1] if self.mirror and random.random() < 0.5 else crop
+        """An `image`, its label, and the `weight` that makes the two classes count the same."""
+        image = self.crops[self.paths[index]]
+        if self.mirror and random.random() < 0.5:
+            image = image[:, ::-1]
+
+        is_morph = self.is_morph[index]
+        share_of_morphs = self.is_morph.mean()
+        share_of_class = share_of_morphs if is_morph else 1 - share_of_morphs
         return {
             "image": image,
-            "is_morph": np.array(label, np.float32),
-            "weight": np.array(0.5 / share, np.float32),
+            "is_morph": np.array(is_morph, np.float32),
+            "weight": np.array(0.5 / share_of_class, np.float32),
         }
 
 
@@ -55,119 +60,149 @@ class DetectionSet(NamedTuple):
     train: LabelledCrops
     validation: LabelledCrops
     fingerprint: str
-    people: list[str]
-    about: dict[
-        str, object
-    ]  # for the model folder: the morph `methods`, and whether it is for `eyes`
+    people: list[str]  # those of the training split
+    about: dict[str, object]  # for the model folder: the morph `methods`, and if it is for `eyes`
 
 
 def open_detection_set(
-    dataset: files.PathLike,
+    location: files.PathLike,
     methods: Sequence[str],
     side: int,
     scratch: Path,
     eye: str = "left",
-    models: Mapping[str, str] | None = None,
+    models: Mapping[str, files.PathLike] | None = None,
 ) -> DetectionSet:
-    """Without `methods`, the data set's own morphs are used or, if it has none, the usual ones made."""
-    cohort = open_dataset(dataset, eye)
-    choices = parse_morphers(
-        methods or (() if cohort.morphs else USUAL_METHODS[cohort.is_ocular]), cohort, eye
-    )
-    eyes = cohort.is_ocular or any(MORPHERS[choice.name].is_ocular for choice in choices)
-    if unused := (models or {}).keys() - {choice.name for choice in choices}:
+    """Crops a data set's bona fide photos, and morphs of its people, to `side` pixels.
+
+    Args:
+        location: The data set.
+        methods: The morphers. Without any, the data set's own morphs are used or, if it has
+            none, the usual ones are made.
+        side: The side of a crop.
+        scratch: The folder that keeps the morphs and crops.
+        eye: The eye to look at, if the photos or the morphers are ocular.
+        models: A model folder for some of the `methods`.
+    """
+    models = models or {}
+    dataset = open_dataset(location, eye)
+    if not methods and not dataset.morphs:
+        methods = EYE_METHODS if dataset.is_ocular else FACE_METHODS
+    morphers = parse_morphers(methods, dataset, eye)
+    unused = models.keys() - {choice.name for choice in morphers}
+    if unused:
         raise InputError(f"--model {min(unused)}=...: no such method is being used")
-    cohort = _checked(cohort, eye * eyes, scratch)
-    labels, seen = {}, set[str]()
+
+    eye = eye_in_use(dataset, morphers, eye)
+    dataset = _audited_once(dataset, eye, scratch)
+
+    labels: dict[str, dict[str, bool]] = {}  # by split and path: whether it is a morph
+    method_names: set[str] = set()
     for split in ("train", "validation"):
-        people = cohort.people_in(split)
-        morphs = [] if choices else cohort.morphs_of(people)
-        for choice in choices:
-            opened = open_method(
-                MORPHERS, choice.name, (models or {}).get(choice.name), **choice.options
-            )
-            morphs += draw_morphs(
-                _ring_pairs(cohort, people), choice, opened, scratch / "morphs" / split
-            )
-        seen |= {morph.method for morph in morphs if not choices} | {
-            choice.label for choice in choices
-        }
-        labels[split] = dict.fromkeys(_genuine(cohort, people), False) | {
-            morph.path: True for morph in morphs if morph.path
-        }
+        people = dataset.people_in(split)
+        morphs = _morphs(dataset, people, morphers, models, scratch / "morphs" / split)
+        method_names.update(morph.method for morph in morphs)
+        labels[split] = dict.fromkeys(_bona_fide(dataset, people), False)
+        labels[split] |= {morph.path: True for morph in morphs if morph.path}
+
     paths = [*labels["train"], *labels["validation"]]
     contents = [files.sha256(Path(path)) if Path(path).is_file() else "" for path in paths]
-    fingerprint = files.fingerprint((contents, list(map(len, labels.values())), eye * eyes))
-    scratch.mkdir(parents=True, exist_ok=True)
+    fingerprint = files.fingerprint((contents, [len(each) for each in labels.values()], eye))
+    crops = _crops(scratch / f"crops-{side}-{fingerprint[:12]}.npy", paths, side, eye)
 
-    def crop(chosen: Sequence[str]) -> list[np.ndarray]:
+    return DetectionSet(
+        train=_labelled(labels["train"], crops, dataset, "train"),
+        validation=_labelled(labels["validation"], crops, dataset, "validation"),
+        fingerprint=fingerprint,
+        people=sorted(dataset.people_in("train")),
+        about={"methods": sorted(method_names), "eyes": bool(eye)},
+    )
+
+
+def _audited_once(dataset: Dataset, eye: str, scratch: Path) -> Dataset:
+    """Audits all but the test people. The outcome is stored, so a resumed run need not wait."""
+    in_use = {
+        person: rows for person, rows in dataset.photos.items() if dataset.splits[person] != "test"
+    }
+    if not in_use:
+        return dataset
+
+    listed = [(person, path) for person in in_use for path in dataset.paths_of(person)]
+    contents = files.fingerprint_files([Path(path) for _, path in listed])
+    outcome = scratch / f"audit-{files.fingerprint([listed, contents, eye])[:12]}.json"
+    with claims.locked(scratch, wait=True):
+        if not outcome.is_file() or not outcome.stat().st_size:
+            checked = audited(dataclasses.replace(dataset, photos=in_use), plain_inspector(eye))
+            passed = [path for person in checked.photos for path in checked.paths_of(person)]
+            files.write_json(outcome, passed)
+    return dataset.with_only(set(json.loads(outcome.read_text())))
+
+
+def _bona_fide(dataset: Dataset, people: Sequence[str]) -> list[str]:
+    """Photos with the document's expression. Morphs have it too, so a smile gives nothing away."""
+    paths = []
+    for person in people:
+        expression = dataset.column(person, "expression")
+        for row in dataset.photos.get(person, ()):
+            if row.get("expression", "") == expression:
+                paths.append(row["path"])
+    return paths
+
+
+def _morphs(
+    dataset: Dataset,
+    people: Sequence[str],
+    morphers: Sequence[MethodChoice],
+    models: Mapping[str, files.PathLike],
+    folder: Path,
+) -> list[Morph]:
+    """Morphs of `people` by each of the morphers or, without any, the data set's own."""
+    if not morphers:
+        return dataset.morphs_of(people)
+
+    pairs = _ring_pairs(dataset, people)
+    morphs = []
+    for choice in morphers:
+        opened = open_method(MORPHERS, choice.name, models.get(choice.name), **choice.options)
+        planned = [dataclasses.replace(pair, method=choice.label) for pair in pairs]
+        morphs += draw_morphs(planned, choice, opened, folder)
+    return morphs
+
+
+def _ring_pairs(dataset: Dataset, people: Sequence[str]) -> list[Morph]:
+    """Each person with the next few, mostly of their gender.
+
+    No look-alikes are sought, because likeness does not change the traces in a morph.
+    """
+    ring = sorted(people, key=lambda person: dataset.column(person, "gender").lower())
+    partners = min(PARTNERS, len(ring) - 1)
+    pairs = []
+    for place, person in enumerate(ring):
+        for step in range(1, partners + 1):
+            pairs.append(pair_of(dataset, person, ring[(place + step) % len(ring)]))
+    return pairs
+
+
+def _crops(store: Path, paths: Sequence[str], side: int, eye: str) -> Cache:
+    """Each picture's crop, `[side, side, 3]` bytes. It is all black where there is no face."""
+
+    def crop(batch: Sequence[str]) -> list[np.ndarray]:
+        (path,) = batch
         try:
-            return [standard_crop(find_subject(read_photo(chosen[0]), chosen[0], eye * eyes), side)]
+            return [standard_crop(find_subject(read_photo(path), path, eye), side)]
         except InputError as error:
             note(f"left out: {error}")
             return [np.zeros((side, side, 3), np.uint8)]
 
-    crops, sets = (
-        cached(scratch / f"crops-{side}-{fingerprint[:12]}.npy", paths, crop, 1, np.uint8),
-        [],
-    )
-    for split, labelled in labels.items():
-        usable = [path for path in labelled if crops[path].any()]
-        if len({labelled[path] for path in usable}) < 2:
-            raise InputError(
-                f"{dataset}: its {split} people do not give both genuine photos and morphs"
-            )
-        sets.append(
-            LabelledCrops(
-                usable, np.array([labelled[path] for path in usable]), crops, split == "train"
-            )
+    return cached(store, paths, crop, 1, np.uint8)
+
+
+def _labelled(
+    labels: Mapping[str, bool], crops: Cache, dataset: Dataset, split: str
+) -> LabelledCrops:
+    paths = [path for path in labels if crops[path].any()]
+    is_morph = np.array([labels[path] for path in paths], bool)
+    if is_morph.all() or not is_morph.any():
+        raise InputError(
+            f"{dataset.label}: its {split} people do not give both genuine photos and morphs"
         )
-    return DetectionSet(
-        sets[0],
-        sets[1],
-        fingerprint,
-        sorted(cohort.people_in("train")),
-        {"methods": sorted(seen), "eyes": eyes},
-    )
-
-
-def _checked(cohort: Dataset, eye: str, scratch: Path) -> Dataset:
-    """The audit of the people in use. Which photos pass is kept, so that a run that resumes does not wait for it."""
-    in_use = {
-        person: rows for person, rows in cohort.photos.items() if cohort.splits[person] != "test"
-    }
-    if not in_use:
-        return cohort
-    listed = [(person, row["path"]) for person, rows in in_use.items() for row in rows]
-    contents = files.fingerprint_files([Path(path) for _, path in listed])
-    outcome = scratch / f"audit-{files.fingerprint([listed, contents, eye])[:12]}.json"
-    with claims.locked(scratch, wait=True):
-        if not (outcome.is_file() and outcome.stat().st_size):
-            checked = audited(dataclasses.replace(cohort, photos=in_use), plain_auditor(eye))
-            tell(checked.left_out)
-            files.write_json(
-                outcome, [row["path"] for rows in checked.photos.values() for row in rows]
-            )
-    return cohort.with_only(set(json.loads(outcome.read_text())))
-
-
-def _genuine(cohort: Dataset, people: Sequence[str]) -> list[str]:
-    """Only photos with the document's expression: morphs are made from those, and a smile must not mean genuine."""
-    groups = (cohort.photos.get(person, []) for person in people)
-    return [
-        row["path"]
-        for rows in groups
-        for row in rows
-        if row.get("expression") == rows[0].get("expression")
-    ]
-
-
-def _ring_pairs(cohort: Dataset, people: Sequence[str]) -> list[Morph]:
-    """Each person with the next few, mostly of their gender. Likeness does not change a morph's traces."""
-    ring = sorted(people, key=lambda person: cohort.column(person, "gender").lower())
-    steps = range(1, min(PARTNERS, len(ring) - 1) + 1)
-    return [
-        pair_of(cohort, person, ring[(index + step) % len(ring)])
-        for index, person in enumerate(ring)
-        for step in steps
-    ]
+    return LabelledCrops(paths, is_morph, crops, mirror=split == "train")

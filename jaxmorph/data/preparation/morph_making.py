@@ -1,7 +1,6 @@
 """Makes batches of morphs, from photo files or from a data set's people."""
 
 import dataclasses
-import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,97 +14,118 @@ from jaxmorph.io.tables.cells import parse_share
 from jaxmorph.methods.protocols import Morpher
 from jaxmorph.methods.table import MORPHERS, MethodChoice, Opened, morph_description, parse_choice
 
+EQUAL_SHARES = 0.5
+
 
 def morph_recipe(
     method: str, alpha: float, opened: Opened, options: Mapping[str, Any]
 ) -> dict[str, Any]:
+    """All that decides a morph besides its two photos. `alpha` is the second photo's share."""
     return {"method": method, "alpha": alpha, "model_sha256": opened.sha256, **options}
 
 
-def make_morphs(batch: JobRunner, morpher: Morpher, description: str = "Morphing") -> BatchResult:
-    read = cached_finder(morpher.find)
+def make_morphs(runner: JobRunner, morpher: Morpher, description: str = "Morphing") -> BatchResult:
+    """Runs jobs that each have two photos and a `morph_recipe`."""
+    find = cached_finder(morpher.find)
 
-    def one(job: Job, contents: list[bytes]) -> None:
-        share = parse_share(str(job.recipe["alpha"]), "alpha", job.label)
-        a, b = map(read, contents, job.inputs)
-        batch.finish(
-            job, morpher(a, b, share), morph_description(job.recipe["method"]), alpha=share
-        )
+    def make(job: Job, contents: list[bytes]) -> None:
+        alpha = parse_share(str(job.recipe["alpha"]), "alpha", job.label)
+        a, b = map(find, contents, job.inputs)
+        photo = morpher(a, b, alpha)
+        runner.finish(job, photo, morph_description(job.recipe["method"]), alpha=alpha)
 
-    return batch.run(one, description)
+    return runner.run(make, description)
 
 
-def parse_morphers(texts: Sequence[str], cohort: Dataset, eye: str) -> list[MethodChoice]:
-    choices = list(
-        {(choice := parse_choice(text, MORPHERS)).label: choice for text in texts}.values()
-    )
-    ocular = {MORPHERS[choice.name].is_ocular for choice in choices}
-    if len(ocular) > 1 or (cohort.is_ocular and False in ocular):
+def parse_morphers(texts: Sequence[str], dataset: Dataset, eye: str) -> list[MethodChoice]:
+    """The distinct morphers that `texts` name. Ocular ones get the side `eye` as an option."""
+    parsed = [parse_choice(text, MORPHERS) for text in texts]
+    choices = list({choice.label: choice for choice in parsed}.values())
+
+    ocular = [choice for choice in choices if MORPHERS[choice.name].is_ocular]
+    has_face_methods = len(ocular) < len(choices)
+    if has_face_methods and (ocular or dataset.is_ocular):
         raise InputError(
-            f"{cohort.label}: one run takes either faces or eyes, and eye images take only ocular methods"
+            f"{dataset.label}: one run takes either faces or eyes, "
+            "and eye images take only ocular methods"
         )
-    return [
-        choice._replace(options=choice.options | {"eye": eye}) if True in ocular else choice
-        for choice in choices
-    ]
+    if has_face_methods:
+        return choices
+    return [choice._replace(options=choice.options | {"eye": eye}) for choice in ocular]
+
+
+def eye_in_use(dataset: Dataset, morphers: Sequence[MethodChoice], eye: str) -> str:
+    """The side `eye` if the photos or the morphers are ocular, and otherwise "" for faces."""
+    is_ocular = dataset.is_ocular or any(MORPHERS[choice.name].is_ocular for choice in morphers)
+    return eye if is_ocular else ""
+
+
+def pair_of(dataset: Dataset, a: str, b: str) -> Morph:
+    """A morph that is yet to be made, of two people's document photos in equal shares."""
+    sources = (dataset.document(a), dataset.document(b))
+    morph = Morph(path="", method="", people=(a, b), sources=sources, factor=EQUAL_SHARES)
+    lacking = [person for person in (a, b) if person not in dataset.photos]
+    if lacking:
+        morph.error = f"{lacking[0]}: has no usable photo in the data set"
+    return morph
 
 
 def plan_morphs(
     choice: MethodChoice, pairs: Sequence[Morph], factors: Sequence[float]
 ) -> list[Morph]:
-    """One morph serves both people as the criminal, unless its shares are unequal or it has one person's frame."""
+    """The morphs that let each person of each pair be the criminal, at each factor.
+
+    One morph serves both, unless its shares are unequal or it keeps one person's frame.
+    """
     morphs = []
-    for factor, pair in itertools.product(factors, pairs):
-        morph = dataclasses.replace(pair, method=choice.label, factor=factor)
-        if factor == 0.5 and not MORPHERS[choice.name].keeps_a_frame:
-            morphs.append(morph)
-        else:
-            morphs.append(dataclasses.replace(morph, criminals=(0,)))
-            morphs.append(
-                dataclasses.replace(
-                    morphs[-1], people=pair.people[::-1], sources=pair.sources[::-1]
-                )
+    for factor in factors:
+        is_symmetric = factor == EQUAL_SHARES and not MORPHERS[choice.name].keeps_a_frame
+        for pair in pairs:
+            morph = dataclasses.replace(pair, method=choice.label, factor=factor)
+            if is_symmetric:
+                morphs.append(morph)
+                continue
+            first = dataclasses.replace(morph, criminals=(0,))
+            second = dataclasses.replace(
+                first, people=pair.people[::-1], sources=pair.sources[::-1]
             )
+            morphs += [first, second]
     return morphs
 
 
 def draw_morphs(
-    morphs: Sequence[Morph], choice: MethodChoice, opened: Opened[Morpher], folder: Path
+    morphs: Sequence[Morph],
+    choice: MethodChoice,
+    opened: Opened[Morpher],
+    folder: Path,
+    overwrite: bool = False,
 ) -> list[Morph]:
-    """The planned morphs with their paths under `folder`, or their errors. Finished ones are kept."""
-    jobs = []
-    for morph in morphs:
-        recipe = morph_recipe(
-            choice.name, round(1 - (morph.factor or 0.0), 12), opened, choice.options
-        )
-        name = "_".join(morph.people) + f"_{morph.factor:g}" * (morph.factor != 0.5)
-        jobs.append(
-            Job(
-                f"{' + '.join(morph.sources)} at {morph.factor:g}",
-                name,
-                list(map(Path, morph.sources)),
-                recipe,
-                morph.error,
-            )
-        )
-    batch = JobRunner(folder / files.safe_name(choice.label), jobs)
-    make_morphs(batch, opened.method, f"Morphing by {choice.label}")
-    return [
-        dataclasses.replace(
-            morph, path="" if job.error else str(batch.picture(job)), error=job.error
-        )
-        for morph, job in zip(morphs, jobs, strict=True)
-    ]
+    """Makes the planned morphs under `folder`, and returns each with its path or its error.
+
+    Those that an earlier call finished are kept.
+    """
+    jobs = [_job(morph, choice, opened) for morph in morphs]
+    runner = JobRunner(folder / files.safe_name(choice.label), jobs, overwrite=overwrite)
+    make_morphs(runner, opened.method, f"Morphing by {choice.label}")
+
+    made = []
+    for morph, job in zip(morphs, jobs, strict=True):
+        path = "" if job.error else str(runner.picture(job))
+        made.append(dataclasses.replace(morph, path=path, error=job.error))
+    return made
 
 
-def pair_of(cohort: Dataset, a: str, b: str) -> Morph:
-    """A morph that is yet to be made, of two people's document photos."""
-    error = next(
-        (
-            f"{name}: has no usable photo in the data set"
-            for name in (a, b)
-            if name not in cohort.photos
-        ),
-        "",
+def _job(morph: Morph, choice: MethodChoice, opened: Opened[Morpher]) -> Job:
+    assert morph.factor is not None
+    name = "_".join(morph.people)
+    if morph.factor != EQUAL_SHARES:
+        name += f"_{morph.factor:g}"
+
+    alpha = round(1 - morph.factor, 12)
+    return Job(
+        label=f"{' + '.join(morph.sources)} at {morph.factor:g}",
+        name=name,
+        inputs=[Path(source) for source in morph.sources],
+        recipe=morph_recipe(choice.name, alpha, opened, choice.options),
+        error=morph.error,
     )
-    return Morph("", "", (a, b), (cohort.document(a), cohort.document(b)), 0.5, error=error)

@@ -1,89 +1,92 @@
-"""Aligns a data set once, into a prepared folder."""
+"""The prepared folder: a data set's aligned photos, with their index and a description."""
 
 import contextlib
-import hashlib
-import json
-import os
-import threading
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import joblib
 import numpy as np
 
+from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.layouts import (
     INDEX,
     PREPARED,
     UNREADABLE,
     PhotoFiles,
     Photos,
-    Row,
+    check_not_hiding,
     open_photos,
 )
 from jaxmorph.data.index.morph_list import MORPHS, ListedPhotos, is_morph_list
-from jaxmorph.data.index.splits import assign_splits
+from jaxmorph.data.index.splits import stated_splits
 from jaxmorph.data.preparation import stale
+from jaxmorph.data.preparation.aligning import Options, align_all
 from jaxmorph.errors import InputError
-from jaxmorph.faces.alignment import align, misalignment, original_transform, resize_square
 from jaxmorph.faces.finding.landmarks import Face, find_face
-from jaxmorph.imaging.warp import scaling
 from jaxmorph.io import files
 from jaxmorph.io.claims import Claim, claim_folder
-from jaxmorph.io.photos import balance_white, decode_photo, read_notes, write_photo
+from jaxmorph.io.photos import decode_photo
 from jaxmorph.io.status import STATUS, BatchResult, write_status
 from jaxmorph.io.tables.named import write_table
-from jaxmorph.progress import track
 
 FORMAT_VERSION = 1
 RECORDS = "records"
 SIZES = range(16, 4097)
-PHOTOS_PER_WORKER = 16  # a worker takes about as long to start as to align this many
+
+
+class Preparation(NamedTuple):
+    """A prepared folder that is still held, and what became of each photo."""
+
+    claim: Claim
+    result: BatchResult
 
 
 def read_description(folder: Path) -> dict[str, Any] | None:
-    """A prepared folder's `size`, whether it was `aligned` here, and whether it is `complete`."""
-    return (
-        files.read_versioned_json(folder / PREPARED, FORMAT_VERSION)
-        if (folder / PREPARED).is_file()
-        else None
-    )
+    """A prepared folder's options, and whether it is `complete`. None for any other folder."""
+    if not (folder / PREPARED).is_file():
+        return None
+    return files.read_versioned_json(folder / PREPARED, FORMAT_VERSION)
 
 
 def read_face(path: Path) -> Face:
+    """The face in a prepared photo. Its landmarks are searched for only if none are stored."""
     photo, notes = decode_photo(files.read_bytes(path), str(path))
-    return (
-        Face.prepared(photo, np.array(notes["landmarks"]))
-        if "landmarks" in notes
-        else find_face(photo, str(path))
-    )
+    if "landmarks" in notes:
+        return Face.prepared(photo, np.array(notes["landmarks"]))
+    return find_face(photo, str(path))
 
 
 @contextlib.contextmanager
-def claimed(folder: Path, options: dict[str, Any], overwrite: bool = False) -> Iterator[Claim]:
-    """`folder` must be new, empty or prepared with the same options before."""
+def claimed(folder: Path, options: Mapping[str, Any], overwrite: bool = False) -> Iterator[Claim]:
+    """Holds a folder that is new, empty, or was prepared with the same `options`."""
     with claim_folder(folder, overwrite, PREPARED) as claim:
         earlier = read_description(folder)
         if earlier is None:
-            files.write_json(
-                folder / PREPARED, {"format_version": FORMAT_VERSION, **options, "complete": False}
-            )
-        elif changed := [
-            f"{name} {earlier.get(name)}" for name in options if earlier.get(name) != options[name]
-        ]:
-            raise InputError(
-                f"{folder}: was prepared with {', '.join(changed)}; give the same options or a new folder"
-            )
-        elif not claim.has_ledger:
-            claim.adopt(folder / name for name in (INDEX, STATUS, MORPHS))
+            description = {"format_version": FORMAT_VERSION, **options, "complete": False}
+            files.write_json(folder / PREPARED, description)
+        else:
+            _check_same_options(folder, earlier, options)
+            if not claim.has_ledger:
+                claim.adopt(folder / name for name in (INDEX, STATUS, MORPHS))
         claim.check(folder / INDEX, folder / STATUS)
         yield claim
 
 
-def finish(claim: Claim, rows: Sequence[Row]) -> None:
+def _check_same_options(
+    folder: Path, earlier: Mapping[str, Any], options: Mapping[str, Any]
+) -> None:
+    changed = [name for name in options if earlier.get(name) != options[name]]
+    if changed:
+        values = ", ".join(f"{name} {earlier.get(name)}" for name in changed)
+        raise InputError(
+            f"{folder}: was prepared with {values}; give the same options or a new folder"
+        )
+
+
+def finish(claim: Claim, index: Sequence[Row]) -> None:
+    """Writes the index, and marks the folder as complete."""
     with claim.writing(claim.folder / INDEX) as draft:
-        write_table(draft, rows)
+        write_table(draft, index)
     _mark(claim.folder, complete=True)
 
 
@@ -102,70 +105,87 @@ def preparing(
     white_balance: bool = False,
     workers: int = 0,
     overwrite: bool = False,
-) -> Iterator[tuple[Claim, BatchResult]]:
-    """Aligns the photos, and holds the folder while the caller builds on them. Then all that is stale is deleted.
+) -> Iterator[Preparation]:
+    """Aligns a data set's photos into `folder`, and holds it while the caller builds on them.
 
-    Photos that an earlier call finished, and whose bytes have not changed, are skipped.
+    Photos that an earlier call finished are skipped, if their bytes have not changed. When the
+    caller is done, the pictures that no table lists any more are deleted.
     """
     if size not in SIZES:
         raise InputError(f"size {size}: must be from {SIZES[0]} to {SIZES[-1]} px")
     source = Path(dataset).resolve()
-    if folder.resolve() == (source.parent if source.is_file() else source):
+    source_folder = source.parent if source.is_file() else source
+    if folder.resolve() == source_folder:
         raise InputError(f"{folder}: is the data set's own folder; give another")
+
+    label = str(dataset)
     photos = ListedPhotos(source) if is_morph_list(source) else open_photos(dataset)
-    rows = _distinct(photos, dataset)
-    assign_splits(
-        [row["subject"] for row in rows], [row.get("split", "") for row in rows], str(dataset)
-    )
-    _protect_sources(photos, rows, folder)
-    options = {"size": size, "aligned": aligned, "white_balance": white_balance}
-    with claimed(folder, options, overwrite) as claim:
-        result = _align_into(claim, photos, rows, options, workers, str(dataset))
-        yield claim, result
+    rows = _distinct_rows(photos, label)
+    stated_splits(rows, label)  # refuses a person who is in two
+    if isinstance(photos, PhotoFiles | ListedPhotos):
+        _protect_sources(folder, dataset, [photos.root / row["path"] for row in rows])
+
+    options = Options(size, aligned, white_balance)
+    with claimed(folder, options._asdict(), overwrite) as claim:
+        yield Preparation(claim, _fill(claim, photos, rows, options, workers, label))
         stale.remove_unlisted(claim)
 
 
-def _protect_sources(photos: Photos, rows: Sequence[Row], folder: Path) -> None:
-    if isinstance(photos, PhotoFiles | ListedPhotos):
-        root = photos.root if isinstance(photos, PhotoFiles) else photos.table.parent
-        made = [(folder / name).resolve() for name in stale.PICTURE_FOLDERS]
-        for parent in {(root / row["path"]).parent for row in rows}:
-            if parent.resolve() in made:
-                raise InputError(
-                    f"{parent}: holds inputs, which would be overwritten; give another --out"
-                )
+def _distinct_rows(photos: Photos, label: str) -> list[Row]:
+    by_path: dict[str, Row] = {}
+    for row in photos.rows():
+        if by_path.setdefault(row["path"], row) != row:
+            raise InputError(f"{label}: {row['path']} is listed twice, with different details")
+    if not by_path:
+        raise InputError(f"{label}: holds no photos")
+    return list(by_path.values())
 
 
-def _align_into(
-    claim: Claim,
-    photos: Photos,
-    rows: Sequence[Row],
-    options: dict[str, Any],
-    workers: int,
-    label: str,
+def _protect_sources(folder: Path, dataset: files.PathLike, sources: Sequence[Path]) -> None:
+    written = [(folder / name).resolve() for name in stale.PICTURE_FOLDERS]
+    for parent in {source.parent for source in sources}:
+        if parent.resolve() in written:
+            raise InputError(
+                f"{parent}: holds inputs, which would be overwritten; give another --out"
+            )
+    check_not_hiding(folder, dataset, sources)
+
+
+def _fill(
+    claim: Claim, photos: Photos, rows: Sequence[Row], options: Options, workers: int, label: str
 ) -> BatchResult:
-    folder, paths = claim.folder, [row["path"] for row in rows]
+    """Writes the aligned photos, `status.csv`, the index and, if there is one, the morph list."""
+    folder = claim.folder
+    paths = [row["path"] for row in rows]
     stems = files.distinct_names([Path(path).stem for path in paths], paths)
     names = {path: f"images/{stem}.png" for path, stem in zip(paths, stems, strict=True)}
     claim.check(*(folder / name for name in names.values()))
-    eyes = {row["path"] for row in rows if row.get("side")}
-    targets = {path: folder.resolve() / name for path, name in names.items()}
-    outcomes = _prepare_all(photos, targets, eyes, options, workers)
-    statuses = [{"path": path, "reason": outcomes[path].get("error", "")} for path in paths]
-    result = write_status(claim, [*statuses, *_passed_over(photos)])
+
+    outcomes = align_all(
+        photos,
+        targets={path: folder.resolve() / name for path, name in names.items()},
+        eye_images={row["path"] for row in rows if row.get("side")},
+        options=options,
+        workers=workers,
+        before_replacing=lambda: _mark(folder, complete=False),  # the index is about to be wrong
+    )
+    statuses = [{"path": path, "reason": outcomes[path].error} for path in paths]
+    result = write_status(claim, statuses + _passed_over(photos))
     if not result.done:
-        raise InputError(
-            f"{label}: none of its {len(rows)} photos can be used; the first: {result.failures[paths[0]]}"
-        )
-    names = {path: name for path, name in names.items() if path not in result.failures}
-    usable = (row for row in rows if row["path"] in names)
-    index = [
-        row | {"path": names[row["path"]], "source": row["path"]} | outcomes[row["path"]]
-        for row in usable
-    ]
+        cause = result.failures[paths[0]]
+        raise InputError(f"{label}: none of its {len(rows)} photos can be used; the first: {cause}")
+
+    aligned = {path: name for path, name in names.items() if not outcomes[path].error}
+    index = []
+    for row in rows:
+        source = row["path"]
+        if source in aligned:
+            new_columns = {"path": aligned[source], "source": source} | outcomes[source].columns
+            index.append(row | new_columns)
+
     if isinstance(photos, ListedPhotos):
         with claim.writing(folder / MORPHS) as draft:
-            write_table(draft, photos.renamed(names))
+            write_table(draft, photos.renamed(aligned))
     else:
         stale.drop_outdated_morphs(claim, index)
     finish(claim, index)
@@ -173,106 +193,17 @@ def _align_into(
 
 
 def _passed_over(photos: Photos) -> list[Row]:
-    """Rows of `status.csv` for the files of a folder that were not taken for photos."""
+    """The rows of `status.csv` for those of a folder's files that were not taken for photos."""
     if not isinstance(photos, PhotoFiles) or photos.table:
         return []
-    morphs = {
-        row["path"]: "is a morph" for row in photos.rows_and_morphs() if "morph_method" in row
-    }
-    return [
-        {
-            "path": path,
-            "status": "failed" if cause == UNREADABLE else "skipped",
-            "reason": f"{path}: {cause}",
-        }
-        for path, cause in (photos.passed_over() | morphs).items()
-    ]
 
+    causes = photos.passed_over()
+    for row in photos.rows_and_morphs():
+        if "morph_method" in row:
+            causes[row["path"]] = "is a morph"
 
-def _prepare_all(
-    photos: Photos, targets: dict[str, Path], eyes: set[str], options: dict[str, Any], workers: int
-) -> dict[str, Row]:
-    """For each photo, its columns in the index or its `error`."""
-    outcomes: dict[str, Row] = {}
-
-    def unfinished() -> Iterator[Any]:
-        for path, target in track(targets.items(), "Preparing", len(targets)):
-            try:
-                data = photos.encoded(path)
-            except InputError as error:
-                outcomes[path] = {"error": str(error)}
-                continue
-            notes = read_notes(target)
-            if notes.get("source_sha256") == hashlib.sha256(data).hexdigest():
-                outcomes[path] = _columns(notes)
-                continue
-            if notes:  # the index is about to be wrong
-                _mark(target.parents[1], complete=False)
-            yield joblib.delayed(_prepare_one)(data, path, target, path in eyes, **options)
-
-    missing = sum(not target.exists() for target in targets.values())
-    count = workers or min(joblib.cpu_count(), 1 + missing // PHOTOS_PER_WORKER)
-    outcomes.update(
-        joblib.Parallel(count, initializer=_end_with, initargs=(os.getpid(),))(unfinished())
-    )
-    return outcomes
-
-
-def _end_with(parent: int) -> None:
-    """A killed parent cannot stop its workers, which would go on writing into a folder that is no longer locked."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _distinct(photos: Photos, dataset: files.PathLike) -> list[Row]:
-    rows: dict[str, Row] = {}
-    for row in photos.rows():
-        if rows.setdefault(row["path"], row) != row:
-            raise InputError(f"{dataset}: {row['path']} is listed twice, with different details")
-    if not rows:
-        raise InputError(f"{dataset}: holds no photos")
-    return list(rows.values())
-
-
-def _columns(notes: dict[str, Any]) -> dict[str, str]:
-    return {"source_sha256": notes["source_sha256"], "transform": json.dumps(notes["transform"])}
-
-
-def _prepare_one(
-    data: bytes,
-    label: str,
-    target: Path,
-    is_eye: bool,
-    size: int,
-    aligned: bool,
-    white_balance: bool,
-) -> tuple[str, Row]:
-    notes: dict[str, Any] = {"source_sha256": hashlib.sha256(data).hexdigest()}
-    try:
-        photo, earlier = decode_photo(data, label)
-        if aligned:
-            face = find_face(photo, label)
-            photo, transform, landmarks = align(face, size)
-            transform = original_transform(face, transform)
-            notes["landmarks"] = landmarks.round(2).tolist()
-        else:
-            square = resize_square(photo, size, label)
-            if not is_eye and (cause := misalignment(photo)):
-                raise InputError(
-                    f"{label}: {cause}; --no-align is for faces that are FFHQ-aligned already"
-                )
-            photo, transform = square, scaling(size / len(photo))
-    except InputError as error:
-        return label, {"error": str(error)}
-    # A generated image goes on saying that it is one.
-    notes |= {
-        "description": earlier.get("description", "Aligned face photo"),
-        "transform": transform.round(8).tolist(),
-    }
-    write_photo(target, balance_white(photo) if white_balance else photo, notes)
-    return label, _columns(notes)
+    rows = []
+    for path, cause in causes.items():
+        status = "failed" if cause == UNREADABLE else "skipped"
+        rows.append({"path": path, "status": status, "reason": f"{path}: {cause}"})
+    return rows

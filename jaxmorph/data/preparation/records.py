@@ -1,115 +1,82 @@
-"""ArrayRecord shards, written and read through TFDS without TensorFlow."""
+"""Writes a prepared folder's photos as ArrayRecord shards, through TFDS."""
 
 import contextlib
-import hashlib
 import io
-import json
 import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import tensorflow_datasets as tfds
 from etils import epath
-from tensorflow_datasets.core import read_only_builder
-from tensorflow_datasets.proto import tf_example_pb2
 
-from jaxmorph.data.index.layouts import INDEX, Row, open_photos
-from jaxmorph.data.index.splits import (
-    MOST_VALIDATION_PEOPLE,
-    SPLITS,
-    VALIDATION_SHARE,
-    assign_splits,
-)
+from jaxmorph.data.index.layouts import INDEX, open_photos
+from jaxmorph.data.index.records import read_metadata
+from jaxmorph.data.index.splits import split_people
 from jaxmorph.data.preparation.prepare import RECORDS
-from jaxmorph.errors import InputError
 from jaxmorph.io import files
 from jaxmorph.io.claims import Claim
 
 OWN_FILES = re.compile(r"jaxmorph_faces-.+|(?:dataset_info|features|metadata)\.json")
-FEWEST_LABELS = 10  # fewer are classes, not people
-SUBJECT_FEATURES = ("subject", "label")
+KeyedExamples = Iterator[tuple[int, dict[str, bytes | str]]]
 
 
 class JaxmorphFaces(tfds.core.GeneratorBasedBuilder):
-    """A prepared folder's photos. The PNG bytes are stored as they are, with the landmarks in their metadata."""
+    """A prepared folder's photos. Each PNG file is stored whole, with its landmarks in it."""
 
     VERSION = tfds.core.Version("1.0.0")
 
-    def __init__(self, prepared: Path, **options: Any) -> None:
+    def __init__(self, prepared: Path, data_dir: str) -> None:
         self.prepared = prepared
         self.rows = list(open_photos(prepared).rows())
-        subjects, stated = (
-            [row.get(name, "") for row in self.rows] for name in ("subject", "split")
-        )
-        self.row_splits = assign_splits(subjects, stated, str(prepared))
-        super().__init__(file_format="array_record", **options)
+        self.person_splits = split_people(self.rows, str(prepared))
+        super().__init__(file_format="array_record", data_dir=data_dir)
 
     def _info(self) -> tfds.core.DatasetInfo:
-        people = sorted({row["subject"] for _, row in self._rows_of("train")})
+        features = {"image": tfds.features.Image(), "subject": tfds.features.Text()}
+        people = [person for person, split in self.person_splits.items() if split == "train"]
         return tfds.core.DatasetInfo(
             builder=self,
-            features=tfds.features.FeaturesDict(
-                {"image": tfds.features.Image(), "subject": tfds.features.Text()}
-            ),
-            metadata=tfds.core.MetadataDict(**_contents(self.prepared), people=people),
-            disable_shuffling=True,  # the pipeline shuffles
+            features=tfds.features.FeaturesDict(features),
+            metadata=tfds.core.MetadataDict(**_fingerprints(self.prepared), people=sorted(people)),
+            disable_shuffling=True,  # the input pipeline shuffles
         )
 
-    def _rows_of(self, split: str) -> Iterator[tuple[int, Row]]:
-        return (
-            (index, row) for index, row in enumerate(self.rows) if self.row_splits[index] == split
-        )
+    def _split_generators(
+        self, dl_manager: tfds.download.DownloadManager
+    ) -> dict[str, KeyedExamples]:
+        splits = sorted(set(self.person_splits.values()))
+        return {split: self._generate_examples(split) for split in splits}
 
-    def _split_generators(self, dl_manager: Any) -> dict[str, Any]:
-        return {split: self._generate_examples(split) for split in sorted(set(self.row_splits))}
-
-    def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
-        for index, row in self._rows_of(split):
-            yield (
-                index,
-                {"image": files.read_bytes(self.prepared / row["path"]), "subject": row["subject"]},
-            )
-
-
-def _contents(prepared: Path) -> dict[str, str]:
-    pictures = [prepared / row["path"] for row in open_photos(prepared).rows()]
-    return {
-        "index_sha256": files.sha256(prepared / INDEX),
-        "pictures_sha256": files.fingerprint_files(pictures),
-    }
+    def _generate_examples(self, split: str) -> KeyedExamples:
+        for index, row in enumerate(self.rows):
+            if self.person_splits[row["subject"]] == split:
+                image = files.read_bytes(self.prepared / row["path"])
+                yield index, {"image": image, "subject": row["subject"]}
 
 
 def update_records(claim: Claim, create: bool) -> None:
-    """Brings a prepared folder's records up to date with its photos. Other files among them stay."""
+    """Brings a prepared folder's records up to date, or with `create` makes them if it has none.
+
+    The user's own files among them stay.
+    """
     target = claim.folder / RECORDS
-    stored = _metadata(epath.Path(target))
-    if (
-        not (create or "index_sha256" in stored)
-        or _contents(claim.folder).items() <= stored.items()
-    ):
+    stored = read_metadata(epath.Path(target))
+    has_records = "index_sha256" in stored
+    if not has_records and not create:
         return
-    earlier = [
-        path
-        for path in target.glob("*")
-        if "index_sha256" in stored and OWN_FILES.fullmatch(path.name)
-    ]
+    if all(stored.get(name) == value for name, value in _fingerprints(claim.folder).items()):
+        return
+
+    users_files = list(target.glob("*"))
+    if has_records:
+        users_files = [path for path in users_files if not OWN_FILES.fullmatch(path.name)]
+
     with tempfile.TemporaryDirectory(prefix=".", dir=claim.folder) as scratch:
-        builder = JaxmorphFaces(claim.folder, data_dir=scratch)
-        if not sys.stderr.isatty():
-            tfds.disable_progress_bar()
-        with contextlib.redirect_stdout(
-            io.StringIO()
-        ):  # TFDS narrates, and standard output is for results
-            builder.download_and_prepare(
-                download_config=tfds.download.DownloadConfig(try_download_gcs=False)
-            )
-        built = Path(builder.data_dir)
-        for path in set(target.glob("*")) - set(earlier):
+        built = _build(claim.folder, scratch)
+        for path in users_files:
             if (built / path.name).exists():
                 claim.check(path)
             elif path.is_dir():
@@ -120,112 +87,22 @@ def update_records(claim: Claim, create: bool) -> None:
             built.rename(draft)
 
 
-def _metadata(folder: epath.Path) -> dict[str, Any]:
-    return (
-        json.loads((folder / "metadata.json").read_text())
-        if (folder / "metadata.json").exists()
-        else {}
-    )
+def _fingerprints(prepared: Path) -> dict[str, str]:
+    pictures = [prepared / row["path"] for row in open_photos(prepared).rows()]
+    return {
+        "index_sha256": files.sha256(prepared / INDEX),
+        "pictures_sha256": files.fingerprint_files(pictures),
+    }
 
 
-class Records:
-    """A built TFDS data set, by name or by folder. A photo's path is `SPLIT/INDEX`."""
+def _build(prepared: Path, scratch: str) -> Path:
+    """Builds the records somewhere under `scratch`, and returns their folder."""
+    builder = JaxmorphFaces(prepared, scratch)
+    if not sys.stderr.isatty():
+        tfds.disable_progress_bar()
 
-    def __init__(self, name: str) -> None:
-        self.label = f"tfds:{name}"
-        try:
-            if (epath.Path(name).expanduser() / "dataset_info.json").exists():
-                builder = tfds.builder_from_directory(epath.Path(name).expanduser())
-            else:  # unlike tfds.builder, this never looks for a name on the internet
-                builder = read_only_builder.builder_from_files(name)
-            raw = tfds.decode.DeserializeMethod.RAW_BYTES
-            self.splits = {
-                str(split): builder.as_data_source(split, deserialize_method=raw)
-                for split in builder.info.splits
-            }
-        except (tfds.core.DatasetNotFoundError, ValueError, NotImplementedError) as error:
-            raise InputError(
-                f"{self.label}: no such data set in ArrayRecord format; make one with `jaxmorph prepare --records`, or "
-                f"`tfds build {name} --file_format=array_record` (TFDS_DATA_DIR says where names are looked up)"
-            ) from error
-        if "image" not in builder.info.features:
-            raise InputError(f"{self.label}: has no `image` feature")
-        self.subject_feature = next(
-            (name for name in SUBJECT_FEATURES if name in builder.info.features), None
-        )
-        folder = epath.Path(builder.data_dir)
-        metadata = _metadata(folder)
-        self.people: list[str] = metadata.get("people", [])
-        index = (
-            metadata.get("index_sha256")
-            or hashlib.sha256((folder / "dataset_info.json").read_bytes()).hexdigest()
-        )
-        self.fingerprint: str = index + metadata.get("pictures_sha256", "")
-
-    def training_paths(self) -> list[np.ndarray]:
-        """The paths to train and to validate on. Without a validation split, the last people are held out."""
-        train, validation = (
-            [
-                path
-                for split in self.splits
-                if SPLITS.get(split) == wanted
-                for path in self._paths(split)
-            ]
-            for wanted in ("train", "validation")
-        )
-        if not validation and train:
-            held = self._last_people(train)
-            validation = [path for path in train if path in held]
-            train = [path for path in train if path not in held]
-        return [np.array(paths, np.dtypes.StringDType()) for paths in (train, validation)]
-
-    def _last_people(self, paths: list[str]) -> set[str]:
-        """All the photos of as few people, from the end, as give enough to validate on."""
-        photos: dict[str, list[str]] = {}
-        for path in reversed(paths):
-            photos.setdefault(self._subject(path), []).append(path)
-        if self.subject_feature == "label" and len(photos) < FEWEST_LABELS:
-            photos = {path: [path] for path in reversed(paths)}
-        wanted, held = (
-            min(max(round(VALIDATION_SHARE * len(paths)), 1), MOST_VALIDATION_PEOPLE),
-            set[str](),
-        )
-        for own in list(photos.values())[:-1]:
-            if len(held) >= wanted:
-                break
-            held.update(own)
-        return held
-
-    def rows(self) -> Iterator[Row]:
-        for split in self.splits:
-            for path in self._paths(split):
-                yield {
-                    "path": path,
-                    "subject": self._subject(path),
-                    "split": SPLITS.get(split, "test"),
-                }
-
-    def _subject(self, path: str) -> str:
-        """A photo that names nobody is a person of its own."""
-        if self.subject_feature is None:
-            return path
-        stored = self._features(path)[self.subject_feature]
-        values = [*(text.decode() for text in stored.bytes_list.value), *stored.int64_list.value]
-        return str(values[0]) if values else path
-
-    def encoded(self, path: str) -> bytes:
-        return self._features(path)["image"].bytes_list.value[0]
-
-    def _paths(self, split: str) -> Iterator[str]:
-        return (f"{split}/{index}" for index in range(len(self.splits[split])))
-
-    def _features(self, path: str) -> Any:
-        split, _, index = path.rpartition("/")
-        try:
-            return tf_example_pb2.Example.FromString(
-                self.splits[split][int(index)]
-            ).features.feature
-        except (RuntimeError, IndexError, OSError) as error:
-            raise InputError(
-                f"{self.label}: record {path} cannot be read ({str(error).splitlines()[0]})"
-            ) from error
+    offline = tfds.download.DownloadConfig(try_download_gcs=False)
+    # TFDS narrates on standard output, which is for results.
+    with contextlib.redirect_stdout(io.StringIO()):
+        builder.download_and_prepare(download_config=offline)
+    return Path(builder.data_dir)

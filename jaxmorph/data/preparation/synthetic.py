@@ -1,13 +1,14 @@
-"""Synthetic people, drawn from a generator."""
+"""Draws synthetic people from a StyleGAN2 generator."""
 
 import functools
 from pathlib import Path
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from jaxmorph import backend
-from jaxmorph.data.index.layouts import Row
+from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.preparation import prepare
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.io.photos import to_bytes, write_photo
@@ -16,19 +17,20 @@ from jaxmorph.progress import track
 from jaxmorph.weights.folder import Model
 
 TRUNCATION = 0.8  # far from the average, generators draw artefacts
-SITTING_CHANGE = (
-    0.15  # how far a person's later photos stray in W, as a share of the spread between people
-)
+# How far a person's later photos stray in W, as a share of the spread between people.
+SITTING_CHANGE = 0.15
 BATCH = 8
 
 
-@functools.partial(jax.jit, static_argnums=3)
-@backend.full_precision()  # so that person `i` is the same on every device
-def _draw(generator: Generator, z: jax.Array, change: jax.Array, size: int) -> jax.Array:
-    w = generator.map(z[:, 0], TRUNCATION) + change[:, None, None] * (
-        generator.map(z[:, 1]) - generator.w_average[...]
-    )
-    return resize_area(generator(w), size)
+class Shot(NamedTuple):
+    """One photo of one person. Both are numbered from 0."""
+
+    person: int
+    number: int
+
+    @property
+    def path(self) -> str:
+        return f"images/{self.person:06}-{self.number}.png"
 
 
 def draw_people(
@@ -39,43 +41,57 @@ def draw_people(
     photos_each: int = 1,
     sitting_change: float = SITTING_CHANGE,
 ) -> None:
-    """Fills a prepared folder. Person `i` depends on the generator and on `i` alone."""
-    if (prepare.read_description(folder) or {}).get("complete"):
+    """Fills a prepared folder with `count` people, unless it is complete already.
+
+    A person's face depends only on the generator and on their number.
+    """
+    description = prepare.read_description(folder)
+    if description and description.get("complete"):
         return
-    with prepare.claimed(folder, {"size": size, "aligned": False}) as claim:
-        prepare.finish(claim, _draw_into(folder, model, count, size, photos_each, sitting_change))
 
-
-def _draw_into(
-    folder: Path, model: Model, count: int, size: int, photos_each: int, sitting_change: float
-) -> list[Row]:
     generator = jax.device_put(model.part("generator"))
-    shots = [(person, shot) for person in range(count) for shot in range(photos_each)]
-    rows = [
-        {
-            "path": f"images/{i:06}-{shot}.png",
-            "subject": f"synthetic-{i}",
-            "source_sha256": model.sha256,
-        }
-        for i, shot in shots
-    ]
-    for first in track(
-        range(0, len(shots), BATCH), "Drawing synthetic people", -(-len(shots) // BATCH)
-    ):
-        batch = (shots[first : first + BATCH] * BATCH)[:BATCH]
-        z = [
-            np.random.default_rng(i).standard_normal(
-                (1 + shot, generator.sizes.latent), np.float32
-            )[[0, -1]]
-            for i, shot in batch
-        ]
-        change = np.array([sitting_change * (shot > 0) for _, shot in batch], np.float32)
-        for row, photo in zip(
-            rows[first : first + BATCH],
-            to_bytes(_draw(generator, np.stack(z), change, size)),
-            strict=False,
-        ):
-            write_photo(
-                folder / row["path"], photo, {"description": "Synthetic face, by StyleGAN2"}
-            )
-    return rows
+    shots = [Shot(person, number) for person in range(count) for number in range(photos_each)]
+    batches = [shots[first : first + BATCH] for first in range(0, len(shots), BATCH)]
+    with prepare.claimed(folder, {"size": size, "aligned": False}) as claim:
+        for batch in track(batches, "Drawing synthetic people", len(batches)):
+            photos = _draw_batch(generator, batch, size, sitting_change)
+            for shot, photo in zip(batch, photos, strict=True):
+                notes = {"description": "Synthetic face, by StyleGAN2"}
+                write_photo(folder / shot.path, photo, notes)
+        prepare.finish(claim, [_row(shot, model) for shot in shots])
+
+
+def _row(shot: Shot, model: Model) -> Row:
+    return {"path": shot.path, "subject": f"synthetic-{shot.person}", "source_sha256": model.sha256}
+
+
+def _draw_batch(
+    generator: Generator, shots: list[Shot], size: int, sitting_change: float
+) -> np.ndarray:
+    """The photos, `[len(shots), size, size, 3]` bytes."""
+    z_person = np.zeros((BATCH, generator.sizes.latent), np.float32)  # one shape, one compilation
+    z_sitting = np.zeros_like(z_person)
+    change = np.zeros(BATCH, np.float32)
+    for row, shot in enumerate(shots):
+        random = np.random.default_rng(shot.person)
+        draws = random.standard_normal((1 + shot.number, generator.sizes.latent), np.float32)
+        z_person[row] = draws[0]
+        z_sitting[row] = draws[-1]
+        if shot.number > 0:
+            change[row] = sitting_change
+
+    return to_bytes(_generate(generator, z_person, z_sitting, change, size))[: len(shots)]
+
+
+@functools.partial(jax.jit, static_argnames="size")
+@backend.full_precision()  # so that a person is the same on every device
+def _generate(
+    generator: Generator, z_person: jax.Array, z_sitting: jax.Array, change: jax.Array, size: int
+) -> jax.Array:
+    """Images `[B, size, size, 3]` in [-1, 1], from two latents `[B, Z]` and `change`, `[B]`.
+
+    w = truncated(map(z_person)) + change * (map(z_sitting) - w_average)
+    """
+    step = generator.map(z_sitting) - generator.w_average[...]
+    w = generator.map(z_person, TRUNCATION) + change[:, None, None] * step
+    return resize_area(generator(w), size)

@@ -3,17 +3,18 @@
 import dataclasses
 import functools
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxmorph.data.augmentation.eyes import Augmentation, blended, dented
+from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.eye_labels import read_eye_labels
-from jaxmorph.data.index.layouts import PhotoFiles, Row, open_photos
-from jaxmorph.data.index.splits import assign_splits
-from jaxmorph.data.sources import prepared as sources
+from jaxmorph.data.index.layouts import PhotoFiles, open_photos
+from jaxmorph.data.index.splits import split_people
+from jaxmorph.data.sources import prepared
 from jaxmorph.errors import InputError
 from jaxmorph.faces import eyes
 from jaxmorph.faces.eyes import Eye
@@ -26,25 +27,30 @@ from jaxmorph.progress import note, track
 LABELS = "eyes.json"
 MARGIN = 1.5  # eyes are cut from faces this much wider, so that augmentation has real surroundings
 LID_CORNERS = [0, 7]
+PHOTOS_IN_MEMORY = 512
+
+# Gives the landmarks, `[N, 2]`, in an eye's square, `[S, S, 3]`.
 Locate = Callable[[np.ndarray], np.ndarray]
 
-_read = functools.lru_cache(512)(read_photo)
+_read_cached = functools.lru_cache(PHOTOS_IN_MEMORY)(read_photo)
 
 
-class Entry(NamedTuple):
+class EyeFile(NamedTuple):
+    """A picture of one eye."""
+
     path: Path
     subject: str
     side: str
-    zoom: float
-    landmarks: np.ndarray | None  # in the file's pixels
-    mask: Path | None = None
+    zoom: float  # how much wider the picture is than the eye's square in its middle
+    landmarks: np.ndarray | None  # `[19, 2]`, in the picture's pixels
+    mask: Path | None = None  # a picture of the iris
 
 
 @dataclasses.dataclass
 class Eyes:
     """One split. It is sent to the input workers, so it holds only an index."""
 
-    entries: list[Entry]
+    entries: list[EyeFile]
     size: int
     augmentation: Augmentation
 
@@ -52,64 +58,65 @@ class Eyes:
         return len(self.entries)
 
     def mirrors(self, random: np.random.Generator) -> bool:
+        """Draws whether an example is mirrored."""
         return self.augmentation.mirror and random.random() < 0.5
 
     def other(self, index: int, random: np.random.Generator) -> int:
-        """An eye of another person, on the same side."""
-        own, first = self.entries[index], int(random.integers(len(self)))
-        for candidate in ((first + step) % len(self) for step in range(len(self))):
-            if (
-                self.entries[candidate].subject != own.subject
-                and self.entries[candidate].side == own.side
-            ):
-                return candidate
+        """Draws another person's eye of the same side."""
+        own = self.entries[index]
+        start = int(random.integers(len(self)))
+        for step in range(len(self)):
+            place = (start + step) % len(self)
+            candidate = self.entries[place]
+            if candidate.subject != own.subject and candidate.side == own.side:
+                return place
         raise InputError(f"{own.path}: no other person in its split has a {own.side} eye")
 
     def draw(
         self, index: int, mirrored: bool, random: np.random.Generator, with_mask: bool = False
     ) -> Eye:
-        """The augmented eye. `with_mask` adds the iris mask as a fourth channel."""
-        rules, placement = (
-            self.augmentation,
-            self.augmentation.placement(self.size, mirrored, random),
-        )
+        """The augmented eye, `[size, size, 3]` bytes. `with_mask` adds the iris as channel 4."""
+        placement = self.augmentation.placement(self.size, mirrored, random)
         eye = self._placed(index, placement, with_mask)
-        if random.random() < rules.blend:
-            eye = blended(
-                eye, self._placed(self.other(index, random), placement, with_mask), random
-            )
-        if random.random() < rules.deform:
+        if random.random() < self.augmentation.blend:
+            other = self._placed(self.other(index, random), placement, with_mask)
+            eye = blended(eye, other, random)
+        if random.random() < self.augmentation.deform:
             eye = dented(eye, random)
-        colours = rules.recoloured(np.ascontiguousarray(eye.photo[..., :3]), random)
-        return Eye(np.dstack([colours, eye.photo[..., 3:]]), eye.landmarks)
+
+        colours = self.augmentation.recoloured(np.ascontiguousarray(eye.photo[..., :3]), random)
+        mask = eye.photo[..., 3:]
+        return Eye(np.dstack([colours, mask]), eye.landmarks)
 
     def _placed(self, index: int, placement: np.ndarray, with_mask: bool) -> Eye:
+        """The eye's square, moved by `placement`, `[3, 3]`. An unlabelled eye has no points."""
         entry = self.entries[index]
-        photo = _read(entry.path)
-        transform = (
-            placement
-            @ np.vstack([eyes.centre_square(photo.shape, self.size, entry.zoom), [0, 0, 1]])
-        )[:2]
-        points = transform_points(
-            transform, np.zeros((0, 2)) if entry.landmarks is None else entry.landmarks
-        )
+        photo = _read_cached(entry.path)
+        to_square = np.vstack([eyes.centre_square(photo.shape, self.size, entry.zoom), [0, 0, 1]])
+        transform = (placement @ to_square)[:2]
+
+        landmarks = np.zeros((0, 2)) if entry.landmarks is None else entry.landmarks
+        landmarks = transform_points(transform, landmarks)
         square = warp_similarity(photo, transform, self.size)
-        if with_mask and entry.mask:
-            if (mask := _read(entry.mask)).shape != photo.shape:
+        if not with_mask:
+            return Eye(square, landmarks)
+
+        if entry.mask:
+            drawn = _read_cached(entry.mask)
+            if drawn.shape != photo.shape:
                 raise InputError(f"{entry.mask}: is not the size of {entry.path}")
-            square = np.dstack(
-                [square, warp_similarity(255 * np.uint8(mask.any(-1)), transform, self.size)]
-            )  # type: ignore[arg-type]
-        elif with_mask:
-            square = np.dstack([square, eyes.iris_mask(points, self.size)])
-        return Eye(square, points)
+            iris = 255 * drawn.any(axis=-1).astype(np.uint8)
+            mask = warp_similarity(iris, transform, self.size)
+        else:
+            mask = eyes.iris_mask(landmarks, self.size)
+        return Eye(np.dstack([square, mask]), landmarks)
 
 
 class EyeSet(NamedTuple):
     train: Eyes
     validation: Eyes
     fingerprint: str
-    people: list[str]
+    people: list[str]  # those of the training split
 
 
 def open_eyes(
@@ -121,105 +128,140 @@ def open_eyes(
     needs: str = "",
     locate: Locate | None = None,
 ) -> EyeSet:
-    """Rows with a `side` are eye images; from other photos both eyes are cut, into `scratch`.
+    """Opens an entry's eyes at `size` pixels.
 
-    Eyes without what the task `needs` (`landmarks` or a `mask`) are left out, unless `locate` can label them.
+    Args:
+        entry: A folder or CSV file. A row with a `side` is an eye image, and any other a face.
+        size: The side of an eye's square.
+        scratch: Where to keep the eyes that are cut from faces.
+        augmentation: For the training split.
+        labels_file: The landmarks, if they are not in the data set's `eyes.json`.
+        needs: `landmarks` or `mask`, if the task needs either. Eyes that lack it are left out.
+        locate: Labels those eyes, so that they can stay.
     """
-    photos = open_photos(entry) if sources.is_stored_at_path(entry) else None
+    photos = open_photos(entry) if prepared.is_stored_at_path(entry) else None
     if not isinstance(photos, PhotoFiles):
         raise InputError(
             f"data.root={entry}: set it to a folder or CSV file of eye images or face photos"
         )
     rows = list(photos.rows())
-    splits = assign_splits(
-        [row["subject"] for row in rows], [row.get("split", "") for row in rows], entry
-    )
-    path = Path(labels_file) if labels_file else photos.root / LABELS
-    labels = (
-        read_eye_labels(path, [row["path"] for row in rows])
-        if labels_file or path.is_file()
-        else {}
-    )
-    found: dict[str, list[Entry]] = {"train": [], "validation": []}
-    contents, left_out = hashlib.sha256(), []
-    with sources.sharing(scratch):
-        used = [(row, split) for row, split in zip(rows, splits, strict=True) if split in found]
-        for row, split in track(used, "Finding eyes", len(used)):
+    splits = split_people(rows, entry)
+    finder = _EyeFinder(photos, _labels(photos, rows, labels_file), size, scratch)
+
+    found: dict[str, list[EyeFile]] = {"train": [], "validation": []}
+    used = [row for row in rows if splits[row["subject"]] in found]
+    failures = []
+    with prepared.sharing(scratch):
+        for row in track(used, "Finding eyes", len(used)):
             try:
-                entries = _entries(
-                    photos, row, labels.get(row["path"]), size, scratch, contents.update
-                )
-                found[split] += [_completed(eye, needs, locate) for eye in entries]
+                own = [_with_needs_met(eye, needs, locate) for eye in finder.eyes_in(row)]
             except InputError as error:
-                left_out.append(error)
-    if left_out:
-        note(f"{entry}: {len(left_out)} photos are left out; the first: {left_out[0]}")
+                failures.append(error)
+            else:
+                found[splits[row["subject"]]] += own
+
+    if failures:
+        note(f"{entry}: {len(failures)} photos are left out; the first: {failures[0]}")
     if not all(found.values()):
         raise InputError(
             f"{entry}: has too few usable eyes to keep training and validation people apart"
         )
-    people = sorted({eye.subject for eye in found["train"]})
-    masks = [eye.mask for entries in found.values() for eye in entries if eye.mask]
+
+    fingerprint = finder.fingerprint()
+    masks = [eye.mask for eye in found["train"] + found["validation"] if eye.mask]
+    if masks:
+        fingerprint += files.fingerprint_files(masks)
     return EyeSet(
-        Eyes(found["train"], size, augmentation),
-        Eyes(found["validation"], size, Augmentation()),
-        contents.hexdigest() + (files.fingerprint_files(masks) if masks else ""),
-        people,
+        train=Eyes(found["train"], size, augmentation),
+        validation=Eyes(found["validation"], size, Augmentation()),
+        fingerprint=fingerprint,
+        people=sorted({eye.subject for eye in found["train"]}),
     )
 
 
-def _entries(
-    photos: PhotoFiles,
-    row: Row,
-    points: np.ndarray | None,
-    size: int,
-    scratch: Path,
-    record: Callable[[bytes], None],
-) -> Iterator[Entry]:
-    data, path = photos.encoded(row["path"]), photos.root / row["path"]
-    digest = hashlib.sha256(data + (b"" if points is None else points.tobytes()))
-    record(digest.digest() + repr(sorted(row.items())).encode())
-    if row.get("side") or (points is not None and points.ndim == 2):
-        mask = photos.root / row["mask"].replace("\\", "/") if row.get("mask") else None
-        yield Entry(path, row["subject"], row.get("side", "").lower(), 1.0, points, mask)
-        return
-    crops = [
-        scratch / f"eyes-{size}" / f"{digest.hexdigest()[:24]}-{side}.png" for side in eyes.SIDES
-    ]
-    wide = round(MARGIN * size)
-    if not all(crop.exists() for crop in crops):
-        photo = decode_photo(data, str(path))[0]
+def _labels(photos: PhotoFiles, rows: Sequence[Row], labels_file: str) -> dict[str, np.ndarray]:
+    paths = [row["path"] for row in rows]
+    if labels_file:
+        return read_eye_labels(Path(labels_file), paths)
+    if (photos.root / LABELS).is_file():
+        return read_eye_labels(photos.root / LABELS, paths)
+    return {}
+
+
+class _EyeFinder:
+    """Finds the eyes in each row of a data set, and hashes what it reads on the way."""
+
+    def __init__(
+        self, photos: PhotoFiles, labels: dict[str, np.ndarray], size: int, scratch: Path
+    ) -> None:
+        self.photos = photos
+        self.labels = labels
+        self.size = size
+        self.wide_size = round(MARGIN * size)
+        self.folder = scratch / f"eyes-{size}"
+        # Stored work directories hold this running hash, so it cannot be `files.fingerprint`.
+        self._contents = hashlib.sha256()
+
+    def fingerprint(self) -> str:
+        """The hash of the photos, labels and rows so far."""
+        return self._contents.hexdigest()
+
+    def eyes_in(self, row: Row) -> list[EyeFile]:
+        """An eye image itself, or the two eyes of a face."""
+        data = self.photos.encoded(row["path"])
+        points = self.labels.get(row["path"])
+        digest = hashlib.sha256(data if points is None else data + points.tobytes())
+        self._contents.update(digest.digest() + repr(sorted(row.items())).encode())
+
+        path = self.photos.root / row["path"]
+        is_labelled_as_one_eye = points is not None and points.ndim == 2
+        if row.get("side") or is_labelled_as_one_eye:
+            mask = self.photos.root / row["mask"].replace("\\", "/") if row.get("mask") else None
+            return [EyeFile(path, row["subject"], row.get("side", "").lower(), 1.0, points, mask)]
+
+        crops = [self.folder / f"{digest.hexdigest()[:24]}-{side}.png" for side in eyes.SIDES]
+        if not all(map(read_notes, crops)):
+            self._cut(decode_photo(data, str(path))[0], str(path), points, crops)
+
+        found = []
+        zoom = self.wide_size / self.size
+        for index, crop in enumerate(crops):
+            landmarks = None
+            if points is not None:
+                landmarks = transform_points(np.array(read_notes(crop)["transform"]), points[index])
+            found.append(EyeFile(crop, row["subject"], eyes.SIDES[index], zoom, landmarks))
+        return found
+
+    def _cut(
+        self, photo: np.ndarray, label: str, points: np.ndarray | None, crops: Sequence[Path]
+    ) -> None:
+        """Writes a face's two eyes to `crops`. `points` are its labels, `[2, 19, 2]`, if any."""
         if points is None:
-            face = find_face(photo, str(path))
-            photo, corners = (
-                face.photo,
-                face.landmarks[eyes.FACE_CORNERS],
-            )  # the photo may have been turned
+            face = find_face(photo, label)
+            photo = face.photo  # it may have been turned upright
+            corners = face.landmarks[eyes.FACE_CORNERS]
         else:
             corners = points[:, LID_CORNERS]
+
+        border = (self.wide_size - self.size) / 2
         for side, crop in zip(eyes.SIDES, crops, strict=True):
-            transform = eyes.square_in_face(corners, side, size) + np.array(
-                [0, 0, (wide - size) / 2]
-            )
+            transform = eyes.square_in_face(corners, side, self.size) + np.array([0, 0, border])
             notes = {"description": "Eye, cut from a face photo", "transform": transform.tolist()}
-            write_photo(crop, warp_similarity(photo, transform, wide), notes)
-    for index, crop in enumerate(crops):
-        own = (
-            None
-            if points is None
-            else transform_points(np.array(read_notes(crop)["transform"]), points[index])
-        )
-        yield Entry(crop, row["subject"], eyes.SIDES[index], wide / size, own)
+            write_photo(crop, warp_similarity(photo, transform, self.wide_size), notes)
 
 
-def _completed(eye: Entry, needs: str, locate: Locate | None) -> Entry:
+def _with_needs_met(eye: EyeFile, needs: str, locate: Locate | None) -> EyeFile:
+    """The eye, with landmarks from `locate` if it lacks what is needed. Landmarks give a mask."""
     if not needs or eye.landmarks is not None or (needs == "mask" and eye.mask):
         return eye
     if locate is None:
         raise InputError(f"{eye.path}: has no {needs}; set data.landmarks to a file of them")
+
     photo = read_photo(eye.path)
-    transform = eyes.centre_square(
-        photo.shape, size := round(min(photo.shape[:2]) / eye.zoom), eye.zoom
-    )
-    points = locate(warp_similarity(photo, transform, size))[: eyes.LABELLED]
-    return eye._replace(landmarks=(points - transform[:, 2]) / transform[0, 0])
+    size = round(min(photo.shape[:2]) / eye.zoom)
+    transform = eyes.centre_square(photo.shape, size, eye.zoom)
+    in_square = locate(warp_similarity(photo, transform, size))[: eyes.LABELLED]
+
+    scale = transform[0, 0]
+    offset = transform[:, 2]
+    return eye._replace(landmarks=(in_square - offset) / scale)

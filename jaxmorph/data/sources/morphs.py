@@ -7,30 +7,31 @@ from pathlib import Path
 import numpy as np
 
 from jaxmorph.data.augmentation import blending
-from jaxmorph.data.index.layouts import Row
+from jaxmorph.data.index.dataset import Row
+from jaxmorph.data.index.layouts import INDEX
 from jaxmorph.data.index.morph_list import (
     MORPHS,
     PHOTO_COLUMNS,
     is_morph_list,
+    photos_of,
     read_morphs,
     split_morphs,
 )
 from jaxmorph.data.preparation import demorphdb, prepare
-from jaxmorph.data.sources.prepared import (
-    check_prepared,
-    pictures_fingerprint,
-    prepared_in,
-    sharing,
-)
+from jaxmorph.data.sources import prepared
 from jaxmorph.errors import InputError
 from jaxmorph.faces.alignment import resize_square
 from jaxmorph.io import files
 from jaxmorph.io.photos import read_photo
 from jaxmorph.progress import note
 
+INVENTED_PEOPLE = (blending.SUBJECT_PREFIX, "synthetic-")
+
 
 @dataclasses.dataclass
 class AlignedPhotos:
+    """A prepared folder's pictures by their paths, each as `[size, size, 3]` bytes."""
+
     folder: Path
     size: int
 
@@ -38,7 +39,10 @@ class AlignedPhotos:
         return resize_square(read_photo(self.folder / path), self.size, path)
 
     def batch(self, paths: Sequence[str]) -> np.ndarray:
-        """An unreadable photo is left blank here. Training reads it again, and replaces and counts its example."""
+        """The pictures, `[B, size, size, 3]`.
+
+        An unreadable one is left black. Training reads it again, and then replaces its example.
+        """
         photos = np.zeros((len(paths), self.size, self.size, 3), np.uint8)
         for index, path in enumerate(paths):
             try:
@@ -50,6 +54,8 @@ class AlignedPhotos:
 
 @dataclasses.dataclass
 class Morphs:
+    """The rows of a morph CSV by split, and the pictures that they name."""
+
     photos: AlignedPhotos
     train: list[Row]
     validation: list[Row]
@@ -57,21 +63,19 @@ class Morphs:
 
     @property
     def people(self) -> list[str]:
-        names = {
-            row.get(column, "")
-            for row in self.train
-            for column in ("criminal_subject", "accomplice_subject")
-        }
-        return sorted(
-            name
-            for name in names
-            if name and not name.startswith((blending.SUBJECT_PREFIX, "synthetic-"))
-        )
+        """The real, named people in the training morphs."""
+        names: set[str] = set()
+        for row in self.train:
+            names.add(row.get("criminal_subject", ""))
+            names.add(row.get("accomplice_subject", ""))
+        return sorted(name for name in names if name and not name.startswith(INVENTED_PEOPLE))
 
     def paths(self, *columns: str) -> list[str]:
-        return sorted(
-            {row[name] for row in self.train + self.validation for name in columns if row.get(name)}
-        )
+        """The distinct pictures in `columns`, of both splits."""
+        paths: set[str] = set()
+        for row in self.train + self.validation:
+            paths.update(photos_of(row, columns))
+        return sorted(paths)
 
 
 def open_morphs(
@@ -82,40 +86,64 @@ def open_morphs(
     recipe: demorphdb.Recipe,
     needed: Sequence[str],
 ) -> Morphs:
-    """A folder with `morphs.csv` is used as it is. A morph CSV is aligned, and other data built into DemorphDB."""
-    folder = Path(entry).expanduser()
-    if prepare.read_description(folder) is None or not (folder / MORPHS).is_file():
-        listed = next(filter(is_morph_list, (folder / MORPHS, folder)), None)
-        building = (
-            None if listed else dataclasses.replace(recipe, methods=recipe.methods or "landmark")
-        )
-        with sharing(scratch):
-            folder = prepared_in(scratch, str(listed or entry), size, generator, building)
-    check_prepared(entry, folder, size)
-    rows = read_morphs(folder / MORPHS)
-    methods = (
-        {name.strip().lower() for name in recipe.methods.split(",")} if recipe.methods else None
-    )
-    if not (
-        chosen := [
-            row for row in rows if methods is None or row.get("method", "").lower() in methods
-        ]
-    ):
+    """Opens an entry's morphs at `size` pixels.
+
+    Args:
+        entry: A prepared folder with `morphs.csv` is used as it is. A morph CSV is aligned, and
+            any other data set is built into DemorphDB.
+        size: The side of the pictures.
+        scratch: Where to align and to build.
+        generator: The model that draws synthetic people.
+        recipe: How to build DemorphDB. Its `methods` also pick the rows; empty takes them all.
+        needed: The columns that every row must have.
+    """
+    folder = _prepared_folder(entry, size, scratch, generator, recipe)
+    prepared.check_prepared(entry, folder, size)
+
+    rows = _of_methods(read_morphs(folder / MORPHS), recipe, entry)
+    splits = split_morphs(rows, entry)
+    if not all(splits.values()):
+        raise InputError(f"{entry}: has too few people to keep training and validation morphs apart")
+    for row in splits["train"] + splits["validation"]:
+        for column in needed:
+            if not row.get(column):
+                raise InputError(
+                    f"{entry}: the row of {row['document']} has no {column}, "
+                    "which this config needs"
+                )
+
+    tables = files.fingerprint([folder / MORPHS, folder / INDEX, recipe.methods])
+    morphs = Morphs(AlignedPhotos(folder, size), splits["train"], splits["validation"], tables)
+    pictures = morphs.paths(*PHOTO_COLUMNS)
+    morphs.fingerprint += prepared.pictures_fingerprint(folder, pictures, scratch)
+    return morphs
+
+
+def _prepared_folder(
+    entry: str, size: int, scratch: Path, generator: str, recipe: demorphdb.Recipe
+) -> Path:
+    given = Path(entry).expanduser()
+    if prepare.read_description(given) is not None and (given / MORPHS).is_file():
+        return given
+
+    with prepared.sharing(scratch):
+        for table in (given / MORPHS, given):
+            if is_morph_list(table):
+                return prepared.prepared_in(scratch, str(table), size, generator)
+        if not recipe.methods:
+            recipe = dataclasses.replace(recipe, methods="landmark")
+        return prepared.prepared_in(scratch, entry, size, generator, recipe)
+
+
+def _of_methods(rows: list[Row], recipe: demorphdb.Recipe, entry: str) -> list[Row]:
+    if not recipe.methods:
+        return rows
+
+    wanted = recipe.method_names()
+    chosen = [row for row in rows if row.get("method", "").lower() in wanted]
+    if not chosen:
         present = ",".join(sorted({row.get("method", "") for row in rows}))
         raise InputError(
             f"{entry}: has no {recipe.methods} morphs; set --config.data.methods={present}"
         )
-    splits = split_morphs(chosen, entry)
-    if not all(splits.values()):
-        raise InputError(
-            f"{entry}: has too few people to keep training and validation morphs apart"
-        )
-    for row in splits["train"] + splits["validation"]:
-        if lacking := [name for name in needed if not row.get(name)]:
-            raise InputError(
-                f"{entry}: the row of {row['document']} has no {lacking[0]}, which this config needs"
-            )
-    morphs = Morphs(AlignedPhotos(folder, size), splits["train"], splits["validation"], "")
-    lists = files.fingerprint([folder / MORPHS, folder / prepare.INDEX, recipe.methods])
-    morphs.fingerprint = lists + pictures_fingerprint(folder, morphs.paths(*PHOTO_COLUMNS), scratch)
-    return morphs
+    return chosen

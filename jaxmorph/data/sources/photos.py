@@ -1,18 +1,19 @@
 """Turns an entry of `data.root` into single photos to train and validate on."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from jaxmorph.data.augmentation import blending
 from jaxmorph.data.index.layouts import INDEX, TFDS_PREFIX, open_photos
-from jaxmorph.data.index.splits import assign_splits
+from jaxmorph.data.index.splits import split_people
 from jaxmorph.data.pipeline import DataSet, Example
 from jaxmorph.data.preparation import prepare
-from jaxmorph.data.sources import prepared as sources
+from jaxmorph.data.sources import prepared
 from jaxmorph.errors import InputError
 from jaxmorph.faces.alignment import resize_square
 from jaxmorph.faces.finding.landmarks import Face
@@ -20,16 +21,33 @@ from jaxmorph.imaging.warp import rescale_points
 from jaxmorph.io import files
 from jaxmorph.io.photos import decode_photo
 
+INDEX_COLUMNS = ("path", "subject", "split", "expression", "gender")
+
+
+class AlignedPhoto(NamedTuple):
+    photo: np.ndarray  # `[S, S, 3]` bytes
+    landmarks: np.ndarray | None  # `[68, 2]`, if `prepare` aligned it
+
 
 @dataclasses.dataclass
 class PhotoExamples:
-    """One split of one data set. It is sent to the input workers, so it holds only an index."""
+    """One split of one data set. It is sent to the input workers, so it holds only an index.
+
+    Attributes:
+        label: The data set's name, for messages.
+        encoded: Gives the contents of a photo's file, by its path.
+        size: The side that photos are resized to.
+        paths: The photos.
+        expressions: A number for each photo, equal where the expression is.
+        genders: The same for the gender.
+        blend: The chance that a photo is replaced by a blend of it with others.
+        mirror: Whether half of the photos are mirrored.
+    """
 
     label: str
     encoded: Callable[[str], bytes]
     size: int
     paths: np.ndarray
-    # A number per photo, equal where the value is.
     expressions: np.ndarray
     genders: np.ndarray
     blend: float = 0.0
@@ -41,27 +59,35 @@ class PhotoExamples:
     def __call__(self, index: int, random: np.random.Generator) -> Example:
         photo, landmarks = self.read(index)
         if landmarks is not None and random.random() < self.blend:
-            others = map(
-                self.read, blending.pick_others(index, self.expressions, self.genders, random)
-            )
-            faces = [
-                Face.prepared(image, marks)
-                for image, marks in ((photo, landmarks), *others)
-                if marks is not None
-            ]
-            photo = blending.blend(faces, random).photo
-        return {"image": cv2.flip(photo, 1) if self.mirror and random.random() < 0.5 else photo}
+            photo = self._blended(index, Face.prepared(photo, landmarks), random)
+        if self.mirror and random.random() < 0.5:
+            photo = cv2.flip(photo, 1)
+        return {"image": photo}
 
-    def read(self, index: int) -> tuple[np.ndarray, np.ndarray | None]:
-        """A photo, and its landmarks if it was aligned by `prepare`."""
-        label = f"{self.label}: {self.paths[index]}"
-        photo, notes = decode_photo(self.encoded(str(self.paths[index])), label)
-        landmarks = (
-            rescale_points(np.array(notes["landmarks"]), self.size / len(photo))
-            if "landmarks" in notes
-            else None
-        )
-        return resize_square(photo, self.size, label), landmarks
+    def read(self, index: int) -> AlignedPhoto:
+        path = str(self.paths[index])
+        label = f"{self.label}: {path}"
+        photo, notes = decode_photo(self.encoded(path), label)
+
+        landmarks = None
+        if "landmarks" in notes:
+            landmarks = rescale_points(np.array(notes["landmarks"]), self.size / len(photo))
+        return AlignedPhoto(resize_square(photo, self.size, label), landmarks)
+
+    def _blended(self, index: int, face: Face, random: np.random.Generator) -> np.ndarray:
+        faces = [face]
+        for other in blending.pick_others(index, self.expressions, self.genders, random):
+            photo, landmarks = self.read(other)
+            if landmarks is not None:
+                faces.append(Face.prepared(photo, landmarks))
+        return blending.blend(faces, random).photo
+
+
+class PhotoSplits(NamedTuple):
+    train: PhotoExamples
+    validation: PhotoExamples
+    fingerprint: str
+    people: list[str]
 
 
 def open_photo_set(
@@ -72,65 +98,82 @@ def open_photo_set(
     blend: float = 0.0,
     mirror: bool = False,
 ) -> DataSet:
-    """Unprepared photos are aligned, and synthetic ones drawn from the model `generator`, into `scratch`."""
-    train, validation, fingerprint, people = (
-        _from_records(entry, size)
-        if entry.startswith(TFDS_PREFIX)
-        else _from_folder(entry, size, scratch, generator)
-    )
-    if not len(train):
+    """Opens an entry's photos at `size` pixels. `blend` and `mirror` augment the training split.
+
+    Unprepared photos are aligned into `scratch`. Synthetic ones are drawn there, from the model
+    that `generator` names.
+    """
+    if entry.startswith(TFDS_PREFIX):
+        splits = _from_records(entry, size)
+    else:
+        folder = _prepared_folder(entry, size, scratch, generator)
+        splits = _from_folder(entry, folder, size, scratch)
+
+    if not len(splits.train):
         raise InputError(f"{entry}: holds no photos to train on")
-    if not len(validation):
+    if not len(splits.validation):
         raise InputError(
             f"{entry}: needs at least two people, so that one can be held out for validation"
         )
-    return DataSet(
-        dataclasses.replace(train, blend=blend, mirror=mirror), validation, fingerprint, people
-    )
+    train = dataclasses.replace(splits.train, blend=blend, mirror=mirror)
+    return DataSet(train, splits.validation, splits.fingerprint, splits.people)
 
 
-Parts = tuple[PhotoExamples, PhotoExamples, str, list[str]]
+def _prepared_folder(entry: str, size: int, scratch: Path, generator: str) -> Path:
+    if prepared.SYNTHETIC.fullmatch(entry):
+        with prepared.sharing(scratch):
+            return prepared.drawn_in(scratch, entry, size, generator, photos_each=1)
+
+    folder = Path(entry).expanduser()
+    if prepare.read_description(folder) is not None:
+        return folder
+    with prepared.sharing(scratch):
+        return prepared.prepared_in(scratch, entry, size, generator)
 
 
-def _from_folder(entry: str, size: int, scratch: Path, generator: str) -> Parts:
-    folder, is_synthetic = Path(entry).expanduser(), sources.SYNTHETIC.fullmatch(entry)
-    if is_synthetic or prepare.read_description(folder) is None:
-        with sources.sharing(scratch):
-            folder = (
-                sources.drawn_in(scratch, entry, size, generator, 1)
-                if is_synthetic
-                else sources.prepared_in(scratch, entry, size, generator)
-            )
-    sources.check_prepared(entry, folder, size)
+def _from_folder(entry: str, folder: Path, size: int, scratch: Path) -> PhotoSplits:
+    prepared.check_prepared(entry, folder, size)
     photos = open_photos(folder)
-    names = ("path", "subject", "split", "expression", "gender")
-    index = [tuple(row.get(name, "") for name in names) for row in photos.rows()]
-    paths, subjects, stated, expressions, genders = (
-        np.array([cells[column] for cells in index], np.dtypes.StringDType())
-        for column in range(len(names))
-    )
-    splits = np.array(assign_splits(subjects.tolist(), stated.tolist(), entry))
-    codes = [
-        np.unique(np.strings.lower(column), return_inverse=True)[1]
-        for column in (expressions, genders)
-    ]
-    train, validation = (
-        PhotoExamples(
-            entry, photos.encoded, size, paths[chosen], codes[0][chosen], codes[1][chosen]
+    # An index may have a million rows, so the other columns are not kept.
+    rows = [{column: row.get(column, "") for column in INDEX_COLUMNS} for row in photos.rows()]
+    splits = split_people(rows, entry)
+
+    paths = _text_array([row["path"] for row in rows])
+    expressions = _codes([row["expression"] for row in rows])
+    genders = _codes([row["gender"] for row in rows])
+
+    def examples_of(split: str) -> PhotoExamples:
+        chosen = np.array([splits[row["subject"]] == split for row in rows], bool)
+        return PhotoExamples(
+            entry, photos.encoded, size, paths[chosen], expressions[chosen], genders[chosen]
         )
-        for chosen in (splits == "train", splits == "validation")
-    )
-    people = [] if is_synthetic else sorted(set(subjects[splits == "train"].tolist()))
-    pictures = sources.pictures_fingerprint(folder, paths.tolist(), scratch)
-    return train, validation, files.sha256(folder / INDEX) + pictures, people
+
+    people = []
+    if not prepared.SYNTHETIC.fullmatch(entry):
+        people = sorted(person for person, split in splits.items() if split == "train")
+    fingerprint = files.sha256(folder / INDEX)
+    fingerprint += prepared.pictures_fingerprint(folder, paths.tolist(), scratch)
+    return PhotoSplits(examples_of("train"), examples_of("validation"), fingerprint, people)
 
 
-def _from_records(entry: str, size: int) -> Parts:
-    from jaxmorph.data.preparation.records import Records
+def _from_records(entry: str, size: int) -> PhotoSplits:
+    from jaxmorph.data.index.records import Records  # TFDS is slow to import
 
     records = Records(entry.removeprefix(TFDS_PREFIX))
-    train, validation = (
-        PhotoExamples(entry, records.encoded, size, paths, *np.zeros((2, len(paths)), np.int8))
-        for paths in records.training_paths()
-    )
-    return train, validation, records.fingerprint, records.people
+
+    def examples_of(paths: Sequence[str]) -> PhotoExamples:
+        all_alike = np.zeros(len(paths), np.int8)  # records carry no expression or gender
+        return PhotoExamples(entry, records.encoded, size, _text_array(paths), all_alike, all_alike)
+
+    train, validation = map(examples_of, records.training_paths())
+    return PhotoSplits(train, validation, records.fingerprint, records.people)
+
+
+def _text_array(texts: Sequence[str]) -> np.ndarray:
+    return np.array(texts, np.dtypes.StringDType())
+
+
+def _codes(texts: Sequence[str]) -> np.ndarray:
+    """A number for each text, equal where the texts are equal but for their case."""
+    _, codes = np.unique(np.strings.lower(_text_array(texts)), return_inverse=True)
+    return codes

@@ -20,7 +20,10 @@ DEFAULT_SYNTHETIC_PHOTOS = 320
 
 
 def split_root(root: str) -> list[str]:
-    return [root] if Path(root).exists() else [entry.strip() for entry in root.split(",")]
+    """The entries of `data.root`. Commas separate them, unless the whole is a path."""
+    if Path(root).exists():
+        return [root]
+    return [entry.strip() for entry in root.split(",")]
 
 
 def is_stored_at_path(entry: str) -> bool:
@@ -33,11 +36,17 @@ def sharing(scratch: Path) -> AbstractContextManager[None]:
 
 
 def drawn_in(scratch: Path, entry: str, size: int | None, generator: str, photos_each: int) -> Path:
-    """The people of `synthetic[:COUNT]`, from the model `generator`, by default at its resolution."""
+    """Draws the people of `synthetic[:COUNT]` into `scratch`, and returns their folder.
+
+    `generator` names the model. Without a `size`, the photos have its resolution.
+    """
     model = open_model(generator, ("stylegan2", *ENCODER_KINDS))
-    count = int(entry.partition(":")[2] or DEFAULT_SYNTHETIC_PHOTOS // photos_each**2)
+    stated_count = entry.partition(":")[2]
+    # People with two photos are for morphing, which makes many pictures of each.
+    count = int(stated_count) if stated_count else DEFAULT_SYNTHETIC_PHOTOS // photos_each**2
     if not count:
         raise InputError(f"{entry}: holds no photos")
+
     size = size or model.part("generator").sizes.resolution
     folder = scratch / f"synthetic-{count}x{photos_each}-{size}-{model.sha256[:8]}"
     draw_people(model, count, size, folder, photos_each)
@@ -47,33 +56,40 @@ def drawn_in(scratch: Path, entry: str, size: int | None, generator: str, photos
 def prepared_in(
     scratch: Path, entry: str, size: int, generator: str, recipe: demorphdb.Recipe | None = None
 ) -> Path:
-    """Aligns the entry's photos into `scratch`, and morphs them by `recipe`. Synthetic people get two photos each."""
-    dataset = (
-        str(drawn_in(scratch, entry, None, generator, 2)) if SYNTHETIC.fullmatch(entry) else entry
-    )
-    origin = hashlib.sha256(
-        bytes(Path(dataset).resolve()) if is_stored_at_path(entry) else entry.encode()
-    ).hexdigest()[:8]
-    with prepare.preparing(dataset, scratch / f"photos-{size}-{origin}", size, overwrite=True) as (
-        claim,
-        prepared,
-    ):
-        if prepared.failures:
-            note(f"{entry}: {len(prepared.failures)} photos cannot be used; see {prepared.status}")
+    """Aligns the entry's photos into `scratch`, and with a `recipe` builds DemorphDB there.
+
+    Synthetic people get two photos each. Returns the prepared folder.
+    """
+    dataset: files.PathLike = entry
+    if SYNTHETIC.fullmatch(entry):
+        dataset = drawn_in(scratch, entry, None, generator, photos_each=2)
+
+    # Stored work directories have folders of this name, so its form cannot change.
+    origin = bytes(Path(entry).resolve()) if is_stored_at_path(entry) else entry.encode()
+    folder = scratch / f"photos-{size}-{hashlib.sha256(origin).hexdigest()[:8]}"
+
+    with prepare.preparing(dataset, folder, size, overwrite=True) as (claim, result):
+        if result.failures:
+            note(f"{entry}: {len(result.failures)} photos cannot be used; see {result.status}")
         if recipe:
             note(f"Building DemorphDB from {entry}")
             demorphdb.build(claim, recipe)
-    return prepared.folder
+    return folder
 
 
 def pictures_fingerprint(folder: Path, paths: Iterable[str], scratch: Path) -> str:
-    """Empty for pictures made in `scratch`: the index vouches for their sources, and each host makes its own."""
+    """The fingerprint of a prepared folder's pictures.
+
+    It is empty for pictures made in `scratch`: each host makes its own, which may differ in their
+    last bits, and the index vouches for their sources.
+    """
     if folder.is_relative_to(scratch):
         return ""
     return files.fingerprint_files([folder / path for path in paths])
 
 
 def check_prepared(entry: str, folder: Path, size: int) -> None:
+    """Refuses a prepared folder that is unfinished, or whose photos are smaller than `size`."""
     description = prepare.read_description(folder) or {}
     if not description.get("complete"):
         raise InputError(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmorph.data.checks.looks import CERTAINTIES, Auditor, Look, mark_of, view_of
+from jaxmorph.data.checks.inspection import IDENTITY_LIMITS, Inspection, Inspector, View, mark_of, view_of
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation.scoring.cache import PictureCache, numbers
 from jaxmorph.evaluation.scoring.listed_scores import ListedScores
@@ -142,10 +142,10 @@ class MatcherSet:
         has_failed = table[a].isin(self.gallery.faceless).to_numpy() & (judge.listed is None)
         return ~np.isnan(scores) | has_failed
 
-    def auditor(self) -> Auditor:
+    def auditor(self) -> Inspector:
         """By the best matcher here whose scores are understood, or else by dlib's. It keeps every embedding."""
         gallery, kinds = self.gallery, {judge.about.get("kind"): judge for judge in self.members}
-        kind = next((kind for kind in CERTAINTIES if kind in kinds), "dlib")
+        kind = next((kind for kind in IDENTITY_LIMITS if kind in kinds), "dlib")
         first = [] if gallery.eye else [kinds.get(kind) or _open(kind, "")]
         judges = [*first, *(judge for judge in self.members if judge.embedder)]
 
@@ -153,7 +153,7 @@ class MatcherSet:
             is_side_view, thumbnail = view_of(gallery.found(path))
             return is_side_view, thumbnail.shape, base64.b64encode(thumbnail.tobytes()).decode()
 
-        def look(path: str) -> Look | str:
+        def look(path: str) -> Inspection | str:
             try:
                 is_side_view, shape, pixels = gallery.kept("view", [path], lambda: view(path))
             except InputError as error:
@@ -163,9 +163,9 @@ class MatcherSet:
             if path in gallery.failures:
                 return gallery.failures.pop(path)
             thumbnail = np.frombuffer(base64.b64decode(pixels), np.uint8).reshape(shape)
-            return Look(mark_of(path), is_side_view, thumbnail, embeddings[0] if first else None)
+            return Inspection(mark_of(path), View(is_side_view, thumbnail), embeddings[0] if first else None)
 
-        return Auditor(
+        return Inspector(
             lambda paths: in_threads(look, paths, "Checking photos"),
-            CERTAINTIES[kind] if first else None,
+            IDENTITY_LIMITS[kind] if first else None,
         )

@@ -177,12 +177,12 @@ def test_records_without_a_validation_split_hold_out_whole_people(photos, tmp_pa
     rows = [{"path": f"00{i}/face{i}.png", "subject": f"p{i % 4}"} for i in range(8)]
     write_table(photos / "images.csv", rows)
     monkeypatch.setattr(
-        "jaxmorph.data.preparation.records.assign_splits",
-        lambda subjects, *_: ["train"] * len(subjects),
+        "jaxmorph.data.preparation.records.split_people",
+        lambda rows, _: {row["subject"]: "train" for row in rows},
     )
     jaxmorph.prepare(photos, out := tmp_path / "out", size=32, records=True)
     train, validation = open_photos(f"tfds:{out / 'records'}").training_paths()
-    assert (validation.tolist(), len(train)) == (["train/3", "train/7"], 6)
+    assert (validation, len(train)) == (["train/3", "train/7"], 6)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the workers through /proc")
