@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from jaxmorph import backend
-from jaxmorph.data.index.dataset import open_dataset
 from jaxmorph.data.index.eye_labels import read_eye_labels
+from jaxmorph.data.index.opening import open_dataset
 from jaxmorph.evaluation.measures.quality import ssim
 from jaxmorph.faces import eyes
 from jaxmorph.faces.finding.landmarks import find_face

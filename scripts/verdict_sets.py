@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from jaxmorph.data.index.dataset import open_dataset
+from jaxmorph.data.index.opening import open_dataset
 from jaxmorph.evaluation.scoring.cache import PictureCache, numbers
 from jaxmorph.evaluation.scoring.matchers import NamedMatcher
 from jaxmorph.faces import regions

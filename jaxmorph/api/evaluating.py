@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from jaxmorph.data.checks.audit import audited
-from jaxmorph.data.index.dataset import MOST_PROBES, Dataset, open_dataset
+from jaxmorph.data.index.dataset import MOST_PROBES, Dataset
+from jaxmorph.data.index.opening import open_dataset
 from jaxmorph.data.preparation.detection_sets import open_detection_set
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation import calibration, run

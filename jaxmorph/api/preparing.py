@@ -8,6 +8,7 @@ from jaxmorph.data.preparation import demorphdb
 from jaxmorph.data.preparation.prepare import RECORDS, preparing
 from jaxmorph.data.sources.prepared import SYNTHETIC, drawn_in
 from jaxmorph.errors import InputError
+from jaxmorph.extras import require_extra
 from jaxmorph.io.files import PathLike
 from jaxmorph.io.status import BatchResult
 from jaxmorph.progress import note
@@ -61,14 +62,18 @@ def prepare(
     _check_recipe(recipe, dataset, align)
 
     folder = Path(out)
+    has_records = records or (folder / RECORDS / "dataset_info.json").is_file()
+    if has_records:
+        require_extra("tfds")
+
     with tempfile.TemporaryDirectory() as scratch:
         if SYNTHETIC.fullmatch(str(dataset)):
             dataset = drawn_in(Path(scratch), str(dataset), None, str(model), photos_each=2)
 
         preparation = preparing(dataset, folder, size, align, white_balance, workers, overwrite)
         with preparation as (claim, result):
-            if records or (folder / RECORDS).is_dir():
-                from jaxmorph.data.preparation.records import update_records  # imports TFDS
+            if has_records:
+                from jaxmorph.data.preparation.records import update_records
 
                 update_records(claim, create=records)
             if morphs:

@@ -41,7 +41,7 @@ class Examples(Protocol):
 
 
 @dataclasses.dataclass
-class DataSet:
+class TrainingData:
     """What a task trains and validates on."""
 
     train: Examples

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from jaxmorph.data.checks.neighbours import most_alike
-from jaxmorph.data.index.dataset import MORPH_STATUS, Dataset, Morph
+from jaxmorph.data.index.dataset import Dataset, Morph
+from jaxmorph.data.index.opening import MORPH_STATUS
 from jaxmorph.data.index.pairs import BY_SUBJECT, people_meant, read_pairs
 from jaxmorph.data.preparation.morph_making import pair_of
 from jaxmorph.errors import InputError

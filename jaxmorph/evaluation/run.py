@@ -9,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from jaxmorph.data.checks.audit import audited
-from jaxmorph.data.index.dataset import MOST_PROBES, Dataset, Morph, open_dataset
+from jaxmorph.data.index.dataset import MOST_PROBES, Dataset, Morph
 from jaxmorph.data.index.layouts import EVALUATION
+from jaxmorph.data.index.opening import open_dataset
 from jaxmorph.data.preparation.morph_making import draw_morphs, parse_morphers, plan_morphs
 from jaxmorph.data.preparation.synthetic import draw_people
 from jaxmorph.errors import InputError

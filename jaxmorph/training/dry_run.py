@@ -11,9 +11,10 @@ from jax.sharding import Mesh
 from ml_collections import ConfigDict
 
 from jaxmorph import backend
-from jaxmorph.data.index.layouts import TFDS_PREFIX, Photos, Row, open_photos
+from jaxmorph.data.index.dataset import Row
+from jaxmorph.data.index.layouts import TFDS_PREFIX, Photos, open_photos
 from jaxmorph.data.index.morph_list import MORPHS, ListedPhotos, is_morph_list
-from jaxmorph.data.index.splits import assign_splits
+from jaxmorph.data.index.splits import split_people
 from jaxmorph.data.preparation import prepare
 from jaxmorph.data.sources import prepared as sources
 from jaxmorph.errors import InputError
@@ -149,9 +150,7 @@ def _sample(entry: str, task: str) -> None:
         sources.check_prepared(entry, folder, 0)
     photos = _photos(entry)
     rows: list[Row] = list(photos.rows())
-    splits = assign_splits(
-        [row["subject"] for row in rows], [row.get("split", "") for row in rows], entry
-    )
+    splits = split_people(rows, entry).values()
     if not {"train", "validation"} <= set(splits):
         raise InputError(
             f"{entry}: needs at least two people, one to train on and one to validate on"

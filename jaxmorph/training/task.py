@@ -21,7 +21,7 @@ from jax import Array
 from ml_collections import ConfigDict
 
 from jaxmorph import backend
-from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.training.distributed.parallel import Gradient, Metrics, Parallel, Tree
 from jaxmorph.training.optimization.optimizers import make_optimizer
 from jaxmorph.training.requirements import load_inputs
@@ -77,7 +77,7 @@ class Task(abc.ABC):
         """An example's fields, shapes and types, so that a step can be compiled without data."""
 
     @abc.abstractmethod
-    def open_data(self, entry: str, scratch: Path) -> DataSet:
+    def open_data(self, entry: str, scratch: Path) -> TrainingData:
         """The examples of one entry of `data.root`. What is prepared goes into `scratch`."""
 
     @abc.abstractmethod

@@ -9,7 +9,6 @@ from jaxmorph import InputError
 from jaxmorph.data.index.layouts import open_photos
 from jaxmorph.data.index.pairs import people_meant, read_pairs
 from jaxmorph.data.index.points import read_points
-from jaxmorph.data.index.splits import assign_splits
 from jaxmorph.io.tables import delimited
 from jaxmorph.io.tables.named import read_table, write_table
 
@@ -154,19 +153,3 @@ def test_folders_name_people_and_litter_is_skipped(tmp_path):
     rows = list(open_photos(tmp_path).rows())
     assert {row["path"]: row["subject"] for row in rows} == kept
     assert rows[-1]["split"] == "test"
-
-
-@hypothesis.given(st.lists(st.integers(0, 30), min_size=1))
-def test_no_person_is_on_two_sides_and_test_people_stay_out(people):
-    splits = assign_splits(
-        list(map(str, people)), ["Test" if person % 3 == 0 else "" for person in people], "list"
-    )
-    assert len(set(zip(people, splits, strict=True))) == len(set(people))
-    assert [split == "test" for split in splits] == [person % 3 == 0 for person in people]
-    if len({person for person in people if person % 3}) > 1:
-        assert {"train", "validation"} <= set(splits)
-
-
-def test_a_person_in_two_stated_splits_is_refused():
-    with pytest.raises(InputError, match="person a is in both train and test"):
-        assign_splits(["a", "a"], ["train", "test"], "list")

@@ -101,7 +101,7 @@ class Audit:
 
     def check_photos(self, most: int | None) -> None:
         """Inspects photos until each person has `most` good ones, and all that morphs name."""
-        named = set()
+        named: set[str] = set()
         for morph in self.dataset.morphs:
             named.update(morph.sources, *morph.lives.values())
 
@@ -315,7 +315,7 @@ def _strays(
     distances = np.linalg.norm(own[:, None] - sample, axis=-1)  # `[photos, sample]`
     is_other = distances > 0
     is_stray = (distances > limits.two_people).sum(axis=1) > is_other.sum(axis=1) / 2
-    strays = [paths[index] for index in np.flatnonzero(is_stray)]
+    strays = [paths[index] for index in np.flatnonzero(is_stray).tolist()]
 
     # Two strangers outvote each other, unless one of them is known to be someone else.
     known_elsewhere = [path for path in paths if path in linked]

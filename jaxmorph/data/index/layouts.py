@@ -10,6 +10,7 @@ from typing import Protocol
 from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.known_layouts import LEFT_OUT, describe
 from jaxmorph.errors import InputError
+from jaxmorph.extras import require_extra
 from jaxmorph.io import files
 from jaxmorph.io.photos import SUFFIXES
 from jaxmorph.io.tables.named import read_table
@@ -95,7 +96,8 @@ def open_photos(location: files.PathLike) -> Photos:
     A folder that holds such a file as `images.csv` is read through it.
     """
     if str(location).startswith(TFDS_PREFIX):
-        from jaxmorph.data.index.records import Records  # TFDS is slow to import
+        require_extra("tfds")
+        from jaxmorph.data.index.records import Records
 
         return Records(str(location).removeprefix(TFDS_PREFIX))
 

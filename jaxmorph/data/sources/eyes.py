@@ -105,7 +105,7 @@ class Eyes:
             drawn = _read_cached(entry.mask)
             if drawn.shape != photo.shape:
                 raise InputError(f"{entry.mask}: is not the size of {entry.path}")
-            iris = 255 * drawn.any(axis=-1).astype(np.uint8)
+            iris = np.where(drawn.any(axis=-1), 255, 0).astype(np.uint8)
             mask = warp_similarity(iris, transform, self.size)
         else:
             mask = eyes.iris_mask(landmarks, self.size)

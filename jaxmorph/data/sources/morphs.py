@@ -103,7 +103,9 @@ def open_morphs(
     rows = _of_methods(read_morphs(folder / MORPHS), recipe, entry)
     splits = split_morphs(rows, entry)
     if not all(splits.values()):
-        raise InputError(f"{entry}: has too few people to keep training and validation morphs apart")
+        raise InputError(
+            f"{entry}: has too few people to keep training and validation morphs apart"
+        )
     for row in splits["train"] + splits["validation"]:
         for column in needed:
             if not row.get(column):

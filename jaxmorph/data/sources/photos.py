@@ -11,10 +11,11 @@ import numpy as np
 from jaxmorph.data.augmentation import blending
 from jaxmorph.data.index.layouts import INDEX, TFDS_PREFIX, open_photos
 from jaxmorph.data.index.splits import split_people
-from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.data.preparation import prepare
 from jaxmorph.data.sources import prepared
 from jaxmorph.errors import InputError
+from jaxmorph.extras import require_extra
 from jaxmorph.faces.alignment import resize_square
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.imaging.warp import rescale_points
@@ -97,7 +98,7 @@ def open_photo_set(
     generator: str = "starter",
     blend: float = 0.0,
     mirror: bool = False,
-) -> DataSet:
+) -> TrainingData:
     """Opens an entry's photos at `size` pixels. `blend` and `mirror` augment the training split.
 
     Unprepared photos are aligned into `scratch`. Synthetic ones are drawn there, from the model
@@ -116,7 +117,7 @@ def open_photo_set(
             f"{entry}: needs at least two people, so that one can be held out for validation"
         )
     train = dataclasses.replace(splits.train, blend=blend, mirror=mirror)
-    return DataSet(train, splits.validation, splits.fingerprint, splits.people)
+    return TrainingData(train, splits.validation, splits.fingerprint, splits.people)
 
 
 def _prepared_folder(entry: str, size: int, scratch: Path, generator: str) -> Path:
@@ -157,7 +158,8 @@ def _from_folder(entry: str, folder: Path, size: int, scratch: Path) -> PhotoSpl
 
 
 def _from_records(entry: str, size: int) -> PhotoSplits:
-    from jaxmorph.data.index.records import Records  # TFDS is slow to import
+    require_extra("tfds")
+    from jaxmorph.data.index.records import Records
 
     records = Records(entry.removeprefix(TFDS_PREFIX))
 

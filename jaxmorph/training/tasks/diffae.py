@@ -20,7 +20,7 @@ import optax
 from jax import Array
 from ml_collections import ConfigDict
 
-from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.data.sources.photos import open_photo_set
 from jaxmorph.errors import InputError
 from jaxmorph.models.diffae import diffusion
@@ -61,7 +61,7 @@ class DiffusionAutoencoder(SingleNetworkTask[DiffAe]):
     def blank_example(self) -> Example:
         return {"image": blank_photo(self.image_size)}
 
-    def open_data(self, entry: str, scratch: Path) -> DataSet:
+    def open_data(self, entry: str, scratch: Path) -> TrainingData:
         data = self.config.data
         return open_photo_set(entry, self.image_size, scratch, blend=data.blend, mirror=data.mirror)
 

@@ -20,8 +20,8 @@ import optax
 from jax import Array
 from ml_collections import ConfigDict
 
-from jaxmorph.data.index.layouts import Row
-from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.index.dataset import Row
+from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.data.sources.morphs import AlignedPhotos
 from jaxmorph.errors import InputError
 from jaxmorph.io.cache import Cache
@@ -77,7 +77,7 @@ class FactorPrediction(SingleNetworkTask[Dmfp]):
         features = np.zeros((side, side, sizes.widths[-1]), np.float16)
         return {"morph": features, "reference": features, "label": np.zeros((), np.int32)}
 
-    def open_data(self, entry: str, scratch: Path) -> DataSet:
+    def open_data(self, entry: str, scratch: Path) -> TrainingData:
         morphs = self.inversion.open_morphs(entry, scratch, ["factor"])
 
         def encode(paths: Sequence[str]) -> np.ndarray:
@@ -90,7 +90,7 @@ class FactorPrediction(SingleNetworkTask[Dmfp]):
         features = self.inversion.cache(scratch, "features", morphs, paths, encode, np.float16)
         train = LabelledMorphs(morphs.train, features)
         validation = LabelledMorphs(morphs.validation, features, morphs.photos)
-        return DataSet(train, validation, morphs.fingerprint, morphs.people)
+        return TrainingData(train, validation, morphs.fingerprint, morphs.people)
 
     def _new_network(self) -> Dmfp:
         model = self.config.model

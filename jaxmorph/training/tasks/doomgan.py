@@ -23,7 +23,7 @@ from flax import nnx
 from jax import Array
 from ml_collections import ConfigDict
 
-from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.data.sources.eyes import Eyes
 from jaxmorph.errors import InputError
 from jaxmorph.faces.eye_finder import EyeFinder
@@ -123,7 +123,7 @@ class DoomGanTask(Task):
             "landmarks": np.zeros((2, LABELLED, 2), np.float32),
         }
 
-    def open_data(self, entry: str, scratch: Path) -> DataSet:
+    def open_data(self, entry: str, scratch: Path) -> TrainingData:
         locate = EyeFinder(self.landmark_generator).landmarks
         eyes = read_eyes(self.config, entry, self.image_size, scratch, "landmarks", locate)
         self.example_count += len(eyes.train)

@@ -15,7 +15,7 @@ import optax
 from jax import Array
 from ml_collections import ConfigDict
 
-from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.data.sources.eyes import Eyes
 from jaxmorph.errors import InputError
 from jaxmorph.models.ocular.iris_unet import IrisUNet, IrisUNetSizes
@@ -50,7 +50,7 @@ class IrisSegmenter(SingleNetworkTask[IrisUNet]):
         side = self.image_size
         return {"image": blank_photo(side), "mask": np.zeros((side, side), np.float32)}
 
-    def open_data(self, entry: str, scratch: Path) -> DataSet:
+    def open_data(self, entry: str, scratch: Path) -> TrainingData:
         eyes = read_eyes(self.config, entry, self.image_size, scratch, "mask")
         return as_examples(eyes, eye_with_mask)
 

@@ -12,7 +12,7 @@ import numpy as np
 import optax
 from ml_collections import ConfigDict
 
-from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.data.preparation.detection_sets import open_detection_set
 from jaxmorph.data.sources import prepared
 from jaxmorph.errors import InputError
@@ -51,7 +51,7 @@ class MadDenseNet(SingleNetworkTask[DenseNet]):
             "weight": np.ones((), np.float32),
         }
 
-    def open_data(self, entry: str, scratch: Path) -> DataSet:
+    def open_data(self, entry: str, scratch: Path) -> TrainingData:
         data = self.config.data
         methods = [name for name in data.methods.split(",") if name.strip()]
         with prepared.sharing(scratch):
@@ -64,7 +64,7 @@ class MadDenseNet(SingleNetworkTask[DenseNet]):
         about: dict[str, Any] = dict(found.about)
         about["methods"] = sorted({*self.about.get("methods", ()), *about["methods"]})
         self.about = about
-        return DataSet(found.train, found.validation, found.fingerprint, found.people)
+        return TrainingData(found.train, found.validation, found.fingerprint, found.people)
 
     def terms(self, network: DenseNet, frozen: Tree, rows: Batch, training: bool) -> Metrics:
         logits = network(rows["image"].astype(self.dtype))  # [B], positive for a morph

@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 from ml_collections import ConfigDict
 
-from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.data.sources.eyes import Eyes
 from jaxmorph.faces.eye_finder import network_input
 from jaxmorph.faces.eyes import LABELLED, extended
@@ -61,7 +61,7 @@ class OcularLandmarks(SingleNetworkTask[EyeLandmarkNet]):
             "landmarks": np.zeros((POINTS, 2), np.float32),
         }
 
-    def open_data(self, entry: str, scratch: Path) -> DataSet:
+    def open_data(self, entry: str, scratch: Path) -> TrainingData:
         cut_side = max(self.image_size, SMALLEST_CUT)
         eyes = read_eyes(self.config, entry, cut_side, scratch, "landmarks")
         return as_examples(eyes, functools.partial(eye_with_landmarks, side=self.image_size))

@@ -18,7 +18,7 @@ import numpy as np
 from flax import nnx
 from ml_collections import ConfigDict
 
-from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.data.sources.eyes import Eyes
 from jaxmorph.errors import InputError
 from jaxmorph.losses.identity import arcface_loss
@@ -79,7 +79,7 @@ class OcularMatcher(SingleNetworkTask[WithCentres]):
     def blank_example(self) -> Example:
         return {"image": blank_photo(self.matcher.crop_size), "label": np.zeros((), np.int32)}
 
-    def open_data(self, entry: str, scratch: Path) -> DataSet:
+    def open_data(self, entry: str, scratch: Path) -> TrainingData:
         eyes = read_eyes(self.config, entry, self.matcher.crop_size, scratch)
         training = _number_eyes(eyes.train, first=self.training_eyes)
         validation = _number_eyes(eyes.validation, first=self.validation_eyes)

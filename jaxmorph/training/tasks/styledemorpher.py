@@ -28,8 +28,8 @@ import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 
-from jaxmorph.data.index.layouts import Row
-from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.index.dataset import Row
+from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.data.sources.morphs import AlignedPhotos, Morphs
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.resize import resize_area
@@ -115,7 +115,7 @@ class StyleDemorpher(SingleNetworkTask[Encoder]):
             "is_morph": np.ones((), np.float32),
         }
 
-    def open_data(self, entry: str, scratch: Path) -> DataSet:
+    def open_data(self, entry: str, scratch: Path) -> TrainingData:
         data = self.config.data
 
         # The columns of the morph list whose photos can be a target, and all that must be filled.
@@ -139,7 +139,7 @@ class StyleDemorpher(SingleNetworkTask[Encoder]):
             bona_fide=data.bona_fide,
             accomplice_live=data.accomplice_live,
         )
-        return DataSet(train, validation, morphs.fingerprint, morphs.people)
+        return TrainingData(train, validation, morphs.fingerprint, morphs.people)
 
     def _cache_latents(self, morphs: Morphs, paths: Sequence[str], scratch: Path) -> Cache:
         """E(I) of each photo: `[rows, latent]`."""

@@ -23,7 +23,7 @@ from flax import nnx
 from jax import Array
 from ml_collections import ConfigDict
 
-from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.data.sources.photos import open_photo_set
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.resize import resize_area
@@ -79,7 +79,7 @@ class StyleGAN2(Task):
     def blank_example(self) -> Example:
         return {"image": blank_photo(self.image_size)}
 
-    def open_data(self, entry: str, scratch: Path) -> DataSet:
+    def open_data(self, entry: str, scratch: Path) -> TrainingData:
         data = self.config.data
         generator = generator_reference(self.config)
         return open_photo_set(entry, self.image_size, scratch, generator, data.blend, data.mirror)

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 import jaxmorph
 from jaxmorph import InputError
-from jaxmorph.data.index.dataset import open_dataset
+from jaxmorph.data.index.opening import open_dataset
 from jaxmorph.data.preparation.synthetic import draw_people
 from jaxmorph.evaluation import attack_sets, calibration
 from jaxmorph.evaluation.report import page as report

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from jaxmorph.data.checks.neighbours import most_alike
-from jaxmorph.data.index.dataset import open_dataset
 from jaxmorph.data.index.layouts import open_photos
+from jaxmorph.data.index.opening import open_dataset
 
 
 def folder(root, *names, **texts):

@@ -3,7 +3,8 @@ import pytest
 
 import jaxmorph
 from jaxmorph import InputError
-from jaxmorph.data.index.layouts import document_first, open_photos
+from jaxmorph.data.index.dataset import document_first
+from jaxmorph.data.index.layouts import open_photos
 from jaxmorph.faces import regions, smile
 from jaxmorph.faces.finding.landmarks import find_face
 from jaxmorph.faces.overlay import Overlay

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import jaxmorph
 from jaxmorph import InputError
-from jaxmorph.data.index.layouts import document_first, open_photos
+from jaxmorph.data.index.dataset import document_first
+from jaxmorph.data.index.layouts import open_photos
 from jaxmorph.data.preparation.enrolled import STORE, store_folder
 from jaxmorph.methods.matchers import Matcher, open_matcher
 from jaxmorph.metrics.restoration import rank_of

@@ -8,7 +8,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from jaxmorph.data.augmentation.eyes import Augmentation
-from jaxmorph.data.pipeline import DataSet, Example
+from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.data.sources.eyes import Eyes, EyeSet, Locate, open_eyes
 
 MakeExample = Callable[[Eyes, int, np.random.Generator], Example]
@@ -53,7 +53,7 @@ class EyeExamples:
         return self.make_example(self.eyes, index, random)
 
 
-def as_examples(eyes: EyeSet, make_example: MakeExample) -> DataSet:
+def as_examples(eyes: EyeSet, make_example: MakeExample) -> TrainingData:
     train = EyeExamples(eyes.train, make_example)
     validation = EyeExamples(eyes.validation, make_example)
-    return DataSet(train, validation, eyes.fingerprint, eyes.people)
+    return TrainingData(train, validation, eyes.fingerprint, eyes.people)
