@@ -18,7 +18,8 @@ def relu(x: Array) -> Array:
 
 
 def _relu_tangent(tangent: Array, result: Array, x: Array) -> Array:
-    return jnp.where(result > 0, tangent, 0)
+    # XLA would rewrite `result > 0` as `x > 0`.
+    return jnp.where(result != 0, tangent, 0)
 
 
 relu.defjvps(_relu_tangent)

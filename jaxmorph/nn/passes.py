@@ -4,7 +4,7 @@ Those, and not arithmetic, are what limits small layers. On a CPU each form is t
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import jax
@@ -76,6 +76,29 @@ def scale_and_shift(x: Array, scale: Array, shift: Array) -> Array:
     that the large one is read once.
     """
     return (x * scale[:, None, None] + shift[:, None, None]).astype(x.dtype)
+
+
+def many_products(
+    xs: Sequence[Array], matrices: Sequence[Array], then: Callable[[Array], Array] = jnp.asarray
+) -> list[Array]:
+    """`then(x @ matrix)` for each pair of `[B, in]` and `[in, out]` arrays, whose sizes may differ.
+
+    An accelerator gets them padded to one size, as one batched product. `then` is element-wise.
+    """
+    if backend.on_cpu():
+        return [then(x @ matrix) for x, matrix in zip(xs, matrices, strict=True)]
+    products = then(_stacked(xs) @ _stacked(matrices))
+    return [products[index, :, : matrix.shape[1]] for index, matrix in enumerate(matrices)]
+
+
+def _stacked(matrices: Sequence[Array]) -> Array:
+    """`[count, rows, columns]`, with zeros where a matrix is smaller than the others."""
+    rows = max(matrix.shape[0] for matrix in matrices)
+    columns = max(matrix.shape[1] for matrix in matrices)
+    padded = []
+    for matrix in matrices:
+        padded.append(jnp.pad(matrix, [(0, rows - len(matrix)), (0, columns - matrix.shape[1])]))
+    return jnp.stack(padded)
 
 
 def small_product(x: Array, matrix: Array) -> Array:

@@ -27,6 +27,7 @@ def test_every_step_compiles_for_eight(task):
     assert planned.hours == pytest.approx(config.total_steps * planned.step_seconds / 3600)
 
 
+@pytest.mark.slow
 def test_a_run_that_does_not_fit_is_told_a_setting_under_which_it_does(monkeypatch):
     config = small_config("iris_segmenter")
     config.batch_size = 1024
@@ -35,5 +36,7 @@ def test_a_run_that_does_not_fit_is_told_a_setting_under_which_it_does(monkeypat
 
     planned = plan(config, "h100")
     assert not planned.fits
-    assert planned.would_fit == "--config.batch_size=1024 --config.accumulation=2"
     assert planned.would_fit in planned.describe()
+
+    config.accumulation = int(planned.would_fit.partition("--config.accumulation=")[2])
+    assert plan(config, "h100").fits

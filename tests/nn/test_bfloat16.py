@@ -100,9 +100,11 @@ def first_gradients(config, images):
     batch = {"key": jax.random.split(jax.random.key(0), len(images))}
     for name, blank in task.blank_example().items():
         if blank.dtype == np.uint8:
-            batch[name] = resize_area(images, blank.shape[-2])
+            photos = resize_area(images, blank.shape[-2])
+            is_pair = blank.ndim == 4
+            batch[name] = jnp.stack([photos, photos[::-1]], axis=1) if is_pair else photos
         else:
-            batch[name] = random.uniform(40, 90, (len(images), *blank.shape)).astype(blank.dtype)
+            batch[name] = random.uniform(0.3, 0.7, (len(images), *blank.shape)).astype(blank.dtype)
 
     @jax.jit
     def gradients(weights, frozen, batch):

@@ -36,6 +36,7 @@ gpu_device_info {{
 platform_name: "CUDA" device_description_str: "NVIDIA H100 80GB HBM3"
 dnn_version_info {{ major: 9 minor: 22 }} runtime_version {{ major: 12 minor: 9 }}
 """
+QUICKEST_CACHED = "jax_persistent_cache_min_compile_time_secs"
 OPTIONS = {
     # These two need a device to choose well.
     "xla_gpu_autotune_level": 0,
@@ -115,7 +116,13 @@ class Compilation:
 
 def compile_for(function: Any, arguments: tuple) -> Compilation:
     """`function` is jitted, and `arguments` were put on `AbsentDevices`."""
-    compiled = function.lower(*arguments).compile(OPTIONS)
+    # Such a program cannot be read back from the compilation cache, so it is kept out of it.
+    usual_seconds = jax.config.values[QUICKEST_CACHED]
+    jax.config.update(QUICKEST_CACHED, math.inf)
+    try:
+        compiled = function.lower(*arguments).compile(OPTIONS)
+    finally:
+        jax.config.update(QUICKEST_CACHED, usual_seconds)
     return Compilation(compiled.as_text(), bytes_held(compiled))
 
 

@@ -13,6 +13,7 @@ from flax import nnx
 from jax import Array
 
 from jaxmorph.models.diffae.blocks import Condition, ResidualBlock, Stage
+from jaxmorph.nn.convolution import conv2d
 from jaxmorph.nn.layers import Conv, Dropout, Linear
 from jaxmorph.nn.norms import GroupNorm
 
@@ -117,7 +118,10 @@ class UNet(nnx.Module):
         x = kept.pop()
         for stage in self.up:
             x = stage(x, condition, kept.pop())
-        return self.output(jax.nn.silu(self.norm(x))).astype(jnp.float32)
+
+        # Added in bfloat16, the small bias would be rounded away, and tint every prediction alike.
+        noise = conv2d(jax.nn.silu(self.norm(x)), self.output.kernel[...], padding=1)
+        return self.output.biased(noise.astype(jnp.float32))
 
     def embed_time(self, t: Array) -> Array:
         """`[B]` to `[B, latent]`: cosines and sines of the timestep, through two layers."""

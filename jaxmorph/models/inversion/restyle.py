@@ -20,10 +20,13 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import DTypeLike
 
+from jaxmorph import backend
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.models.inversion.e2style import E2Style
 from jaxmorph.models.inversion.encoder import Encoder
 from jaxmorph.models.stylegan2.generator import Generator
+
+UNROLLED_ITERATIONS = 4
 
 
 class Reconstruction(NamedTuple):
@@ -84,7 +87,9 @@ def find_latents(
     w = start.w + encoder(x)
     if _starts_from_photo_alone(encoder):  # pSp cannot look at its own result
         return w
-    return jax.lax.fori_loop(1, iterations, lambda _, w: iterate(encoder, w), w)
+    # Unrolled, the iterations share what an accelerator derives from the weights alone.
+    unroll = 1 if backend.on_cpu() else UNROLLED_ITERATIONS
+    return jax.lax.fori_loop(1, iterations, lambda _, w: iterate(encoder, w), w, unroll=unroll)
 
 
 def deepest_features(

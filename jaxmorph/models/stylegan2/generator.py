@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import math
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,10 +13,10 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from jaxmorph.models.stylegan2.finishing import Finish, finished, limit
-from jaxmorph.models.stylegan2.layers import EqualisedLinear, activate, equalised
+from jaxmorph.models.stylegan2.layers import EqualisedLinear, activate, apply_each, equalised
 from jaxmorph.models.stylegan2.resampling import upsample, upsampling_conv
 from jaxmorph.nn.convolution import conv2d
-from jaxmorph.nn.passes import small_product
+from jaxmorph.nn.passes import many_products
 from jaxmorph.nn.variables import bind, buffer, parameter
 
 FIRST_SIDE = 4
@@ -41,6 +42,14 @@ class GeneratorSizes:
         return 2 * len(self.channels)
 
 
+class Styles(NamedTuple):
+    """All that the synthesis takes from W+. Each array is `[B, channels]`."""
+
+    modulations: list[Array]  # of each convolution's input
+    demodulations: list[Array]  # of its output
+    colours: list[Array]  # the modulation of each RGB layer's input
+
+
 class StyledConv(nnx.Module):
     """A 3x3 convolution with its style, noise and bias.
 
@@ -60,21 +69,15 @@ class StyledConv(nnx.Module):
         self.noise = buffer(side, side, std=1.0)
         self.upsamples = upsamples
 
-    def modulation(self, w: Array) -> Array:
-        """`[B, latent]` to the `[B, inputs]` scales s of Eq. 1, w'_ijk = s_i w_ijk.
+    def equalise(self, style: Array) -> Array:
+        """`[B, inputs]` styles times the kernel's equalisation, which spares a pass over it."""
+        return style / math.sqrt(math.prod(self.kernel.shape[:3]))
 
-        They include the kernel's equalisation, which spares a pass over the kernel.
-        """
-        fan_in = math.prod(self.kernel.shape[:3])
-        return self.style(w) / math.sqrt(fan_in)
-
-    def demodulation(self, modulation: Array) -> Array:
-        """`[B, inputs]` to the `[B, outputs]` scales of Eq. 3, 1 / sqrt(sum_ik w'_ijk^2 + eps)."""
+    def energy(self) -> Array:
+        """`[inputs, outputs]`: the kernel's squares, summed over its taps."""
         # Tap by tap, the sum is element-wise and needs no reduction.
         taps = itertools.chain.from_iterable(self.kernel[...])
-        energy = sum(jnp.square(tap.astype(jnp.float32)) for tap in taps)
-        variance = small_product(jnp.square(modulation), jnp.asarray(energy))
-        return jax.lax.rsqrt(variance + EPSILON)
+        return jnp.asarray(sum(jnp.square(tap.astype(jnp.float32)) for tap in taps))
 
     def convolve(self, modulated: Array) -> Array:
         """`[B, H, W, inputs]` to `[B, H, W, outputs]`, or to twice the side if it upsamples."""
@@ -143,14 +146,14 @@ class Generator(nnx.Module):
         They lie in about [-1, 1], and are not clipped. With one of `keys` for each image the noise
         is fresh; otherwise it is the stored one. The convolutions run in `dtype`.
         """
-        modulations = [conv.modulation(w[:, row]) for row, conv in enumerate(self.convs)]
-        x = (self.constant[...] * modulations[0][:, None, None]).astype(dtype)
+        styles = self.styles(w)
+        x = (self.constant[...] * styles.modulations[0][:, None, None]).astype(dtype)
         image = jnp.zeros(())
         noise_maps = self._noise_maps(keys)
 
         for row, conv in enumerate(self.convs):
             y = conv.convolve(x)
-            finish = self.finish_of(row, w, modulations, noise_maps[row])
+            finish = self.finish_of(row, styles, noise_maps[row])
             modulated, colours = finished(y, finish, self.sizes.clamp)
 
             if modulated is not None:
@@ -161,21 +164,39 @@ class Generator(nnx.Module):
                 image = self.to_rgbs[row // 2].add_to(image, colours)
         return image
 
-    def finish_of(self, row: int, w: Array, modulations: list[Array], noise: Array) -> Finish:
+    def styles(self, w: Array) -> Styles:
+        """From `[B, rows, latent]`, for all layers at once.
+
+        Eq. 1 scales input i of a kernel by its style: w'_ijk = s_i w_ijk.
+        Eq. 3 scales output j by 1 / sqrt(sum_ik w'_ijk^2 + eps).
+        """
+        rows = jnp.unstack(w, axis=1)
+        affines = [layer.style for layer in (*self.convs, *self.to_rgbs)]
+        styles = apply_each(affines, rows[:-1] + rows[1::2])
+        of_convs = styles[: len(self.convs)]
+        colours = styles[len(self.convs) :]
+        modulations = [conv.equalise(s) for conv, s in zip(self.convs, of_convs, strict=True)]
+
+        squares = [jnp.square(modulation) for modulation in modulations]
+        energies = [conv.energy() for conv in self.convs]
+        demodulations = many_products(squares, energies, then=lambda x: jax.lax.rsqrt(x + EPSILON))
+        return Styles(modulations, demodulations, colours)
+
+    def finish_of(self, row: int, styles: Styles, noise: Array) -> Finish:
         """The arrays that are applied between convolution `row` and the next one."""
         conv = self.convs[row]
-        demodulation = conv.demodulation(modulations[row])
-        noise = jnp.broadcast_to(conv.noise_strength[...] * noise, (len(w), *conv.noise.shape))
+        demodulation = styles.demodulations[row]
+        noise_shape = (len(demodulation), *conv.noise.shape)
+        noise = jnp.broadcast_to(conv.noise_strength[...] * noise, noise_shape)
 
         is_last = row == len(self.convs) - 1
-        next_modulation = None if is_last else modulations[row + 1]
+        next_modulation = None if is_last else styles.modulations[row + 1]
 
         colour_style = None
         colour_kernel = None
         if not conv.upsamples:
-            to_rgb = self.to_rgbs[row // 2]
-            colour_style = to_rgb.style(w[:, row + 1])
-            colour_kernel = equalised(to_rgb.kernel)[0, 0]
+            colour_style = styles.colours[row // 2]
+            colour_kernel = equalised(self.to_rgbs[row // 2].kernel)[0, 0]
 
         return Finish(
             demodulation, noise, conv.bias[...], next_modulation, colour_style, colour_kernel

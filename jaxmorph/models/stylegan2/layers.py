@@ -5,6 +5,7 @@ the root of their fan-in when used, so that all of them learn at one speed.
 """
 
 import math
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +14,7 @@ from jax import Array
 
 from jaxmorph.models.stylegan2.resampling import blur
 from jaxmorph.nn.convolution import conv2d
-from jaxmorph.nn.passes import small_product
+from jaxmorph.nn.passes import many_products
 from jaxmorph.nn.variables import parameter
 
 SLOPE = 0.2
@@ -42,8 +43,18 @@ class EqualisedLinear(nnx.Module):
 
     def __call__(self, x: Array) -> Array:
         """`[B, inputs]` to `[B, outputs]`: rate (x kernel / sqrt(inputs) + bias)."""
+        return self.from_product(x @ self.kernel[...])
+
+    def from_product(self, product: Array) -> Array:
+        """The output, given the `[B, outputs]` product of the input and the stored kernel."""
         gain = self.rate / math.sqrt(self.kernel.shape[0])
-        return small_product(x, self.kernel[...]) * gain + self.bias[...] * self.rate
+        return product * gain + self.bias[...] * self.rate
+
+
+def apply_each(layers: Sequence[EqualisedLinear], xs: Sequence[Array]) -> list[Array]:
+    """`layer(x)` for each pair, all at once."""
+    products = many_products(xs, [layer.kernel[...] for layer in layers])
+    return [layer.from_product(product) for layer, product in zip(layers, products, strict=True)]
 
 
 class EqualisedConv(nnx.Module):
