@@ -3,39 +3,47 @@
 import dataclasses
 import hashlib
 import itertools
-from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-import cv2
 import numpy as np
 
 from jaxmorph.data.index.opening import open_dataset
 from jaxmorph.evaluation.scoring.cache import PictureCache, numbers
-from jaxmorph.evaluation.scoring.matchers import NamedMatcher
 from jaxmorph.faces import regions
-from jaxmorph.faces.finding.landmarks import Face, find_face
-from jaxmorph.imaging.corruptions import through_jpeg
-from jaxmorph.imaging.warp import resize
+from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.io.photos import write_photo
 from jaxmorph.io.threads import in_threads
 from jaxmorph.methods.table import MORPHERS, morph_description, open_method
 
+LFW = "LFW"
 LFW_TEST_SHARE = 0.35
 LFW_MOST_PHOTOS = 4
 LARGEST_TURN = 0.15  # of the nose's tip from between the eyes, in eye distances
 SAME_PERSON_COSINE = 0.55  # by SFace; LFW has a few people under two names
-SMALL_EYE_DISTANCE = 30
-CLEAN = "as taken"
+MORPH_METHODS = ("landmark", "splice")
 
-Change = Callable[[Face, Face], tuple[Face, Face]]  # of a document and a live capture
+Item = TypeVar("Item")
 
 
 @dataclasses.dataclass
 class People:
     name: str
     photos: dict[str, list[str]]  # each person's document comes first
-    groups: dict[str, str]
+    groups: dict[str, str] = dataclasses.field(default_factory=dict)  # each person's ethnicity
+
+    @property
+    def is_large(self) -> bool:
+        """London and Caltech have so few people that each must take part in several attempts."""
+        return self.name == LFW
+
+    @property
+    def presenters(self) -> list[str]:
+        """Those who have a photo besides their document, to serve as a live capture."""
+        return [person for person, photos in self.photos.items() if len(photos) > 1]
+
+    def document(self, person: str) -> str:
+        return self.photos[person][0]
 
 
 class Attempt(NamedTuple):
@@ -45,146 +53,106 @@ class Attempt(NamedTuple):
     presenter: str
     other: str  # the accomplice, or the document's owner
 
+    @property
+    def truth(self) -> str:
+        return "morph" if self.kind in MORPH_METHODS else self.kind
+
+
+def sample(items: list[Item], most: int) -> list[Item]:
+    """The same random choice on every run, in the items' own order."""
+    chosen = np.random.default_rng(0).permutation(len(items))[:most]
+    return [items[index] for index in sorted(chosen)]
+
 
 def listed_people(name: str, folder: Path, split: str) -> People:
-    """London or Caltech, whose `images.csv` gives the splits."""
-    cohort = open_dataset(folder)
-    chosen = [
-        person
-        for person, own in cohort.splits.items()
-        if split in ("all", "test" if own == "test" else "fit")
-    ]
-    photos = {person: [row["path"] for row in cohort.photos[person]] for person in chosen}
-    return People(name, photos, {person: cohort.column(person, "ethnicity") for person in chosen})
+    """London or Caltech, whose `images.csv` gives the splits. `split` is fit, test or all."""
+    dataset = open_dataset(folder)
+    people = People(name, {})
+    for person, listed_split in dataset.splits.items():
+        own_split = "test" if listed_split == "test" else "fit"
+        if split in (own_split, "all"):
+            people.photos[person] = [photo["path"] for photo in dataset.photos[person]]
+            people.groups[person] = dataset.column(person, "ethnicity")
+    return people
 
 
-def lfw_people(folder: Path, split: str, gallery: PictureCache) -> People:
-    """Those with a near-frontal photo. The most frontal is the document, and a hash of the name gives the split."""
+def lfw_people(folder: Path, split: str, cache: PictureCache) -> People:
+    """Those with a near-frontal photo. Each person's most frontal one is their document."""
+    paths = []
+    for person in sorted(folder.resolve().iterdir()):
+        if _lfw_split(person.name) == split:
+            paths += [str(path) for path in sorted(person.glob("*.jpg"))[:LFW_MOST_PHOTOS]]
+    turns = numbers(cache.measure("turn", [[path] for path in paths], _turn, "Finding faces"))
 
-    def is_test(name: str) -> bool:
-        return hashlib.sha256(name.encode()).digest()[0] < 256 * LFW_TEST_SHARE
-
-    def turn(face: Face) -> float:
-        across = regions.eye_line(face.landmarks)
-        return abs(
-            (face.landmarks[30] - face.landmarks[regions.EYES].mean(0)) @ across / (across @ across)
-        )
-
-    folders = [
-        each
-        for each in sorted(folder.resolve().iterdir())
-        if is_test(each.name) == (split == "test")
-    ]
-    paths = [str(path) for each in folders for path in sorted(each.glob("*.jpg"))[:LFW_MOST_PHOTOS]]
-    turns = numbers(
-        gallery.measure("turn", [[path] for path in paths], turn, "Finding LFW's faces")
-    )
-    photos = dict[str, list[str]]()
+    photos: dict[str, list[str]] = {}
     for index in np.argsort(turns, kind="stable"):
         if turns[index] < LARGEST_TURN:
             photos.setdefault(Path(paths[index]).parent.name, []).append(paths[index])
-    return People("LFW", dict(sorted(photos.items())), {})
+    return People(LFW, dict(sorted(photos.items())))
+
+
+def _lfw_split(name: str) -> str:
+    first_byte = hashlib.sha256(name.encode()).digest()[0]
+    return "test" if first_byte < 256 * LFW_TEST_SHARE else "fit"
+
+
+def _turn(face: Face) -> float:
+    eye_line = regions.eye_line(face.landmarks)
+    nose_offset = face.landmarks[regions.NOSE_TIP] - face.landmarks[regions.EYES].mean(0)
+    return abs(nose_offset @ eye_line) / (eye_line @ eye_line)
 
 
 def look_alikes(
-    people: People, dlib: NamedMatcher, sface: NamedMatcher, gallery: PictureCache
+    people: People, dlib_distances: np.ndarray, sface_cosines: np.ndarray
 ) -> list[tuple[str, str]]:
-    """Criminals and accomplices, by dlib. In a large set each person takes their nearest.
+    """Criminals and their accomplices, from the `[N, N]` scores among the presenters' documents.
 
-    In a small one, three pairs to every two people, the most alike, are taken both ways.
+    In a large set each person takes their nearest. In a small one, the most alike pairs are taken
+    both ways round, three pairs to every two people.
     """
-    names = [person for person, photos in people.photos.items() if len(photos) > 1]
-    documents = [people.photos[person][0] for person in names]
-    a, b = zip(*itertools.product(documents, repeat=2), strict=True)
-    distances, cosines = (
-        judge.scores(gallery, a, b).reshape(len(names), -1) for judge in (dlib, sface)
-    )
-    distances[cosines > SAME_PERSON_COSINE] = np.inf
-    if len(names) > 100:
-        return [(person, names[row.argmin()]) for person, row in zip(names, distances, strict=True)]
-    nearest = np.argsort(distances, axis=None, kind="stable")[: 2 * (3 * len(names) // 2)]
-    return [(names[index // len(names)], names[index % len(names)]) for index in nearest]
+    names = people.presenters
+    distances = np.where(sface_cosines > SAME_PERSON_COSINE, np.inf, dlib_distances)
+    if people.is_large:
+        nearest = distances.argmin(axis=1)
+        return [(name, names[other]) for name, other in zip(names, nearest, strict=True)]
+
+    pair_count = 3 * len(names) // 2
+    closest = np.argsort(distances, axis=None, kind="stable")[: 2 * pair_count]
+    return [(names[index // len(names)], names[index % len(names)]) for index in closest]
 
 
 def morph_attempts(
-    people: People, pairs: list[tuple[str, str]], gallery: PictureCache, folder: Path
+    people: People, pairs: list[tuple[str, str]], cache: PictureCache, folder: Path
 ) -> list[Attempt]:
-    """Each criminal presents a landmark and a splice morph, with up to two of their other photos in a small set."""
+    """Each criminal presents both kinds of morph, with one other photo, or two in a small set."""
+    captures_each = 1 if people.is_large else 2
 
-    def draw(job: tuple[str, tuple[str, str]]) -> list[Attempt]:
+    def attempts_with(job: tuple[str, tuple[str, str]]) -> list[Attempt]:
         method, (criminal, accomplice) = job
         path = folder / f"{people.name}-{method}-{criminal}-{accomplice}.png"
         if not path.exists():
-            a, b = (gallery.found(people.photos[person][0]) for person in (criminal, accomplice))
-            morph = open_method(MORPHERS, method, None).method(a, b, 0.5)
-            write_photo(path, morph, {"description": morph_description(method)})
-        lives = people.photos[criminal][1 : 2 if len(pairs) > 200 else 3]
-        return [Attempt(method, str(path), live, criminal, accomplice) for live in lives]
+            morpher = open_method(MORPHERS, method, None).method
+            a = cache.found(people.document(criminal))
+            b = cache.found(people.document(accomplice))
+            write_photo(path, morpher(a, b, 0.5), {"description": morph_description(method)})
+        captures = people.photos[criminal][1 : 1 + captures_each]
+        return [Attempt(method, str(path), live, criminal, accomplice) for live in captures]
 
-    jobs = list(itertools.product(("landmark", "splice"), pairs))
-    return [attempt for attempts in in_threads(draw, jobs, "Morphing") for attempt in attempts]
+    jobs = list(itertools.product(MORPH_METHODS, pairs))
+    return list(itertools.chain.from_iterable(in_threads(attempts_with, jobs, "Morphing")))
 
 
 def genuine_attempts(people: People) -> list[Attempt]:
-    return [
-        Attempt("genuine", document, live, person, person)
-        for person, (document, *lives) in people.photos.items()
-        for live in lives
-    ]
+    attempts = []
+    for person, (document, *captures) in people.photos.items():
+        attempts += [Attempt("genuine", document, live, person, person) for live in captures]
+    return attempts
 
 
 def stranger_attempts(people: People, most: int) -> list[Attempt]:
-    names = [person for person, photos in people.photos.items() if len(photos) > 1]
-    pairs = list(itertools.permutations(names, 2))
-    drawn = (pairs[index] for index in np.random.default_rng(0).permutation(len(pairs))[:most])
+    """People who present somebody else's genuine document."""
+    pairs = sample(list(itertools.permutations(people.presenters, 2)), most)
     return [
-        Attempt("stranger", people.photos[owner][0], people.photos[one][1], one, owner)
-        for one, owner in drawn
+        Attempt("stranger", people.document(owner), people.photos[stranger][1], stranger, owner)
+        for stranger, owner in pairs
     ]
-
-
-def _retaken(face: Face, photo: np.ndarray) -> Face:
-    """The face is searched for afresh, as in a user's file."""
-    return find_face(np.ascontiguousarray(photo), face.label, "central")
-
-
-def _with_glasses(face: Face) -> Face:
-    photo, eyes = face.photo.copy(), regions.eye_distance(face.landmarks)
-    centres = face.landmarks[regions.EYES].reshape(2, 6, 2).mean(1)
-    turn = np.exp(1j * np.linspace(0, 2 * np.pi, 40))
-    rim = eyes * np.column_stack([0.42 * turn.real, 0.3 * turn.imag])
-    bridge = centres + eyes * np.array([[0.42, -0.05], [-0.42, -0.05]])
-    lines = [
-        np.round(points).astype(np.int32) for points in (centres[0] + rim, centres[1] + rim, bridge)
-    ]
-    cv2.polylines(photo, lines, False, (30, 25, 25), max(round(0.05 * eyes), 1), cv2.LINE_AA)
-    return _retaken(face, photo)
-
-
-def _side_lit(face: Face) -> Face:
-    across = (np.arange(face.photo.shape[1]) - face.landmarks[30, 0]) / regions.eye_distance(
-        face.landmarks
-    )
-    light = (0.6 + 0.35 * np.tanh(2 * across))[:, None] * [1.05, 0.95, 0.75]
-    return _retaken(face, (face.photo * light).astype(np.uint8))
-
-
-def _small(face: Face) -> Face:
-    sides = (
-        np.array(face.photo.shape[1::-1])
-        * SMALL_EYE_DISTANCE
-        / regions.eye_distance(face.landmarks)
-    )
-    return _retaken(face, through_jpeg(resize(face.photo, *np.round(sides).astype(int)), 60))
-
-
-HARDSHIPS: dict[str, Change] = {
-    "glasses": lambda document, live: (document, _with_glasses(live)),
-    "side light": lambda document, live: (document, _side_lit(live)),
-    "small capture": lambda document, live: (document, _small(live)),
-    "small document": lambda document, live: (_small(document), live),
-}
-CONDITIONS: dict[str, Change] = HARDSHIPS | {
-    CLEAN: lambda document, live: (document, live),
-    "mirrored": lambda document, live: (document, _retaken(live, live.photo[:, ::-1])),
-}

@@ -1,11 +1,13 @@
+"""`jaxmorph.demorph` and `demorph_pairs`: recover the second person in a morphed document."""
+
 from pathlib import Path
-from typing import Any
+from typing import overload
 
 from jaxmorph.api.arguments.inputs import check_output, choosing, for_pairs
 from jaxmorph.api.arguments.thresholds import GivenThreshold, detector_for
 from jaxmorph.data.index.pairs import pair_jobs, read_pairs
 from jaxmorph.faces.finding.landmarks import Face, find_face
-from jaxmorph.imaging.arrays import Photos
+from jaxmorph.imaging.arrays import Failure, OnePhoto, PhotoList, Photos
 from jaxmorph.io.files import PathLike
 from jaxmorph.io.jobs import Job, JobRunner, cached_finder
 from jaxmorph.io.photos import to_bytes, write_photo
@@ -15,6 +17,45 @@ from jaxmorph.methods.demorph.pipeline import Demorphed, Demorphing, check_facto
 from jaxmorph.methods.matchers import MatcherReference
 
 
+@overload
+def demorph(
+    document: OnePhoto,
+    live: OnePhoto,
+    method: str = ...,
+    factor: float | None = ...,
+    force: bool = ...,
+    model: PathLike | None = ...,
+    threshold: GivenThreshold = ...,
+    out: PathLike | None = ...,
+    matcher: MatcherReference | None = ...,
+    overwrite: bool = ...,
+) -> Demorphed: ...
+@overload
+def demorph(
+    document: PhotoList,
+    live: Photos,
+    method: str = ...,
+    factor: float | None = ...,
+    force: bool = ...,
+    model: PathLike | None = ...,
+    threshold: GivenThreshold = ...,
+    out: PathLike | None = ...,
+    matcher: MatcherReference | None = ...,
+    overwrite: bool = ...,
+) -> list[Demorphed | Failure]: ...
+@overload
+def demorph(
+    document: OnePhoto,
+    live: PhotoList,
+    method: str = ...,
+    factor: float | None = ...,
+    force: bool = ...,
+    model: PathLike | None = ...,
+    threshold: GivenThreshold = ...,
+    out: PathLike | None = ...,
+    matcher: MatcherReference | None = ...,
+    overwrite: bool = ...,
+) -> list[Demorphed | Failure]: ...
 def demorph(
     document: Photos,
     live: Photos,
@@ -26,28 +67,43 @@ def demorph(
     out: PathLike | None = None,
     matcher: MatcherReference | None = None,
     overwrite: bool = False,
-) -> Any:
-    """The hidden contributor as a `Demorphed`, or a list for batches. `factor` is the live person's share.
+) -> Demorphed | list[Demorphed | Failure]:
+    """Recovers the accomplice from a morphed document. The result is a lead, not proof of identity.
 
-    A document judged genuine, or somebody else's, comes back unchanged unless `force` or `factor` is given.
-    With `out`, the picture is also saved.
+    The detector runs first. A document that is genuine, or somebody else's, comes back unchanged
+    unless `force` or `factor` is given.
+
+    Args:
+        document: A path, an RGB array or a `Photo`, or a list of them.
+        live: A trusted photo of the person who presents the document, or a list of them.
+        method: `landmark`, `ferrara`, `styledemorpher` or `dmfp`.
+        factor: The live person's share, from 0 to 0.95. By default the method chooses.
+        force: Whether to demorph whatever the verdict is.
+        model: A model folder for `styledemorpher` or `dmfp`. The default is the starter model.
+        threshold: The detector's, as for `detect`.
+        out: A file to write the picture to.
+        matcher: The detector's, as for `detect`.
+        overwrite: Whether `out` may replace a file that jaxmorph did not write.
+
+    Returns:
+        A `Demorphed`. For lists, a list that has a `Failure` for each pair that failed.
+
+    Raises:
+        InputError: If a lone photo or a setting cannot be used, if the live capture is the
+            document again, or if the output shows no face.
     """
     check_factor(factor)
     check_output(out, document, live, overwrite)
-    run = Demorphing(method, model, detector_for(matcher, threshold), force)
+    demorphing = Demorphing(method, model, detector_for(matcher, threshold), force)
 
-    def one(first: Face, second: Face) -> Demorphed:
-        result = run(first, second, factor)
+    def demorph_pair(document_face: Face, live_face: Face) -> Demorphed:
+        result = demorphing(document_face, live_face, factor)
         if out is not None:
-            notes = {
-                "description": run.describe(result),
-                "recipe": run.recipe,
-                "results": result.summary(),
-            }
-            write_photo(Path(out), to_bytes(result.image), notes)
+            write_photo(Path(out), to_bytes(result.image), demorphing.metadata(result))
         return result
 
-    return for_pairs(one, find_face, {"document": document, "live capture": live}, "Demorphing")
+    photos = {"document": document, "live capture": live}
+    return for_pairs(demorph_pair, find_face, photos, "Demorphing")
 
 
 def demorph_pairs(
@@ -62,26 +118,41 @@ def demorph_pairs(
     face: str | None = None,
     overwrite: bool = False,
 ) -> BatchResult:
-    """Demorphs each row of a CSV with the columns `document` and `live`.
+    """Demorphs each row of a list into a folder. It carries on past a bad row, and can be resumed.
 
-    A row's `use_factor` stands for `factor`. A morph CSV's own `factor` is the truth, and is not given away.
-    `face` is `central` or `largest`, for photos that show several.
+    Args:
+        pairs: A CSV with the columns `document` and `live`. A `use_factor` column gives a row its
+            own `factor`. A morph list's `factor` column is the truth, and is not used.
+        out: The folder for the pictures and `status.csv`.
+        method: `landmark`, `ferrara`, `styledemorpher` or `dmfp`.
+        factor: The live person's share, from 0 to 0.95. By default the method chooses.
+        force: Whether to demorph whatever the verdict is.
+        model: A model folder for `styledemorpher` or `dmfp`. The default is the starter model.
+        threshold: The detector's, as for `detect`.
+        matcher: The detector's, as for `detect`.
+        face: `central` or `largest`, for photos that show several people.
+        overwrite: Whether files that jaxmorph did not write may be replaced.
+
+    Returns:
+        How many rows were done, and the cause of each failure.
+
+    Raises:
+        InputError: If the list, the folder or a setting cannot be used.
     """
     check_factor(factor)
-    run = Demorphing(method, model, detector_for(matcher, threshold), force)
-    recipe = run.recipe | {"use_factor": factor, "face": face}
-    jobs = pair_jobs(read_pairs(Path(pairs), ("document", "live")), recipe, "use_factor")
-    batch, read_face = (
-        JobRunner(Path(out), jobs, [Path(pairs)], overwrite=overwrite),
-        cached_finder(choosing(find_face, face)),
-    )
+    demorphing = Demorphing(method, model, detector_for(matcher, threshold), force)
+    rows = read_pairs(Path(pairs), ("document", "live"))
+    recipe = demorphing.recipe | {"use_factor": factor, "face": face}
+    jobs = pair_jobs(rows, recipe, "use_factor")
+    runner = JobRunner(Path(out), jobs, [Path(pairs)], overwrite=overwrite)
+    read_face = cached_finder(choosing(find_face, face))
 
-    def one(job: Job, contents: list[bytes]) -> None:
-        given = job.recipe["use_factor"]
+    def demorph_row(job: Job, contents: list[bytes]) -> None:
         document, live = map(read_face, contents, job.inputs)
-        result = run(
-            document, live, None if given is None else parse_share(str(given), "factor", job.label)
-        )
-        batch.finish(job, to_bytes(result.image), run.describe(result), **result.summary())
+        row_factor = job.recipe["use_factor"]
+        if row_factor is not None:
+            row_factor = parse_share(str(row_factor), "factor", job.label)
+        result = demorphing(document, live, row_factor)
+        runner.finish(job, to_bytes(result.image), demorphing.describe(result), **result.summary())
 
-    return batch.run(one, "Demorphing")
+    return runner.run(demorph_row, "Demorphing")

@@ -1,8 +1,8 @@
-"""Commands that judge a photo against others."""
+"""The commands that judge a photo against others: compare, detect, demorph and trace."""
 
 import dataclasses
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -23,13 +23,26 @@ from jaxmorph.cli.output import MOST_LISTED, finish_batch, show
 from jaxmorph.errors import InputError
 from jaxmorph.progress import note
 
-DOCUMENT = "The photo in the identity document."
+if TYPE_CHECKING:  # these import JAX, which help and usage errors should not wait for
+    from jaxmorph.methods.demorph.pipeline import Demorphed
+    from jaxmorph.methods.detect.tracing import Trace
+    from jaxmorph.methods.detect.verdicts import Verdict
+    from jaxmorph.methods.matchers import Comparison
+
+DOCUMENT_HELP = "The photo in the identity document."
+Document = Annotated[Path, Argument(help=DOCUMENT_HELP)]
 Live = Annotated[Path | None, Argument(help="A trusted photo of the person who presents it.")]
-MatcherOption = Annotated[
+AnyMatcher = Annotated[
+    str | None,
+    Option(
+        metavar="NAME_OR_DIR", help="sface (the default), dlib, a model folder or an ONNX file."
+    ),
+]
+DetectorMatcher = Annotated[
     str | None,
     Option(metavar="NAME_OR_DIR", help="sface, or dlib. Default: sface if it can be had."),
 ]
-ThresholdOption = Annotated[
+ThresholdOrFile = Annotated[
     str | None,
     Option(
         "--threshold",
@@ -43,39 +56,24 @@ ThresholdOption = Annotated[
 def compare(
     a: Path,
     b: Path,
-    matcher: Annotated[
-        str | None,
-        Option(
-            metavar="NAME_OR_DIR", help="sface (the default), dlib, a model folder or an ONNX file."
-        ),
-    ] = None,
+    matcher: AnyMatcher = None,
     eye: EyeSide = "left",
-    threshold: ThresholdOption = None,
+    threshold: ThresholdOrFile = None,
     face: FaceChoice = None,
     landmarks: Landmarks = None,
     json: Json = False,
 ) -> None:
     """Say whether two photos show the same person."""
-    result = api().compare(
-        *chosen([a, b], face, landmarks), matcher, _number_or_file(threshold), eye
+    first, second = chosen([a, b], face, landmarks)
+    comparison = api().compare(
+        first, second, matcher=matcher, threshold=_number_or_file(threshold), eye=eye
     )
-    verdict = {True: "match", False: "no match", None: "no decision"}[result.match]
-    side = "below" if result.metric == "distance" else "above"
-    rule = (
-        "give --threshold for one"
-        if result.match is None
-        else f"matches are {side} {result.threshold:g}"
-    )
-    show(
-        dataclasses.asdict(result),
-        json,
-        f"{verdict}: {result.metric} {result.score:.3f} by {result.matcher} ({rule})",
-    )
+    show(dataclasses.asdict(comparison), json, _comparison_text(comparison))
 
 
 def demorph(
     out: Out,
-    document: Annotated[Path | None, Argument(help=DOCUMENT)] = None,
+    document: Annotated[Path | None, Argument(help=DOCUMENT_HELP)] = None,
     live: Live = None,
     method: Annotated[str, Option(help="landmark, ferrara, styledemorpher or dmfp.")] = "landmark",
     factor: Annotated[
@@ -86,41 +84,38 @@ def demorph(
         Path | None, Option(metavar="FILE", help="A CSV with the columns document and live.")
     ] = None,
     model: ModelFolder = None,
-    matcher: MatcherOption = None,
-    threshold: ThresholdOption = None,
+    matcher: DetectorMatcher = None,
+    threshold: ThresholdOrFile = None,
     face: FaceChoice = None,
     landmarks: Landmarks = None,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
-    """Recover the second person in a morphed document. The result is a lead, not proof of identity."""
+    """Recover the second person in a morphed document. It is a lead, not proof of identity."""
     check_two_or_pairs(document, live, pairs)
-    settings = method, factor, force, model, _number_or_file(threshold)
+    settings = {
+        "out": out,
+        "method": method,
+        "factor": factor,
+        "force": force,
+        "model": model,
+        "threshold": _number_or_file(threshold),
+        "matcher": matcher,
+        "overwrite": overwrite,
+    }
     if pairs:
-        batch = api().demorph_pairs(
-            pairs, out, *settings, matcher, rule_for_lists(face, landmarks), overwrite
-        )
-        return finish_batch(batch, "Demorphed", json, listed=True)
-    result = api().demorph(
-        *chosen([document, live], face, landmarks), *settings, out, matcher, overwrite
-    )
-    action = "copied it unchanged"
-    if result.demorphed:
-        picture = (
-            "the recovered face"
-            if result.is_morph
-            else "the face that it would hide if it were a morph"
-        )
-        action = f"wrote {picture}, at factor {result.factor:.2f},"
-    show(
-        {"out": str(out), "method": method} | result.summary(),
-        json,
-        f"{_verdict(result)}; {action} to {out}",
-    )
+        batch = api().demorph_pairs(pairs, face=rule_for_lists(face, landmarks), **settings)
+        finish_batch(batch, "Demorphed", json, listed=True)
+        return
+
+    document_photo, live_photo = chosen([document, live], face, landmarks)
+    result = api().demorph(document_photo, live_photo, **settings)
+    summary = {"out": str(out), "method": method} | result.summary()
+    show(summary, json, f"{_verdict_text(result)}; {_action_text(result)} to {out}")
 
 
 def detect(
-    document: Annotated[Path, Argument(help=DOCUMENT)],
+    document: Document,
     live: Live = None,
     out: Annotated[
         Path | None, Option("--out", help="Also draw both photos and the recovered face here.")
@@ -129,56 +124,54 @@ def detect(
         str | None, Option(metavar="DIR", help="A detector that needs no live capture.")
     ] = None,
     eye: EyeSide = "left",
-    matcher: MatcherOption = None,
-    threshold: ThresholdOption = None,
+    matcher: DetectorMatcher = None,
+    threshold: ThresholdOrFile = None,
     face: FaceChoice = None,
     landmarks: Landmarks = None,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Say whether a document photo is a morph: against a live capture, or alone with --model."""
-    photos = chosen([document, live], face, landmarks)
-    verdict = api().detect(*photos, _number_or_file(threshold), out, model, eye, matcher, overwrite)
-    show(dataclasses.asdict(verdict), json, _verdict(verdict))
+    document_photo, live_photo = chosen([document, live], face, landmarks)
+    verdict = api().detect(
+        document_photo,
+        live_photo,
+        threshold=_number_or_file(threshold),
+        out=out,
+        model=model,
+        eye=eye,
+        matcher=matcher,
+        overwrite=overwrite,
+    )
+    show(dataclasses.asdict(verdict), json, _verdict_text(verdict))
 
 
 def trace(
-    document: Annotated[Path, Argument(help=DOCUMENT)],
+    document: Document,
     gallery: Annotated[
         str, Option(metavar="DATASET", help="Your enrolled photos: a folder, or a CSV.")
     ],
     live: Live = None,
     top: Annotated[int, Option(help="How many people to list.")] = 5,
-    matcher: MatcherOption = None,
-    threshold: ThresholdOption = None,
+    matcher: DetectorMatcher = None,
+    threshold: ThresholdOrFile = None,
     face: FaceChoice = None,
     landmarks: Landmarks = None,
     json: Json = False,
 ) -> None:
-    """Search enrolled photos for the people in a document. A candidate is a lead, not proof of identity."""
+    """Search enrolled photos for the people in a document. A candidate is a lead, not proof."""
+    document_photo, live_photo = chosen([document, live], face, landmarks)
     result = api().trace(
-        *chosen([document, live], face, landmarks),
-        gallery,
-        top,
-        matcher,
-        _number_or_file(threshold),
+        document_photo,
+        live_photo,
+        gallery=gallery,
+        top=top,
+        matcher=matcher,
+        threshold=_number_or_file(threshold),
     )
     for cause in list(result.failed.values())[:MOST_LISTED]:
         note(f"not searched: {cause}")
-    lines = [f"{result.verdict}: {result.reason}"]
-    if result.presenter:
-        lines.append(f"The live capture matches {result.presenter.subject}.")
-    searched = (
-        f"{result.searched} of {result.searched + len(result.failed)}"
-        if result.failed
-        else result.searched
-    )
-    lines.append(f"Leads among {searched} photos, by {result.matcher} {result.metric}:")
-    for rank, each in enumerate(result.candidates, 1):
-        lines.append(
-            f"{rank:3}  {each.score:6.3f}  {'match' if each.match else 'no match':8}  {each.subject}  {each.path}"
-        )
-    show(dataclasses.asdict(result), json, "\n".join(lines))
+    show(dataclasses.asdict(result), json, _trace_text(result))
 
 
 def _number_or_file(text: str | None) -> float | Path | None:
@@ -187,19 +180,55 @@ def _number_or_file(text: str | None) -> float | Path | None:
     try:
         return float(text)
     except ValueError:
-        if not Path(text).is_file():
-            raise InputError(
-                f"--threshold {text}: is neither a number with a decimal point nor a file"
-            ) from None
-        return Path(text)
+        if Path(text).is_file():
+            return Path(text)
+    raise InputError(f"--threshold {text}: is neither a number with a decimal point nor a file")
 
 
-def _verdict(result: Any) -> str:
+def _comparison_text(comparison: "Comparison") -> str:
+    score = f"{comparison.metric} {comparison.score:.3f} by {comparison.matcher}"
+    if comparison.match is None:
+        return f"no decision: {score} (give --threshold for one)"
+    decision = "match" if comparison.match else "no match"
+    side = "below" if comparison.metric == "distance" else "above"
+    return f"{decision}: {score} (matches are {side} {comparison.threshold:g})"
+
+
+def _verdict_text(result: "Verdict") -> str:
     if result.verdict == "different_person":
-        return f"different_person: the {result.matcher} score of the two photos is {result.match_score:.3f}"
-    rule = f"threshold {result.threshold:.3g}"
-    if result.genuine_threshold != result.threshold:
+        score = f"the {result.matcher} score of the two photos is {result.match_score:.3f}"
+        return f"{result.verdict}: {score}"
+
+    if result.genuine_threshold == result.threshold:
+        rule = f"threshold {result.threshold:.3g}"
+    else:
         rule = f"genuine up to {result.genuine_threshold:.3g}, a morph above {result.threshold:.3g}"
-    return f"{result.verdict}: score {result.morph_score:.3f}, {rule}" + (
-        f" ({result.matcher})" if result.matcher else ""
-    )
+    text = f"{result.verdict}: score {result.morph_score:.3f}, {rule}"
+    return f"{text} ({result.matcher})" if result.matcher else text
+
+
+def _action_text(result: "Demorphed") -> str:
+    if not result.demorphed:
+        return "copied it unchanged"
+    if result.is_morph:
+        action = "wrote the recovered face"
+    else:
+        action = "wrote the face that it would hide if it were a morph"
+    return action if result.factor is None else f"{action}, at factor {result.factor:.2f},"
+
+
+def _trace_text(result: "Trace") -> str:
+    lines = [f"{result.verdict}: {result.reason}"]
+    if result.presenter:
+        lines.append(f"The live capture matches {result.presenter.subject}.")
+
+    searched = str(result.searched)
+    if result.failed:
+        searched += f" of {result.searched + len(result.failed)}"
+    lines.append(f"Leads among {searched} photos, by {result.matcher} {result.metric}:")
+    for rank, candidate in enumerate(result.candidates, 1):
+        decision = "match" if candidate.match else "no match"
+        lines.append(
+            f"{rank:3}  {candidate.score:6.3f}  {decision:8}  {candidate.subject}  {candidate.path}"
+        )
+    return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""Lays one face over another in the other's own photo, and puts the result back."""
+"""Lays one face (the guest) over another (the host) in the host's photo, and pastes it back."""
 
 import dataclasses
 
@@ -16,15 +16,19 @@ from jaxmorph.imaging.warp import (
     warp_similarity,
 )
 
-MARGIN = 1.5  # the square's side, over the face's with its forehead
+MARGIN = 1.5  # the square's side, as a multiple of the face's size with its forehead
 
 
 @dataclasses.dataclass
 class Overlay:
-    """A square around the host's face. Each shape is 68 landmarks and the 8 frame points."""
+    """A square around the host's face, and the guest's face turned and scaled to fit it.
 
-    whole: np.ndarray
-    corner: np.ndarray
+    The squares are `[S, S, 3]` uint8. A shape is `[76, 2]`: the 68 landmarks, and then 8 points on
+    the square's border, which hold it still in a warp.
+    """
+
+    whole: np.ndarray  # the host's photo
+    corner: np.ndarray  # (x, y) of the square's top left in it, which may lie outside
     host: np.ndarray
     host_shape: np.ndarray
     guest: np.ndarray
@@ -37,31 +41,50 @@ class Overlay:
         side = int(MARGIN * np.ptp(outline, axis=0).max())
         corner = np.round((outline.min(0) + outline.max(0) - side) / 2).astype(int)
         size = size or side
-        to_square = np.hstack([np.eye(2), -corner[:, None]]) * (size / side)
-        shape = transform_points(to_square, host.landmarks)
-        guest_to_square = fit_similarity(guest.landmarks[regions.STEADY], shape[regions.STEADY])
+
+        host_to_square = np.hstack([np.eye(2), -corner[:, None]]) * (size / side)
+        host_landmarks = transform_points(host_to_square, host.landmarks)
+        guest_to_square = fit_similarity(
+            guest.landmarks[regions.STEADY], host_landmarks[regions.STEADY]
+        )
+        guest_landmarks = transform_points(guest_to_square, guest.landmarks)
+
         return cls(
-            host.photo,
-            corner,
-            warp_similarity(host.photo, to_square, size),
-            np.vstack([shape, frame_points(size)]),
-            warp_similarity(guest.photo, guest_to_square, size),
-            np.vstack([transform_points(guest_to_square, guest.landmarks), frame_points(size)]),
+            whole=host.photo,
+            corner=corner,
+            host=warp_similarity(host.photo, host_to_square, size),
+            host_shape=np.vstack([host_landmarks, frame_points(size)]),
+            guest=warp_similarity(guest.photo, guest_to_square, size),
+            guest_shape=np.vstack([guest_landmarks, frame_points(size)]),
         )
 
-    def warped_to(self, shape: np.ndarray, triangles: np.ndarray) -> list[np.ndarray]:
-        """The host and the guest, both with `shape`."""
+    def swapped(self) -> "Overlay":
+        """The same two squares, with the guest as the host."""
+        return dataclasses.replace(
+            self,
+            host=self.guest,
+            host_shape=self.guest_shape,
+            guest=self.host,
+            guest_shape=self.host_shape,
+        )
+
+    def warped_to(self, shape: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The host's square and the guest's, each warped over `triangles` to have `shape`."""
         size = len(self.host)
-        return [
-            warp(photo, pixel_grid(size) + interpolate_shifts(shape, own - shape, triangles, size))
-            for photo, own in ((self.host, self.host_shape), (self.guest, self.guest_shape))
-        ]
+
+        def warped(square: np.ndarray, own_shape: np.ndarray) -> np.ndarray:
+            shifts = interpolate_shifts(shape, own_shape - shape, triangles, size)
+            return warp(square, pixel_grid(size) + shifts)
+
+        return warped(self.host, self.host_shape), warped(self.guest, self.guest_shape)
 
     def pasted(self, square: np.ndarray) -> np.ndarray:
-        """The host's photo with its square replaced."""
-        photo, (left, top) = self.whole.copy(), np.maximum(self.corner, 0)
-        inside = square[top - self.corner[1] :, left - self.corner[0] :][
-            : len(photo) - top, : photo.shape[1] - left
-        ]
-        photo[top : top + inside.shape[0], left : left + inside.shape[1]] = inside
+        """A copy of the host's photo with its square replaced. What overhangs is cut off."""
+        photo = self.whole.copy()
+        height, width = photo.shape[:2]
+        x, y = self.corner
+        left, top = np.maximum(self.corner, 0)
+        right, bottom = np.minimum(self.corner + len(square), (width, height))
+
+        photo[top:bottom, left:right] = square[top - y : bottom - y, left - x : right - x]
         return photo

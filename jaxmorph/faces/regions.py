@@ -1,52 +1,67 @@
-"""The parts of a face, as indices into dlib's 68 landmarks."""
+"""The parts of a face, as indices into dlib's 68 landmarks, and simple measures of them.
+
+Landmarks are `[68, 2]` arrays of (x, y) in pixels. Left and right are those of the photo.
+"""
 
 import numpy as np
+
+LANDMARKS = 68
 
 JAW = np.r_[0:17]
 BROWS = np.r_[17:27]
 NOSE = np.r_[27:36]
-EYES = np.r_[36:48]
+NOSE_TIP = 30
+LEFT_EYE = np.r_[36:42]
+RIGHT_EYE = np.r_[42:48]
+EYES = np.r_[LEFT_EYE, RIGHT_EYE]
 MOUTH = np.r_[48:68]
-CHEEKS = np.r_[
-    28:31, 2, 3, 13, 14
-]  # the nose's ridge and the jaw's sides: their hull is mostly skin
-STEADY = np.r_[0:4, 13:48]  # hardly moved by a smile
+INNER_LIPS = np.r_[61:64, 65:68]
+
+UPPER_FEATURES = np.r_[BROWS, NOSE, EYES]
+INNER_FACE = np.r_[UPPER_FEATURES, MOUTH]
+# The nose's ridge and the jaw's sides, whose convex hull is mostly skin.
+CHEEKS = np.r_[28:31, 2, 3, 13, 14]
+# The landmarks that a smile hardly moves.
+STEADY = np.r_[0:4, 13:17, UPPER_FEATURES]
+
 # Each landmark's counterpart on the other side of the face.
-MIRRORED = np.r_[
-    16:-1:-1,
-    26:16:-1,
-    27:31,
-    35:30:-1,
-    45:41:-1,
-    47,
-    46,
-    39:35:-1,
-    41,
-    40,
-    54:47:-1,
-    59:54:-1,
-    64:59:-1,
-    67:64:-1,
-]
+MIRRORED = np.concatenate(
+    [
+        JAW[::-1],
+        BROWS[::-1],
+        [27, 28, 29, 30, 35, 34, 33, 32, 31],  # the nose
+        [45, 44, 43, 42, 47, 46],  # the left eye
+        [39, 38, 37, 36, 41, 40],  # the right eye
+        [54, 53, 52, 51, 50, 49, 48, 59, 58, 57, 56, 55],  # the outer lips
+        [64, 63, 62, 61, 60, 67, 66, 65],  # the inner lips
+    ]
+)
 
 
 def eye_line(landmarks: np.ndarray) -> np.ndarray:
-    """From the centre of the eye on the photo's left to that of the other."""
-    return landmarks[42:48].mean(0) - landmarks[36:42].mean(0)
+    """The vector from the centre of the left eye to the centre of the right one."""
+    return landmarks[RIGHT_EYE].mean(0) - landmarks[LEFT_EYE].mean(0)
 
 
 def eye_distance(landmarks: np.ndarray) -> float:
+    """The distance between the eyes' centres, which is the unit of length for a face."""
     return float(np.linalg.norm(eye_line(landmarks)))
 
 
 def with_forehead(landmarks: np.ndarray, height: float = 0.4) -> np.ndarray:
-    """The landmarks, and the brows again, `height` eye distances higher."""
+    """The landmarks, followed by eight points that lie `height` eye distances above the brows."""
     x, y = eye_line(landmarks)
-    return np.vstack([landmarks, landmarks[18:26] + height * np.array([y, -x])])
+    upwards = np.array([y, -x])
+    forehead = landmarks[BROWS[1:-1]] + height * upwards
+    return np.vstack([landmarks, forehead])
 
 
 def symmetric(moves: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    """The part of the landmarks' `moves` that both halves of the face share. A turn of the head has little."""
+    """The part of the landmarks' `[68, 2]` moves that both halves of the face share.
+
+    A difference between two people is mostly symmetric, and a turn of the head is not.
+    """
     axis = eye_line(landmarks) / eye_distance(landmarks)
-    reflected = moves[MIRRORED] - 2 * np.outer(moves[MIRRORED] @ axis, axis)
+    counterparts = moves[MIRRORED]
+    reflected = counterparts - 2 * np.outer(counterparts @ axis, axis)
     return (moves + reflected) / 2

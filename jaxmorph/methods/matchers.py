@@ -1,23 +1,26 @@
-"""Recognition systems: our networks for faces and eyes, and the user's own as an ONNX file or a function."""
+"""Matchers: our networks for faces and eyes, and the user's own as an ONNX file or a function."""
 
 import dataclasses
 import functools
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxmorph import backend
 from jaxmorph.errors import InputError
+from jaxmorph.extras import require_extra
 from jaxmorph.faces import crops
 from jaxmorph.faces.eyes import checked_side
 from jaxmorph.imaging.warp import resize
 from jaxmorph.io import files
 from jaxmorph.io.photos import to_signed
 from jaxmorph.methods.batching import auto_batched
-from jaxmorph.methods.subjects import find_subject
+from jaxmorph.methods.subjects import FaceOrEye, find_subject
 from jaxmorph.methods.table import Opened, open_with
 from jaxmorph.models.matchers.base import MatcherNetwork
 from jaxmorph.progress import note
@@ -27,108 +30,120 @@ from jaxmorph.weights.folder import Model
 from jaxmorph.weights.hub import HUB_FILES, UnavailableError, hub_file
 from jaxmorph.weights.kinds import MATCHER_KINDS
 
-MatcherReference = files.PathLike | Callable[[np.ndarray], Any]
-ONNX_OPTIONS = ("bgr", "bytes")
+MatcherFunction = Callable[[np.ndarray], ArrayLike]
+MatcherReference = files.PathLike | MatcherFunction
 
-
-@jax.jit
-def _embed(matcher: MatcherNetwork, crops: jax.Array) -> jax.Array:
-    with backend.full_precision():  # scores meet thresholds, so they must not depend on the device
-        return matcher(to_signed(crops))
+USUAL_CROP_SIDE = 112
+ONNX_REFERENCE = re.compile(r"(?P<path>.*?\.onnx)(?P<options>.*)", re.IGNORECASE | re.DOTALL)
+ONNX_OPTIONS = {"bgr", "bytes"}
+LONGEST_QUOTED_ERROR = 200
 
 
 @dataclasses.dataclass(frozen=True)
 class Comparison:
+    """What a matcher says of two photos.
+
+    Attributes:
+        score: The cosine or the distance between their embeddings.
+        threshold: None for a matcher that has no stored threshold and was given none.
+        match: Whether they show one person; None without a threshold.
+        metric: A `distance` matches below the threshold, and a `cosine` above it.
+        matcher: The matcher's name.
+        matcher_sha256: The hash of its weights.
+    """
+
     score: float
     threshold: float | None
     match: bool | None
-    metric: str  # a `distance` matches below the threshold, a `cosine` above it
+    metric: str
     matcher: str
     matcher_sha256: str
 
 
 @dataclasses.dataclass
 class Matcher:
-    embed_crop: Callable[[np.ndarray], np.ndarray]
-    crop: Callable[[Any], np.ndarray] = crops.template_crop
+    """A recognition system. It finds a face or an eye, crops it, embeds the crop and scores it."""
+
+    embed_crop: Callable[[np.ndarray], np.ndarray]  # from `[S, S, 3]` uint8 to `[D]`
+    crop: Callable[[Any], np.ndarray] = crops.template_crop  # from what `find` gives
     crop_name: str = "112 px template"
-    side: int = 112
+    side: int = USUAL_CROP_SIDE
     metric: str = "cosine"
     threshold: float | None = None
-    eye: str = ""  # for an ocular matcher, which eye it cuts from a face
+    eye: str = ""  # which eye an ocular matcher cuts from a face; empty for a face matcher
     name: str = ""
-    kind: str = ""  # of model, where it is one of ours
+    kind: str = ""  # the kind of model, where it is one of ours
     sha256: str = ""
 
-    def find(self, photo: np.ndarray, label: str) -> Any:
-        return find_subject(photo, label, self.eye)
+    @property
+    def sign(self) -> int:
+        """1 where a higher score is more alike, and -1 where a lower one is."""
+        return -1 if self.metric == "distance" else 1
 
     def for_eyes(self, eye: str) -> "Matcher":
+        """The same network, fed with that eye's square in place of a face's crop."""
         crop = functools.partial(resize, width=self.side, height=self.side)
         return dataclasses.replace(self, crop=crop, crop_name="eye square", eye=checked_side(eye))
 
-    def embed(self, found: Any) -> np.ndarray:
+    def find(self, photo: np.ndarray, label: str) -> FaceOrEye:
+        return find_subject(photo, label, self.eye)
+
+    def embed(self, found: FaceOrEye) -> np.ndarray:
         return self.embed_crop(self.crop(found))
 
     def scores(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """Of embeddings along the last axis."""
+        """The `[...]` scores between two arrays of `[..., D]` embeddings, which broadcast."""
         if self.metric == "distance":
             return np.linalg.norm(a - b, axis=-1)
         return np.vecdot(a, b) / np.linalg.norm(a, axis=-1) / np.linalg.norm(b, axis=-1)
 
-    @property
-    def sign(self) -> int:
-        return -1 if self.metric == "distance" else 1
-
     def likeness(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """`scores`, turned so that higher is more alike."""
+        """The scores, negated if they are distances, so that higher is always more alike."""
         return self.sign * self.scores(a, b)
 
     def comparable(self, embedding: np.ndarray) -> np.ndarray:
-        """Without what the matcher's score ignores, so that differences between embeddings mean something."""
-        return embedding if self.metric == "distance" else embedding / np.linalg.norm(embedding)
+        """A `[D]` embedding in a form that can be subtracted from another.
+
+        A cosine ignores the embedding's length, so under that metric the length is made 1.
+        """
+        if self.metric == "distance":
+            return embedding
+        return embedding / np.linalg.norm(embedding)
 
     def compare(self, a: np.ndarray, b: np.ndarray, threshold: float | None = None) -> Comparison:
-        """Compares two embeddings. A score equal to the threshold is no match."""
+        """Compares two `[D]` embeddings. A score that equals the threshold is no match."""
         score = float(self.scores(a, b))
-        threshold = self.threshold if threshold is None else threshold
+        if threshold is None:
+            threshold = self.threshold
         match = None if threshold is None else self.sign * score > self.sign * threshold
         return Comparison(score, threshold, match, self.metric, self.name, self.sha256)
 
 
-def from_model(model: Model, eye: str = "left") -> Matcher:
-    network = jax.device_put(model.part("matcher"))
-    plain = Matcher(
-        auto_batched(functools.partial(_embed, network)),
-        threshold=model.about.get("threshold", {}).get("value"),
-        name=model.kind,
-        kind=model.kind,
-        sha256=model.sha256,
-    )
-    if model.kind == "dlib":
-        return dataclasses.replace(
-            plain, crop=crops.dlib_chip, crop_name="dlib chip", metric="distance"
-        )
-    if model.kind == "facenet":
-        crop = crops.mtcnn_cropper(
-            open_model("mtcnn", ("mtcnn",)).part("detector"), network.crop_size
-        )
-        return dataclasses.replace(plain, crop=crop, crop_name="MTCNN box", metric="distance")
-    return (
-        dataclasses.replace(plain, side=network.crop_size).for_eyes(eye)
-        if model.is_ocular
-        else plain
-    )
+def open_matcher(reference: MatcherReference | None, eye: str = "left") -> Opened[Matcher]:
+    """Opens a name, a model folder, `FILE.onnx[:bgr][:bytes]` or a function; None is the default.
+
+    A function takes `[B, 112, 112, 3]` uint8 crops and gives `[B, D]` embeddings.
+    """
+    if reference is None:
+        reference = default_matcher()
+    if callable(reference):
+        return Opened(_from_function(reference))
+
+    onnx = ONNX_REFERENCE.fullmatch(str(reference))
+    if onnx and not Path(reference).is_dir():
+        options = onnx["options"].lower().split(":")[1:]
+        return _open_onnx(Path(onnx["path"]), options)
+    return open_with(_from_model, reference, ("ocular_matcher", *MATCHER_KINDS), eye=eye)
 
 
 def default_matcher() -> str:
-    """SFace, which rejects far fewer genuine photos, or dlib where it cannot be had."""
-    return _default_in(files.cache_folder(), HUB_FILES["sface"].kept.is_file())
+    """SFace, which rejects far fewer genuine photos, or dlib where SFace cannot be had."""
+    return _default_matcher_for(files.cache_folder(), HUB_FILES["sface"].kept.is_file())
 
 
 @functools.cache
-def _default_in(*_: object) -> str:
-    """Asked once for each state of the cache, so that a loop of calls neither waits nor repeats the note."""
+def _default_matcher_for(cache_folder: Path, sface_was_added: bool) -> str:
+    """The arguments only key the memo, so that a loop of calls asks the hub and notes once."""
     try:
         hub_file("sface", patient=False)
     except UnavailableError as error:
@@ -137,67 +152,114 @@ def _default_in(*_: object) -> str:
     return "sface"
 
 
-def open_matcher(reference: MatcherReference | None, eye: str = "left") -> Opened[Matcher]:
-    """A name, a model folder, `FILE.onnx[:bgr][:bytes]`, or a function from `[B, 112, 112, 3]` uint8 to embeddings."""
-    if reference is None:
-        reference = default_matcher()
-    if callable(reference):
-        name = getattr(reference, "__name__", "function")
-        return Opened(
-            Matcher(lambda crop: _checked(reference(crop[None]), "the matcher function"), name=name)
+@jax.jit
+@backend.full_precision()  # scores meet thresholds, so they must not depend on the device
+def _embed(network: MatcherNetwork, batch: jax.Array) -> jax.Array:
+    """From `[B, S, S, 3]` uint8 crops to `[B, D]` embeddings."""
+    return network(to_signed(batch))
+
+
+def _from_model(model: Model, eye: str = "left") -> Matcher:
+    """One of our networks, with the crop and the metric that it was trained for."""
+    network = jax.device_put(model.part("matcher"))
+    matcher = Matcher(
+        embed_crop=auto_batched(functools.partial(_embed, network)),
+        threshold=model.about.get("threshold", {}).get("value"),
+        name=model.kind,
+        kind=model.kind,
+        sha256=model.sha256,
+    )
+    if model.kind == "dlib":
+        return dataclasses.replace(
+            matcher, crop=crops.dlib_chip, crop_name="dlib chip", metric="distance"
         )
-    if (cut := str(reference).lower().find(".onnx")) >= 0 and not Path(reference).is_dir():
-        return _from_onnx(
-            Path(str(reference)[: cut + 5]), str(reference)[cut + 5 :].lower().split(":")[1:]
-        )
-    return open_with(from_model, reference, ("ocular_matcher", *MATCHER_KINDS), eye=eye)
+    if model.kind == "facenet":
+        mtcnn = open_model("mtcnn", ("mtcnn",)).part("detector")
+        crop = crops.mtcnn_cropper(mtcnn, network.crop_size)
+        return dataclasses.replace(matcher, crop=crop, crop_name="MTCNN box", metric="distance")
+    if model.is_ocular:
+        return dataclasses.replace(matcher, side=network.crop_size).for_eyes(eye)
+    return matcher
 
 
-def _from_onnx(path: Path, options: list[str]) -> Opened[Matcher]:
-    import onnxruntime
+def _from_function(function: MatcherFunction) -> Matcher:
+    def embed_crop(crop: np.ndarray) -> np.ndarray:
+        return _only_embedding(function(crop[None]), "the matcher function")
 
-    if not set(options) <= set(ONNX_OPTIONS):
+    return Matcher(embed_crop, name=getattr(function, "__name__", "function"))
+
+
+def _open_onnx(path: Path, options: list[str]) -> Opened[Matcher]:
+    if not ONNX_OPTIONS.issuperset(options):
         raise InputError(
             f"{path}: its options are :bgr, for that order of colours, and :bytes, for 0 to 255"
         )
-    data, sha256 = files.read_bytes(path), files.sha256(path)
-    if sha256 == SFACE_SHA256:  # ONNX Runtime refuses this file as it is published
-        return Opened(
-            from_model(model := convert_files([path])), sha256, model.about | {"kind": model.kind}
-        )
-    try:
-        session = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
-        (port,) = session.get_inputs()
-        channels_first = port.shape[1] == 3
-        side = port.shape[2] if isinstance(port.shape[2], int) else 112
+    contents = files.read_bytes(path)
+    sha256 = files.sha256(path)
 
-        def embed(crop: np.ndarray) -> np.ndarray:
-            batch = (crop.astype(np.float32) if "bytes" in options else to_signed(crop))[
-                None, ..., :: -1 if "bgr" in options else 1
-            ]
-            return _checked(
-                session.run(
-                    None, {port.name: batch.transpose(0, 3, 1, 2) if channels_first else batch}
-                )[0],
-                path,
-            )
+    # ONNX Runtime refuses SFace's file as it is published, so our own port runs it.
+    if sha256 == SFACE_SHA256:
+        model = convert_files([path])
+        return Opened(_from_model(model), sha256, model.about | {"kind": model.kind})
 
-        embed(np.random.default_rng(0).integers(0, 256, (side, side, 3), np.uint8))
-    except Exception as error:  # ONNX Runtime's errors share no other base
-        raise InputError(
-            f"{path}: not a network from one square float image to an embedding ({' '.join(str(error).split())[:200]})"
-        ) from error
-    crop = functools.partial(crops.template_crop, size=side)
-    recogniser = Matcher(
-        embed, crop, f"112 px template at {side} px", side, name=path.stem, sha256=sha256
+    network = _OnnxNetwork(path, contents, options)
+    matcher = Matcher(
+        embed_crop=network,
+        crop=functools.partial(crops.template_crop, size=network.side),
+        crop_name=f"112 px template at {network.side} px",
+        side=network.side,
+        name=path.stem,
+        sha256=sha256,
     )
-    return Opened(recogniser, ":".join([sha256, *sorted(options)]))
+    return Opened(matcher, ":".join([sha256, *sorted(options)]))
 
 
-def _checked(embeddings: Any, source: object) -> np.ndarray:
+class _OnnxNetwork:
+    """The user's network in ONNX Runtime. Its input's shape gives the crop's side and layout."""
+
+    def __init__(self, path: Path, contents: bytes, options: list[str]) -> None:
+        require_extra("onnx")
+        import onnxruntime
+
+        self.path = path
+        self.options = options
+        try:
+            self.session = onnxruntime.InferenceSession(
+                contents, providers=["CPUExecutionProvider"]
+            )
+            (self.input,) = self.session.get_inputs()
+            side = self.input.shape[2]
+            self.side = side if isinstance(side, int) else USUAL_CROP_SIDE
+
+            # A trial run refuses a wrong network now, and not at the first photo.
+            noise = np.random.default_rng(0).integers(0, 256, (self.side, self.side, 3), np.uint8)
+            self(noise)
+        except Exception as error:  # ONNX Runtime's errors share no other base
+            cause = " ".join(str(error).split())[:LONGEST_QUOTED_ERROR]
+            raise InputError(
+                f"{path}: not a network from one square float image to an embedding ({cause})"
+            ) from error
+
+    def __call__(self, crop: np.ndarray) -> np.ndarray:
+        """From a `[S, S, 3]` uint8 RGB crop to its `[D]` embedding."""
+        pixels = crop.astype(np.float32) if "bytes" in self.options else to_signed(crop)
+        if "bgr" in self.options:
+            pixels = pixels[..., ::-1]
+        takes_channels_first = self.input.shape[1] == 3
+        if takes_channels_first:
+            pixels = pixels.transpose(2, 0, 1)
+
+        outputs = self.session.run(None, {self.input.name: pixels[None]})
+        return _only_embedding(outputs[0], str(self.path))
+
+
+def _only_embedding(embeddings: ArrayLike, source: str) -> np.ndarray:
+    """The `[D]` embedding in what the user's matcher gave for a batch of one crop."""
     values = np.asarray(embeddings, np.float32)
-    if values.ndim < 2 or len(values) != 1 or values.size < 2 or not np.isfinite(values).all():
+    is_one_row = values.ndim >= 2 and len(values) == 1 and values.size >= 2
+    if not is_one_row or not np.isfinite(values).all():
         raise InputError(
-            f"{source}: gave shape {values.shape} for one crop, where [1, size] finite numbers are needed"
+            f"{source}: gave shape {values.shape} for one crop, "
+            "where [1, size] finite numbers are needed"
         )
     return values.ravel()

@@ -38,14 +38,14 @@ class Recovered(NamedTuple):
 
     Attributes:
         photo: The picture.
-        factor: The live person's share that was taken out.
+        factor: The live person's share that was taken out; None if the method used none.
         probabilities: Of each factor, where the method predicts it by a classifier.
         keeps_the_frame: Whether `photo` is the document with its face changed.
             Otherwise it is an aligned square.
     """
 
     photo: np.ndarray
-    factor: float
+    factor: float | None
     probabilities: dict[str, float] | None = None
     keeps_the_frame: bool = False
 

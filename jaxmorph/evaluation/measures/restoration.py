@@ -1,5 +1,14 @@
-"""How well each demorpher recovers the accomplice, against doing nothing, and what it does to genuine documents."""
+"""How well each demorpher recovers the accomplice, and what it does to bona fide documents.
 
+The tables here have a row for each attempt. Besides the columns of `attack_sets.attempt_table`:
+
+    output        the demorpher's picture, or "" if it failed
+    taken         the factor that it took out: 0 if it left the document alone, NaN if it has none
+    to_reference  a matcher's score of the output against the accomplice, or a genuine document
+    to_live       the same against the live capture
+"""
+
+import dataclasses
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmorph.data.index.dataset import Morph
+from jaxmorph.data.index.dataset import Dataset, Morph
 from jaxmorph.evaluation.attack_sets import GENUINE, by_method, column_values, people_of_rows, title
 from jaxmorph.evaluation.measures.detection import curve_estimate, tried
 from jaxmorph.evaluation.plan import Evaluation
@@ -23,197 +32,243 @@ from jaxmorph.methods.demorph.pipeline import Demorphing
 from jaxmorph.methods.detect.evidence import gather_evidence
 from jaxmorph.methods.table import MethodChoice
 from jaxmorph.metrics.intervals import mean_of, rate_of
-from jaxmorph.metrics.rates import oriented
+from jaxmorph.metrics.rates import Threshold, oriented
 from jaxmorph.metrics.restoration import accuracy_curve, is_restored, margins, rank_of
 from jaxmorph.scores.threshold_files import DIFFERENTIAL
 
-NOTHING, CLEAN = "nothing", "none"
-STEERED = (
-    "landmark",
-    "ferrara",
-)  # unless given a factor, these take it from the detector's matcher
+NOTHING = "nothing"  # the baseline demorpher, whose output is the document
+CLEAN = "none"  # the corruption that leaves the photos alone
+# Unless they are given a factor, these demorphers take it from the detector's matcher.
+STEERED = ("landmark", "ferrara")
+RANKS = (1, 5)
+FACTOR_TOLERANCE = 0.1001  # a tenth, with room for rounding
+CURVE_THRESHOLDS = 60
 
 
 def demorphed(
-    study: Evaluation,
+    evaluation: Evaluation,
     attempts: pd.DataFrame,
     choice: MethodChoice,
-    run: Demorphing,
+    demorphing: Demorphing,
     corruption: str,
 ) -> pd.DataFrame:
-    """`attempts`, which have the detector's `verdict`, with each `output` and the factor that was `taken`."""
-    factor, rows = choice.options.get("factor"), attempts.to_dict("records")
-    recipe = run.recipe | {"use_factor": factor, "corruption": corruption, "seed": study.plan.seed}
-    jobs = {(row["document"], row["live"]): row for row in rows if row["verdict"]}
-    batch_jobs = {
-        pair: Job(
-            " + ".join(pair),
-            "_".join([row["method"], *(Path(path).stem for path in pair)]),
-            list(map(Path, pair)),
-            recipe,
-        )
-        for pair, row in jobs.items()
-    }
-    name = files.safe_name(choice.label + f"-{corruption}" * (corruption != CLEAN))
-    batch = JobRunner(study.folder / "demorphs" / name, list(batch_jobs.values()))
+    """Demorphs the attempts that have a `verdict`, and returns all with `output` and `taken`."""
+    factor = choice.options.get("factor")
+    seed = evaluation.plan.seed
+    recipe = demorphing.recipe | {"use_factor": factor, "corruption": corruption, "seed": seed}
 
-    def one(job: Job, contents: list[bytes]) -> None:
-        pair = str(job.inputs[0]), str(job.inputs[1])
-        faces: list[Any] = list(map(study.cache.found, pair))
-        verdict = jobs[pair]["verdict"]
+    pairs = list(zip(attempts["document"], attempts["live"], strict=True))
+    jobs = {}
+    verdicts = {}
+    for pair, method, verdict in zip(pairs, attempts["method"], attempts["verdict"], strict=True):
+        if verdict is not None:
+            document, live = map(Path, pair)
+            name = f"{method}_{document.stem}_{live.stem}"
+            jobs[pair] = Job(" + ".join(pair), name, [document, live], recipe)
+            verdicts[document, live] = verdict
+
+    label = choice.label if corruption == CLEAN else f"{choice.label}-{corruption}"
+    folder_name = files.safe_name(label)
+    folder = evaluation.folder / "demorphs" / folder_name
+    runner = JobRunner(folder, list(jobs.values()), overwrite=evaluation.claim.overwrite)
+
+    def demorph_one(job: Job, contents: list[bytes]) -> None:
+        document_path, live_path = job.inputs
+        document, live = (evaluation.cache.found(str(path)) for path in job.inputs)
+        assert isinstance(document, Face) and isinstance(live, Face)
+        verdict = verdicts[document_path, live_path]
         if corruption != CLEAN:
-            random = np.random.default_rng([study.plan.seed, zlib.crc32(b"".join(contents))])
-            faces = [_corrupted(face, corruption, random) for face in faces]
-            verdict = run.detector.judge(gather_evidence(faces[0], faces[1], run.detector.matcher))
-        result = run(faces[0], faces[1], factor, verdict)
-        batch.finish(
-            job,
-            to_bytes(result.image),
-            run.describe(result),
-            demorphed=result.demorphed,
-            factor=result.factor,
-        )
+            random = np.random.default_rng([seed, zlib.crc32(b"".join(contents))])
+            document = _corrupted(document, corruption, random)
+            live = _corrupted(live, corruption, random)
+            detector = demorphing.detector
+            verdict = detector.judge(gather_evidence(document, live, detector.matcher))
 
-    study.cache.failures |= batch.run(one, f"Demorphing by {name}").failures
-    done = [batch_jobs.get((row["document"], row["live"])) for row in rows]
-    return attempts.assign(
-        output=[str(batch.picture(job)) if job and not job.error else "" for job in done],
-        taken=[job.results.get("factor", np.nan) if job else np.nan for job in done],
-    )
+        result = demorphing(document, live, factor, verdict)
+        picture = to_bytes(result.image)
+        description = demorphing.describe(result)
+        runner.finish(job, picture, description, demorphed=result.demorphed, factor=result.factor)
+
+    evaluation.cache.failures |= runner.run(demorph_one, f"Demorphing by {folder_name}").failures
+
+    done = {pair: job for pair, job in jobs.items() if not job.error}
+    outputs = [str(runner.picture(done[pair])) if pair in done else "" for pair in pairs]
+    factors = [done[pair].results["factor"] if pair in done else None for pair in pairs]
+    return attempts.assign(output=outputs, taken=np.array(factors, float))
 
 
 def _corrupted(face: Face, corruption: str, random: np.random.Generator) -> Face:
-    """As in the paper, only the demorpher's aligned inputs suffer; the photos that judge its output stay clean."""
+    """As in the paper, only the demorpher's aligned inputs suffer, and not the references."""
     aligned = align(face, corruptions.SIDE)
-    return Face.prepared(
-        corruptions.CORRUPTIONS[corruption](aligned.photo, random), aligned.landmarks
-    )
+    photo = corruptions.CORRUPTIONS[corruption](aligned.photo, random)
+    return Face.prepared(photo, aligned.landmarks)
 
 
 def measure_restoration(
-    study: Evaluation, table: pd.DataFrame, morphs: Sequence[Morph], demorpher: str, corruption: str
-) -> None:
-    to_reference, to_live = (
-        study.matchers.compare(f"output to {name}", table, "output", name)
-        for name in ("reference", "live")
-    )
-    for judge in study.matchers.members:
-        scores = table.assign(
-            to_reference=to_reference[judge.column], to_live=to_live[judge.column]
-        )
-        scores["morph_score"] = -oriented(scores["to_live"].to_numpy(), judge.is_similarity)
-        common = {"demorpher": demorpher, "corruption": corruption, "matcher": judge.name}
-        genuine = _measured(judge, scores[scores["method"] == GENUINE])
-        if len(genuine):
-            study.add("genuine", common | _genuine_row(study, judge, genuine))
-        for labels, planned in by_method(scores[scores["reference"] != ""]):
-            if len(rows := _measured(judge, planned)):
-                _morph_row(
-                    study, judge, labels | common, rows, genuine, morphs, len(planned) - len(rows)
-                )
-
-
-def _measured(judge: NamedMatcher, rows: pd.DataFrame) -> pd.DataFrame:
-    """A demorpher that gave no face has failed. An output that the user's score file lacks was never judged."""
-    if judge.embedder is None:
-        rows = rows[(rows["output"] == "") | rows[["to_reference", "to_live"]].notna().all(axis=1)]
-    return tried(rows)
-
-
-def _ranks(
-    study: Evaluation, judge: NamedMatcher, rows: pd.DataFrame, morphs: Sequence[Morph]
-) -> dict[str, Any]:
-    """How often a search with the output finds the accomplice, among everyone in the data set but the criminal.
-
-    Each person is enrolled by one photo: where they have one, one that went into no morph.
-    """
-    sources = {path for morph in morphs for path in morph.sources}
-    enrolled = {
-        person: next(
-            (row["path"] for row in photos if row["path"] not in sources), photos[0]["path"]
-        )
-        for person, photos in study.dataset.photos.items()
-    }
-    rows = rows[rows["other"].isin(enrolled.keys())]
-    if judge.embedder is None or not len(rows):
-        return {}
-    embeddings = judge.embeddings(study.cache, [*enrolled.values(), *rows["output"]])
-    gallery, outputs = np.split(embeddings, [len(enrolled)])
-    places, ranks = {person: place for place, person in enumerate(enrolled)}, []
-    for output, criminal, accomplice in zip(outputs, rows["person"], rows["other"], strict=True):
-        ranks.append(
-            rank_of(
-                judge.embedder.likeness(output, gallery), places[accomplice], places.get(criminal)
-            )
-        )
-    rates = {
-        f"rank_{rank}": rate_of(np.array(ranks) <= rank, people_of_rows(rows)) for rank in (1, 5)
-    }
-    return rates | {"gallery": len(enrolled)}
-
-
-def _genuine_row(study: Evaluation, judge: NamedMatcher, rows: pd.DataFrame) -> dict[str, Any]:
-    threshold, people = study.thresholds[judge.name][0], people_of_rows(rows)
-    return {
-        "changed": rate_of(rows["taken"].to_numpy() > 0, people),
-        "still_match": rate_of(threshold.matches(rows["to_live"].to_numpy()), people),
-        "dli": mean_of(margins(rows["to_reference"].to_numpy(), threshold), people),
-        "failed": int(rows["to_live"].isna().sum()),
-    }
-
-
-def _morph_row(
-    study: Evaluation,
-    judge: NamedMatcher,
-    labels: dict,
-    rows: pd.DataFrame,
-    genuine: pd.DataFrame,
+    evaluation: Evaluation,
+    table: pd.DataFrame,
     morphs: Sequence[Morph],
-    unmeasured: int,
+    demorpher: str,
+    corruption: str,
 ) -> None:
-    threshold, people = study.thresholds[judge.name][0], people_of_rows(rows)
-    to_accomplice, to_live = rows["to_reference"].to_numpy(), rows["to_live"].to_numpy()
-    restored = is_restored(to_accomplice, to_live, threshold)
-    row = labels | {"accuracy": rate_of(restored, people)} | _ranks(study, judge, rows, morphs)
-    row |= {
-        "dci": mean_of(margins(to_live, threshold), people),
-        "dai": mean_of(margins(to_accomplice, threshold), people),
-    }
-    if len(genuine):
-        row["d_eer"] = curve_estimate("equal_error_rate", rows, genuine)
-    if labels["factor"] is not None and labels["demorpher"] != NOTHING:
-        row["factor_within_a_tenth"] = rate_of(
-            np.abs(rows["taken"].to_numpy() - labels["factor"]) < 0.1001, people
+    """Adds one demorpher's rows to the results, for each matcher and each kind of morph."""
+    to_reference = evaluation.matchers.compare("output to reference", table, "output", "reference")
+    to_live = evaluation.matchers.compare("output to live", table, "output", "live")
+    for matcher in evaluation.matchers.members:
+        live_scores = to_live[matcher.column].to_numpy()
+        scored = table.assign(
+            to_reference=to_reference[matcher.column],
+            to_live=live_scores,
+            # As a detector, a demorpher flags a document whose output is unlike the live person.
+            morph_score=-oriented(live_scores, matcher.is_similarity),
         )
-    marks = study.marks(judge, people.ravel(), f"demorph {labels['demorpher']}")
-    steering = study.models[f"detector {DIFFERENTIAL}"].about["kind"]
-    marks["matcher_in_loss"] |= (
-        labels["demorpher"] in STEERED and judge.about.get("kind") == steering
-    )
-    study.add(
-        "restoration",
-        row
-        | {"failed": int(np.isnan(to_accomplice + to_live).sum()), "unmeasured": unmeasured}
-        | marks,
-    )
-    if labels["corruption"] != CLEAN:
-        return
-    if len(
-        finite := np.concatenate([to_accomplice, to_live])[
-            np.isfinite(np.concatenate([to_accomplice, to_live]))
-        ]
-    ):
-        values = np.linspace(finite.min(), finite.max(), 60)
-        curve = accuracy_curve(to_accomplice, to_live, values, judge.is_similarity)
-        study.add_curve(
-            f"restoration of {title(labels)}", judge.name, labels["demorpher"], values, curve
-        )
-    for column in study.plan.by:
-        groups = column_values(study, [morphs[index] for index in rows["morph"]], column)
-        for value in sorted(set(groups)):
-            study.add(
-                "restoration_by",
-                {"column": column, "value": value}
-                | labels
-                | {"accuracy": rate_of(restored[groups == value], people[groups == value])},
-            )
+        _Restoration(evaluation, matcher, morphs, demorpher, corruption).add_rows(scored)
+
+
+@dataclasses.dataclass
+class _Restoration:
+    """One demorpher's outputs under one corruption, as one matcher sees them."""
+
+    evaluation: Evaluation
+    matcher: NamedMatcher
+    morphs: Sequence[Morph]
+    demorpher: str
+    corruption: str
+
+    @property
+    def threshold(self) -> Threshold:
+        return self.evaluation.thresholds[self.matcher.name][0]
+
+    def add_rows(self, scored: pd.DataFrame) -> None:
+        common_labels = {
+            "demorpher": self.demorpher,
+            "corruption": self.corruption,
+            "matcher": self.matcher.name,
+        }
+        bona_fide = self._measured(scored[scored["method"] == GENUINE])
+        if not bona_fide.empty:
+            self.evaluation.add("genuine", common_labels | self._bona_fide_figures(bona_fide))
+
+        for method_labels, planned in by_method(scored[scored["reference"] != ""]):
+            rows = self._measured(planned)
+            if rows.empty:
+                continue
+            labels = method_labels | common_labels
+            figures = self._morph_figures(rows, bona_fide, method_labels["factor"])
+            figures["unmeasured"] = len(planned) - len(rows)
+            self.evaluation.add("restoration", labels | figures | self._marks(rows))
+            if self.corruption == CLEAN:
+                self._add_curve(rows, labels)
+                self._add_groups(rows, labels)
+
+    def _measured(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """A demorpher that gave no face has failed. An output that nobody scored does not count."""
+        if self.matcher.embedder is None:  # the scores come from the user's file
+            has_failed = rows["output"] == ""
+            was_scored = rows[["to_reference", "to_live"]].notna().all(axis=1)
+            rows = rows[has_failed | was_scored]
+        return tried(rows)
+
+    def _restored(self, rows: pd.DataFrame) -> np.ndarray:
+        to_accomplice = rows["to_reference"].to_numpy()
+        return is_restored(to_accomplice, rows["to_live"].to_numpy(), self.threshold)
+
+    def _bona_fide_figures(self, rows: pd.DataFrame) -> dict[str, Any]:
+        people = people_of_rows(rows)
+        was_changed = (rows["output"] != "") & (rows["taken"] != 0)
+        return {
+            "changed": rate_of(was_changed.to_numpy(), people),
+            "still_match": rate_of(self.threshold.matches(rows["to_live"].to_numpy()), people),
+            "dli": mean_of(margins(rows["to_reference"].to_numpy(), self.threshold), people),
+            "failed": int(rows["to_live"].isna().sum()),
+        }
+
+    def _morph_figures(
+        self, rows: pd.DataFrame, bona_fide: pd.DataFrame, true_factor: float | None
+    ) -> dict[str, Any]:
+        people = people_of_rows(rows)
+        to_accomplice = rows["to_reference"].to_numpy()
+        to_live = rows["to_live"].to_numpy()
+        figures = {
+            "accuracy": rate_of(self._restored(rows), people),
+            **self._rank_rates(rows),
+            "dci": mean_of(margins(to_live, self.threshold), people),
+            "dai": mean_of(margins(to_accomplice, self.threshold), people),
+        }
+        if not bona_fide.empty:
+            figures["d_eer"] = curve_estimate("equal_error_rate", rows, bona_fide)
+
+        reports_factors = rows.loc[rows["output"] != "", "taken"].notna().all()
+        if true_factor is not None and self.demorpher != NOTHING and reports_factors:
+            errors = np.abs(rows["taken"].to_numpy() - true_factor)
+            figures["factor_within_a_tenth"] = rate_of(errors < FACTOR_TOLERANCE, people)
+
+        figures["failed"] = int(np.isnan(to_accomplice + to_live).sum())
+        return figures
+
+    def _rank_rates(self, rows: pd.DataFrame) -> dict[str, Any]:
+        """How often a search with the output finds the accomplice, among all but the criminal."""
+        enrolled = _enrolled_photos(self.evaluation.dataset, self.morphs)
+        rows = rows[rows["other"].isin(list(enrolled))]
+        embedder = self.matcher.embedder
+        if embedder is None or rows.empty:
+            return {}
+
+        paths = [*enrolled.values(), *rows["output"]]
+        embeddings = self.matcher.embeddings(self.evaluation.cache, paths)
+        gallery, probes = np.split(embeddings, [len(enrolled)])
+        entry_of = {person: entry for entry, person in enumerate(enrolled)}
+
+        ranks = []
+        for probe, criminal, accomplice in zip(probes, rows["person"], rows["other"], strict=True):
+            likeness = embedder.likeness(probe, gallery)
+            ranks.append(rank_of(likeness, entry_of[accomplice], left_out=entry_of.get(criminal)))
+
+        people = people_of_rows(rows)
+        rates = {f"rank_{rank}": rate_of(np.array(ranks) <= rank, people) for rank in RANKS}
+        return rates | {"gallery": len(enrolled)}
+
+    def _marks(self, rows: pd.DataFrame) -> dict[str, Any]:
+        """What flatters the row. A matcher that chose the factor counts as one in the loss."""
+        people = people_of_rows(rows).ravel()
+        marks = self.evaluation.marks(self.matcher, people, f"demorph {self.demorpher}")
+        steering_kind = self.evaluation.models[f"detector {DIFFERENTIAL}"].about["kind"]
+        if self.demorpher in STEERED and self.matcher.about.get("kind") == steering_kind:
+            marks["matcher_in_loss"] = True
+        return marks
+
+    def _add_curve(self, rows: pd.DataFrame, labels: dict[str, Any]) -> None:
+        """Restoration against the matcher's threshold."""
+        to_accomplice = rows["to_reference"].to_numpy()
+        to_live = rows["to_live"].to_numpy()
+        scores = np.concatenate([to_accomplice, to_live])
+        scores = scores[np.isfinite(scores)]
+        if len(scores) == 0:
+            return
+        thresholds = np.linspace(scores.min(), scores.max(), CURVE_THRESHOLDS)
+        rates = accuracy_curve(to_accomplice, to_live, thresholds, self.matcher.is_similarity)
+        plot = f"restoration of {title(labels)}"
+        self.evaluation.add_curve(plot, self.matcher.name, self.demorpher, thresholds, rates)
+
+    def _add_groups(self, rows: pd.DataFrame, labels: dict[str, Any]) -> None:
+        """Restoration for each value of the columns that the user asked for."""
+        restored = self._restored(rows)
+        people = people_of_rows(rows)
+        morphs = [self.morphs[index] for index in rows["morph"]]
+        for column in self.evaluation.plan.by:
+            values = column_values(self.evaluation, morphs, column)
+            for value in sorted(set(values)):
+                in_group = values == value
+                accuracy = rate_of(restored[in_group], people[in_group])
+                row = {"column": column, "value": value, **labels, "accuracy": accuracy}
+                self.evaluation.add("restoration_by", row)
+
+
+def _enrolled_photos(dataset: Dataset, morphs: Sequence[Morph]) -> dict[str, str]:
+    """One photo of each person: where they have one, one that went into no morph."""
+    sources = set().union(*(morph.sources for morph in morphs))
+    enrolled = {}
+    for person, photos in dataset.photos.items():
+        paths = [photo["path"] for photo in photos]
+        enrolled[person] = next((path for path in paths if path not in sources), paths[0])
+    return enrolled

@@ -1,4 +1,6 @@
-"""DMFP: predicts the live person's share, and takes that much of their latent out of the morph's."""
+"""DMFP: predicts the live person's share, and takes that much of their latent from the morph's."""
+
+import dataclasses
 
 import jax
 import jax.numpy as jnp
@@ -17,47 +19,63 @@ from jaxmorph.weights.folder import Model
 
 @jax.jit
 @backend.full_precision()
-def _probabilities(network: Dmfp, morph: jax.Array, live: jax.Array) -> jax.Array:
-    return jax.nn.softmax(network(morph.astype(jnp.float32), live.astype(jnp.float32)))
+def _probabilities(predictor: Dmfp, morph: jax.Array, live: jax.Array) -> jax.Array:
+    """From two `[B, h, w, C]` feature maps to the `[B, 9]` probabilities of `FACTORS`."""
+    return jax.nn.softmax(predictor(morph, live))
 
 
 @jax.jit
-def _separated(
-    morph: jax.Array, criminal: jax.Array, given: jax.Array, probabilities: jax.Array
+def _accomplice_latents(
+    w_morph: jax.Array, w_live: jax.Array, given_factors: jax.Array, probabilities: jax.Array
 ) -> jax.Array:
-    """Eq. 1"""
-    factor = jnp.where(jnp.isnan(given), jnp.array(FACTORS)[probabilities.argmax(-1)], given)[
-        :, None, None
-    ]
-    return (morph - factor * criminal) / (1 - factor)
+    """Eq. 1 on `[B, styles, latent]` codes: `w_accomplice = (w_morph - f w_live) / (1 - f)`."""
+    predicted_factors = jnp.array(FACTORS)[probabilities.argmax(-1)]
+    factors = jnp.where(jnp.isnan(given_factors), predicted_factors, given_factors)
+    factors = factors[:, None, None]
+    return (w_morph - factors * w_live) / (1 - factors)
 
 
 class DmfpDemorpher:
+    """Gives the accomplice as the generator draws them, in an aligned square."""
+
     def __init__(self, model: Model) -> None:
+        # The two inverters share one copy of the weights on the device.
+        model = dataclasses.replace(model, parts=jax.device_put(model.parts))
         self.inverter = Inverter(model)
-        self.network = jax.device_put(model.part("predictor"))
-        self._demorph = auto_batched(self.demorph_batch)
+        # The factor is reported, so the features that decide it are float32 on every device.
+        self.exact_inverter = Inverter(model, jnp.float32)
+        self.predictor = model.part("predictor")
+        self._demorph_one = auto_batched(self.demorph_batch)
 
     def demorph_batch(
-        self, documents: np.ndarray, lives: np.ndarray, given: np.ndarray
+        self, documents: np.ndarray, lives: np.ndarray, given_factors: np.ndarray
     ) -> tuple[jax.Array, jax.Array]:
-        """The images, and each factor's probability. Where `given` is NaN, the likeliest factor is taken."""
-        probabilities = _probabilities(
-            self.network, *map(self.inverter.features, (documents, lives))
-        )
-        w = _separated(*map(self.inverter.latents, (documents, lives)), given, probabilities)
-        return self.inverter.synthesise(w), probabilities
+        """The `[B, H, W, 3]` accomplices in [-1, 1], and the `[B, 9]` probabilities of `FACTORS`.
+
+        The photos are aligned `[B, S, S, 3]` uint8. Where the `[B]` given factors are NaN, the
+        likeliest factor is taken.
+        """
+        with backend.full_precision():
+            morph_features = self.exact_inverter.features(documents)
+            live_features = self.exact_inverter.features(lives)
+        probabilities = _probabilities(self.predictor, morph_features, live_features)
+
+        w_morph = self.inverter.latents(documents)
+        w_live = self.inverter.latents(lives)
+        w_accomplice = _accomplice_latents(w_morph, w_live, given_factors, probabilities)
+        return self.inverter.synthesise(w_accomplice), probabilities
 
     def __call__(
         self, document: Face, live: Face, factor: float | None, estimate: float
     ) -> Recovered:
-        photos = (align(face, self.inverter.photo_size).photo for face in (document, live))
-        image, probabilities = self._demorph(
-            *photos, np.float32(np.nan if factor is None else factor)
+        """The detector's `estimate` is not used, since predicting the factor is the method."""
+        size = self.inverter.photo_size
+        given_factor = np.float32(np.nan if factor is None else factor)
+        image, probabilities = self._demorph_one(
+            align(document, size).photo, align(live, size).photo, given_factor
         )
-        factor = FACTORS[probabilities.argmax()] if factor is None else factor
-        return Recovered(
-            to_bytes(image),
-            factor,
-            dict(zip(map(str, FACTORS), probabilities.tolist(), strict=True)),
-        )
+
+        if factor is None:
+            factor = FACTORS[probabilities.argmax()]
+        by_factor = dict(zip(map(str, FACTORS), probabilities.tolist(), strict=True))
+        return Recovered(to_bytes(image), factor, by_factor)

@@ -1,4 +1,4 @@
-"""Face demorphing as Ferrara et al. (2018) give it, over the whole aligned frame: the baseline of later papers."""
+"""Face demorphing as Ferrara et al. (2018) give it, which is the baseline of later papers."""
 
 import cv2
 
@@ -11,13 +11,20 @@ SIDE = 512
 
 
 class FerraraDemorpher:
+    """Applies `(morph - f live) / (1 - f)` to the landmarks and pixels of the aligned frame."""
+
     def __call__(
         self, document: Face, live: Face, factor: float | None, estimate: float
     ) -> Recovered:
-        """(morph - f live) / (1 - f) is a morph of the two with a negative share of the live capture."""
-        factor = estimate if factor is None else factor
-        share, morph, criminal = -factor / (1 - factor), align(document, SIDE), align(live, SIDE)
-        first, second, _ = warp_between(
-            morph.photo, morph.landmarks, criminal.photo, criminal.landmarks, share
+        if factor is None:
+            factor = estimate
+        morph = align(document, SIDE)
+        criminal = align(live, SIDE)
+
+        # The formula is a morph of the two photos in which the live capture's share is negative.
+        live_share = -factor / (1 - factor)
+        warped_morph, warped_criminal, _ = warp_between(
+            morph.photo, morph.landmarks, criminal.photo, criminal.landmarks, live_share
         )
-        return Recovered(cv2.addWeighted(first, 1 - share, second, share, 0), factor)
+        accomplice = cv2.addWeighted(warped_morph, 1 - live_share, warped_criminal, live_share, 0)
+        return Recovered(accomplice, factor)

@@ -1,136 +1,55 @@
-"""Face demorphing (Ferrara et al. 2018): the landmark morph, run backwards from the live capture."""
+"""Face demorphing (Ferrara et al. 2018): the landmark morph, run backwards from the live capture.
 
-import cv2
+With the live person's share `f`, the formula is
+
+    accomplice = (morph - f live) / (1 - f) = morph + gain (morph - live),  gain = f / (1 - f).
+
+It is applied to the shape first, and then to the texture. The live capture is not the photo that
+went into the morph, so what differs between two sittings (light, expression, a turned head) is
+kept out of `morph - live` as far as it can be told from what differs between two people.
+
+Lengths are in eye distances, and brightness is in log luminance.
+"""
+
+from typing import NamedTuple
+
 import numpy as np
 
 from jaxmorph.faces import regions
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.faces.overlay import Overlay
-from jaxmorph.faces.smile import smile_between
+from jaxmorph.faces.regions import LANDMARKS
+from jaxmorph.faces.smile import Smile, smile_between
 from jaxmorph.imaging.masks import hull_mask
 from jaxmorph.imaging.warp import signed_areas, triangulate
+from jaxmorph.methods.demorph import light
 from jaxmorph.methods.protocols import Recovered
 
-SMALLEST_AREA_KEPT = 0.25  # of a triangle's area in the document
-SHAPE_NOISE = 0.15  # landmarks err by a pixel or two, so large steps in shape are held back
+# The step in shape.
 SHAPE_GAIN = 1.2  # makes up for the parts of the difference that are left alone
+SHAPE_NOISE = 0.15  # landmarks err by a pixel or two, so large steps are held back
+SMALLEST_AREA_KEPT = 0.25  # of a triangle's area in the document
+MOST_UNFOLDING_ROUNDS = 200
+
+# The step in texture.
+TEXTURE_BLUR = 0.012  # finer detail never lines up between two sittings
+LIGHT_BLUR = 0.3  # coarser shading is the light's
+LARGEST_CHANGE = 0.5  # of any pixel
 SMILE_HIDING_THE_MOUTH = 0.6  # in average smiles
-# In eye distances. Finer detail never lines up between two sittings, and coarser shading is the light's.
-TEXTURE_BLUR, LIGHT_BLUR, RELIGHT_BLUR = 0.012, 0.3, 0.2
-LIGHT_SIDE = 48
-BLACK_LEVEL = 20  # added before the logarithm, which would otherwise amplify the noise in shadows
-LARGEST_CHANGE = 0.5  # of a pixel's log luminance: hair, glasses and highlights that only one photo has stay mild
-# A morph seldom differs from its criminal by this much: in eye distances, and in log luminance.
-USUAL_MOVE, USUAL_DIFFERENCE = 0.06, 0.25
-DIFFERENCE_BLUR = 0.05
-USUAL_SHARE = 1.1  # the same over the whole face, as a share of the document's own contrast
-HIGHLIGHT = 0.03  # how far the brightest channel may be pushed past white
+
+# Restraint. A morph seldom differs from its criminal by as much as the usual values.
+USUAL_MOVE = 0.08  # of the landmarks
+USUAL_DIFFERENCE = 0.25  # of the texture near a point
+DIFFERENCE_BLUR = 0.05  # how near
+USUAL_CONTRAST = 1.1  # the whole difference's energy, as a share of the document's own
+RELIGHT_BLUR = 0.2
+# A smile's folds would show inverted, so it spares the cheeks, chin and forehead this share.
+SKIN_SPARED_BY_SMILE = 0.6
 
 
-def unfolded(shape: np.ndarray, moves: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    """`shape + moves`, with the corners of any triangle that would collapse or flip moving more as one."""
-    before, moves = signed_areas(shape, triangles), moves.copy()
-    for _ in range(200):
-        folding = triangles[
-            signed_areas(shape + moves, triangles) * np.sign(before)
-            < SMALLEST_AREA_KEPT * np.abs(before)
-        ]
-        if not len(folding):
-            break
-        for corners in folding:
-            moves[corners] += 0.5 * (moves[corners].mean(0) - moves[corners])
-        moves[68:] = 0
-    return shape + moves
-
-
-def log_luminance(photo: np.ndarray, blur: float) -> np.ndarray:
-    grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    return np.log(cv2.GaussianBlur(grey, (0, 0), blur) + BLACK_LEVEL)
-
-
-def light_of(values: np.ndarray, face: np.ndarray, blur: float) -> np.ndarray:
-    """The coarse shading in `values`, read from within the mask `face` alone."""
-
-    def smooth(plane: np.ndarray) -> np.ndarray:
-        small = cv2.resize(plane, (LIGHT_SIDE, LIGHT_SIDE), interpolation=cv2.INTER_AREA)
-        return cv2.GaussianBlur(small, (0, 0), blur * LIGHT_SIDE / len(plane))
-
-    return cv2.resize(smooth(values * face) / (smooth(face) + 1e-4), face.shape)
-
-
-def texture(photo: np.ndarray, face: np.ndarray, eyes: float) -> np.ndarray:
-    luminance = log_luminance(photo, TEXTURE_BLUR * eyes)
-    return luminance - light_of(luminance, face, LIGHT_BLUR * eyes)
-
-
-def relit(photo: np.ndarray, like: np.ndarray, face: np.ndarray, eyes: float) -> np.ndarray:
-    """`photo` in the light of `like`. In shadow, its texture would otherwise seem to be missing."""
-    own, wanted = (
-        light_of(
-            cv2.cvtColor(each, cv2.COLOR_RGB2GRAY).astype(np.float32), face, RELIGHT_BLUR * eyes
-        )
-        + 1
-        for each in (photo, like)
-    )
-    return photo * (wanted / own)[..., None]
-
-
-def credence(squares: np.ndarray, usual: float) -> np.ndarray:
-    """Near 1 for a difference of the usual size. A far larger one is pose, expression, glasses or a wrong landmark."""
-    return 1 / (1 + (squares / usual**2) ** 2)
-
-
-def subtract(
-    pair: Overlay, factor: float, restrained: bool = True
-) -> tuple[np.ndarray, np.ndarray]:
-    """The document's square and its shape, with a share `factor` of the live person taken out.
-
-    A picture for people is `restrained` where the photos disagree too much. The detector measures that disagreement.
-    """
-    gain = factor / (1 - factor)  # (morph - f live) / (1 - f) = morph + gain (morph - live)
-    size, eyes, triangles = (
-        len(pair.host),
-        regions.eye_distance(pair.host_shape),
-        triangulate(pair.host_shape),
-    )
-
-    smiles, expression = smile_between(pair.host_shape, pair.guest_shape)
-    away = pair.host_shape - pair.guest_shape
-    # Away from the live person, not from their expression or the turn of their head.
-    away[:68] = regions.symmetric(away[:68] + expression, pair.host_shape)
-    if restrained:
-        away *= credence(np.square(away[17:68] / eyes).sum(1).mean(), USUAL_MOVE)
-    shape = unfolded(
-        pair.host_shape, away * SHAPE_GAIN * gain / (1 + SHAPE_NOISE * gain), triangles
-    )
-    morph, live = pair.warped_to(shape, triangles)
-
-    face = hull_mask(
-        regions.with_forehead(shape[:68]), size, margin=-0.04 * eyes, softness=0.05 * eyes
-    )[..., 0]
-    mouth = hull_mask(shape[regions.MOUTH], size, margin=0.1 * eyes, softness=0.08 * eyes)[..., 0]
-    weight = face * (1 - mouth * min(abs(smiles) / SMILE_HIDING_THE_MOUTH, 1))
-    if restrained:
-        live = relit(live, morph, face, eyes)
-    own, other = texture(morph, face, eyes), texture(live, face, eyes)
-    # Contrast is partly the camera's and partly the person's, so the two are brought halfway together.
-    other *= (np.vdot(weight, own**2) / (np.vdot(weight, other**2) + 1e-6)) ** 0.25
-    change = weight * LARGEST_CHANGE * np.tanh(gain * (own - other) / LARGEST_CHANGE)
-    if restrained:
-        change *= credence(
-            cv2.GaussianBlur(np.square(own - other), (0, 0), DIFFERENCE_BLUR * eyes),
-            USUAL_DIFFERENCE,
-        )
-        change *= credence(
-            np.vdot(weight, np.square(own - other)) / (np.vdot(weight, own**2) + 1e-6), USUAL_SHARE
-        )
-        headroom = (
-            np.log((255 + BLACK_LEVEL) / (morph.max(-1).astype(np.float32) + BLACK_LEVEL))
-            + HIGHLIGHT
-        )
-        change = np.where(change > 0, headroom * np.tanh(change / headroom), change)
-    square = (morph.astype(np.float32) + BLACK_LEVEL) * np.exp(change)[..., None] - BLACK_LEVEL
-    return np.clip(np.round(square), 0, 255).astype(np.uint8), shape
+class Subtracted(NamedTuple):
+    square: np.ndarray  # `[S, S, 3]` uint8
+    shape: np.ndarray  # `[76, 2]`, as an `Overlay` has them
 
 
 class LandmarkDemorpher:
@@ -139,5 +58,133 @@ class LandmarkDemorpher:
     def __call__(
         self, document: Face, live: Face, factor: float | None, estimate: float
     ) -> Recovered:
-        factor, pair = estimate if factor is None else factor, Overlay.of(document, live)
-        return Recovered(pair.pasted(subtract(pair, factor)[0]), factor, keeps_the_frame=True)
+        if factor is None:
+            factor = estimate
+        pair = Overlay.of(document, live)
+        accomplice = subtract(pair, factor)
+        return Recovered(pair.pasted(accomplice.square), factor, keeps_the_frame=True)
+
+
+def subtract(pair: Overlay, factor: float, restrained: bool = True) -> Subtracted:
+    """The pair's host (the document), with a share `factor` of its guest taken out.
+
+    A picture for people is `restrained`: it changes less where the photos disagree more than a
+    morph would explain. The detector measures that very disagreement, so it asks for no restraint.
+    """
+    gain = factor / (1 - factor)
+    triangles = triangulate(pair.host_shape)
+    smile = smile_between(pair.host_shape, pair.guest_shape)
+
+    moves = _shape_difference(pair, smile, restrained)
+    moves = moves * SHAPE_GAIN * gain / (1 + SHAPE_NOISE * gain)
+    shape = _moved_without_folds(pair.host_shape, moves, triangles)
+    morph, live = pair.warped_to(shape, triangles)
+
+    masks = _masks_of(shape, len(morph), regions.eye_distance(pair.host_shape), smile)
+    if restrained:
+        change = _restrained_change(morph, live, masks, gain)
+    else:
+        _, difference = _texture_and_difference(morph, live, masks)
+        change = _capped_change(difference, masks, gain)
+    return Subtracted(light.brightened(morph, change), shape)
+
+
+def _shape_difference(pair: Overlay, smile: Smile, restrained: bool) -> np.ndarray:
+    """The `[76, 2]` moves away from the live person, but not from their smile or their pose."""
+    away = pair.host_shape - pair.guest_shape
+    away[:LANDMARKS] = regions.symmetric(away[:LANDMARKS] + smile.moves, pair.host_shape)
+    if not restrained:
+        return away
+
+    # The inner lips move as one, since closed lips would otherwise tear.
+    away[regions.INNER_LIPS] = away[regions.INNER_LIPS].mean(0)
+    inner_moves = away[regions.INNER_FACE] / regions.eye_distance(pair.host_shape)
+    return away * _credence(np.square(inner_moves).sum(1).mean(), USUAL_MOVE)
+
+
+def _moved_without_folds(shape: np.ndarray, moves: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """`shape + moves`, where the corners of a triangle that would collapse move more as one."""
+    areas = signed_areas(shape, triangles)
+    moves = moves.copy()
+    for _ in range(MOST_UNFOLDING_ROUNDS):
+        # A flipped triangle's area counts as negative.
+        new_areas = signed_areas(shape + moves, triangles) * np.sign(areas)
+        folding = triangles[new_areas < SMALLEST_AREA_KEPT * np.abs(areas)]
+        if len(folding) == 0:
+            break
+        for corners in folding:
+            moves[corners] += 0.5 * (moves[corners].mean(0) - moves[corners])
+        moves[LANDMARKS:] = 0  # the border stays where it is
+    return shape + moves
+
+
+class _Masks(NamedTuple):
+    """Where the texture changes, as soft `[S, S]` masks, and what they were drawn from."""
+
+    face: np.ndarray
+    changing: np.ndarray  # the face, less the mouth as far as the expressions differ
+    shape: np.ndarray
+    eye_distance: float  # in pixels
+    smiling: float  # from 0 for equal expressions to 1
+
+
+def _masks_of(shape: np.ndarray, size: int, eyes: float, smile: Smile) -> _Masks:
+    outline = regions.with_forehead(shape[:LANDMARKS])
+    face = hull_mask(outline, size, margin=-0.04 * eyes, softness=0.05 * eyes)[..., 0]
+    mouth = hull_mask(shape[regions.MOUTH], size, margin=0.1 * eyes, softness=0.08 * eyes)[..., 0]
+    smiling = min(abs(smile.amount) / SMILE_HIDING_THE_MOUTH, 1)
+    return _Masks(face, face * (1 - mouth * smiling), shape, eyes, smiling)
+
+
+def _texture_and_difference(
+    morph: np.ndarray, live: np.ndarray, masks: _Masks
+) -> tuple[np.ndarray, np.ndarray]:
+    """The morph's `[S, S]` texture, and that less the live capture's."""
+
+    def texture(photo: np.ndarray) -> np.ndarray:
+        luminance = light.log_luminance(photo, TEXTURE_BLUR * masks.eye_distance)
+        shading = light.coarse_shading(luminance, masks.face, LIGHT_BLUR * masks.eye_distance)
+        return luminance - shading
+
+    morph_texture = texture(morph)
+    live_texture = texture(live)
+    # Contrast is partly the camera's and partly the person's, so the two meet halfway.
+    contrast_ratio = np.sqrt(_energy_ratio(morph_texture, live_texture, masks.changing))
+    return morph_texture, morph_texture - live_texture * np.sqrt(contrast_ratio)
+
+
+def _capped_change(difference: np.ndarray, masks: _Masks, gain: float) -> np.ndarray:
+    """`gain * difference`, eased off towards `LARGEST_CHANGE`."""
+    return masks.changing * LARGEST_CHANGE * np.tanh(gain * difference / LARGEST_CHANGE)
+
+
+def _restrained_change(
+    morph: np.ndarray, live: np.ndarray, masks: _Masks, gain: float
+) -> np.ndarray:
+    """The `[S, S]` change of log luminance for a picture that people will look at."""
+    eyes = masks.eye_distance
+    # Where the live capture is in shadow, its texture would otherwise seem to be missing.
+    live = light.relit(live, morph, masks.face, RELIGHT_BLUR * eyes)
+    texture, difference = _texture_and_difference(morph, live, masks)
+    change = _capped_change(difference, masks, gain)
+
+    upper_features = masks.shape[regions.UPPER_FEATURES]
+    skin = 1 - hull_mask(upper_features, len(morph), 0.08 * eyes, softness=0.08 * eyes)[..., 0]
+    change *= 1 - skin * SKIN_SPARED_BY_SMILE * masks.smiling
+
+    local_energy = light.blurred(np.square(difference), DIFFERENCE_BLUR * eyes)
+    change *= _credence(local_energy, USUAL_DIFFERENCE)
+    change *= _credence(_energy_ratio(difference, texture, masks.changing), USUAL_CONTRAST)
+    return light.eased_into_white(change, morph)
+
+
+def _energy_ratio(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.vdot(weights, a**2) / (np.vdot(weights, b**2) + 1e-6)
+
+
+def _credence(squared_difference: np.ndarray, usual: float) -> np.ndarray:
+    """How far to trust a difference: 1 for a small one, 1/2 at `usual`, and soon 0 beyond.
+
+    A far larger difference is pose, expression, glasses or a wrong landmark.
+    """
+    return 1 / (1 + (squared_difference / usual**2) ** 2)

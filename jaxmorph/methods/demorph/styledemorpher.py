@@ -1,4 +1,4 @@
-"""StyleDemorpher (Ismayilov et al. 2025, section 3.2): one step in W+, from the morph to the accomplice."""
+"""StyleDemorpher (Ismayilov et al. 2025, section 3.2): a step in W+ from morph to accomplice."""
 
 import functools
 
@@ -17,39 +17,51 @@ from jaxmorph.models.inversion.encoder import Encoder
 from jaxmorph.models.inversion.restyle import encoder_input
 from jaxmorph.weights.folder import Model
 
-TRAINED_FACTOR = 0.5
 
-_stepped = jax.jit(lambda w, gains, residual: w + gains[:, None, None] * residual)
-
-
-@functools.partial(jax.jit, static_argnums=2)
-def _residual(network: Encoder, images: tuple[jax.Array, ...], dtype: DTypeLike) -> jax.Array:
+@functools.partial(jax.jit, static_argnames="dtype")
+def _predict_step(
+    network: Encoder, documents: jax.Array, lives: jax.Array, dtype: DTypeLike
+) -> jax.Array:
+    """Eq. 5: from two `[B, S, S, 3]` images in [-1, 1] to a `[B, styles, latent]` step in W+."""
     with backend.precision_for(dtype):
-        return network(encoder_input(network, images, dtype))
+        return network(encoder_input(network, (documents, lives), dtype))
+
+
+@jax.jit
+def _take_step(w_morph: jax.Array, step: jax.Array, gains: jax.Array) -> jax.Array:
+    """Eq. 6: `w_accomplice = w_morph + step`, where our `[B]` gains are 1 in the paper."""
+    return w_morph + gains[:, None, None] * step
 
 
 class StyleDemorpher:
+    """Gives the accomplice as the generator draws them, in an aligned square."""
+
     def __init__(self, model: Model) -> None:
         self.inverter = Inverter(model)
         self.network = jax.device_put(model.part("demorpher"))
-        self._demorph = auto_batched(self.demorph_batch)
+        self._demorph_one = auto_batched(self.demorph_batch)
 
     def demorph_batch(
         self, documents: np.ndarray, lives: np.ndarray, gains: np.ndarray
     ) -> jax.Array:
-        residual = _residual(
-            self.network, (to_signed(documents), to_signed(lives)), self.inverter.dtype
-        )  # Eq. 5
-        return self.inverter.synthesise(
-            _stepped(self.inverter.latents(documents), gains, residual)
-        )  # Eq. 6 and 7
+        """From aligned `[B, S, S, 3]` uint8 photos to `[B, H, W, 3]` accomplices in [-1, 1]."""
+        step = _predict_step(
+            self.network, to_signed(documents), to_signed(lives), self.inverter.dtype
+        )
+        w_accomplice = _take_step(self.inverter.latents(documents), step, gains)
+        return self.inverter.synthesise(w_accomplice)  # Eq. 7
 
     def __call__(
         self, document: Face, live: Face, factor: float | None, estimate: float
     ) -> Recovered:
-        """The network is trained on equal shares. A given factor scales its step as inverse interpolation would."""
-        photos = (align(face, self.inverter.photo_size).photo for face in (document, live))
-        factor = TRAINED_FACTOR if factor is None else factor
-        return Recovered(
-            to_bytes(self._demorph(*photos, np.float32(factor / (1 - factor)))), factor
+        """The network needs no factor, so none is reported unless the user gave one.
+
+        It is trained on equal shares. A given factor scales its step as inverse interpolation
+        would, so 0.5 leaves the step as it is.
+        """
+        gain = 1.0 if factor is None else factor / (1 - factor)
+        size = self.inverter.photo_size
+        image = self._demorph_one(
+            align(document, size).photo, align(live, size).photo, np.float32(gain)
         )
+        return Recovered(to_bytes(image), factor)

@@ -1,4 +1,4 @@
-"""The differential detector's weights and thresholds under each matcher, from `scripts/verdicts.py fit`."""
+"""The differential detector's weights and thresholds, from `scripts/verdicts.py fit`."""
 
 from typing import NamedTuple
 
@@ -8,19 +8,22 @@ from jaxmorph.methods.detect.evidence import Features
 
 
 class Rule(NamedTuple):
-    """A logistic regression, and the cuts that keep its errors low on every set that it was fitted on."""
+    """A logistic regression, and thresholds that keep its errors low on each of three data sets."""
 
     weights: Features
     bias: float
-    genuine_threshold: float
-    morph_threshold: float
-    stranger_threshold: float  # on the matcher's own score
+    genuine_threshold: float  # genuine up to this score
+    morph_threshold: float  # a morph above this one, and undecided between the two
+    stranger_threshold: float  # on the matcher's own score; less alike is a different person
 
     def score(self, features: Features) -> float:
-        return float(1 / (1 + np.exp(-(np.dot(self.weights, features) + self.bias))))
+        """`sigmoid(weights . features + bias)`, which is higher for a likelier morph."""
+        log_odds = np.dot(self.weights, features) + self.bias
+        return float(1 / (1 + np.exp(-log_odds)))
 
 
-RULES = {  # the better matcher first
+# By the matcher's kind, the better matcher first.
+RULES = {
     "sface": Rule(
         weights=Features(
             document_to_live=16.271,
