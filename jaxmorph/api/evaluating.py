@@ -1,174 +1,212 @@
-import contextlib
-import tempfile
-from collections.abc import Sequence
+"""`jaxmorph.evaluate`, `jaxmorph.calibrate` and `jaxmorph.fit_detector`."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from jaxmorph.data.checks.audit import audited
-from jaxmorph.data.index.dataset import MOST_PROBES, Dataset
 from jaxmorph.data.index.opening import open_dataset
-from jaxmorph.data.preparation.detection_sets import open_detection_set
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation import calibration, run
-from jaxmorph.evaluation.measures import detection
-from jaxmorph.evaluation.measures.differential import calibrate_differential
+from jaxmorph.evaluation.detector_fitting import fit_texture_detector
 from jaxmorph.evaluation.plan import Plan
-from jaxmorph.evaluation.report.findings import too_few_people
-from jaxmorph.evaluation.scoring.cache import PictureCache
-from jaxmorph.evaluation.scoring.matchers import MatcherSet, model_name, open_named_matchers
-from jaxmorph.io import files
-from jaxmorph.io.claims import claim_file
+from jaxmorph.evaluation.results import CalibrationResults, EvaluationResults
 from jaxmorph.io.files import PathLike
-from jaxmorph.methods.detect import single_image
-from jaxmorph.methods.matchers import MatcherReference, default_matcher
-from jaxmorph.metrics.detection import detection_curve
-from jaxmorph.metrics.rates import Threshold
-from jaxmorph.progress import note
+from jaxmorph.methods.matchers import MatcherReference
 from jaxmorph.scores import threshold_files
 from jaxmorph.weights.folder import Model, check_replaceable, save_model
 from jaxmorph.weights.kinds import TEXTURE_DETECTORS
 
 
 def evaluate(
-    dataset: PathLike, out: PathLike, overwrite: bool = False, **settings: Any
-) -> dict[str, Any]:
-    """Runs the whole evaluation into the folder `out`, and returns its `results.json`. `settings` are `Plan`'s."""
-    for name in ("methods", "demorphers", "matchers", "detectors", "by", "factors", "fmr"):
-        if settings.get(name) is not None and not isinstance(settings[name], list | tuple):
-            settings[name] = [settings[name]]
-    settings["by"] = [column.strip().lower() for column in settings.get("by", ())]
-    return run.evaluate(dataset, Path(out), Plan(**settings), overwrite)
+    dataset: PathLike,
+    out: PathLike,
+    *,
+    methods: str | Sequence[str] | None = None,
+    demorphers: str | Sequence[str] | None = None,
+    matchers: MatcherReference | Sequence[MatcherReference] = (),
+    detectors: PathLike | Sequence[PathLike] = (),
+    models: Mapping[str, PathLike] | None = None,
+    pairs: PathLike | None = None,
+    pair_count: int | None = None,
+    split: str | None = None,
+    factors: float | Sequence[float] = 0.5,
+    fmr: float | Sequence[float] = 0.001,
+    thresholds: PathLike | None = None,
+    probe_sources: bool = False,
+    force: bool = False,
+    corruptions: bool = False,
+    inversion: bool = False,
+    by: str | Sequence[str] = (),
+    eye: str = "left",
+    images: bool = True,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> EvaluationResults:
+    """Morphs a data set's people, then measures the attacks, their detection and their undoing.
+
+    It writes the pictures, the scores, `results.json` and `report.html` into `out`. A second call
+    into the same folder reuses whatever has not changed. Each argument that takes a list also
+    takes a single value.
+
+    Args:
+        dataset: A folder, a CSV file of photos or of morphs, or `"demo"`.
+        out: A new or empty folder, or an earlier evaluation's.
+        methods: The morphers, with any options after colons, as in `"wafusion:levels=2"`. None
+            takes the data set's own morphs or, if it has none, the usual methods.
+        demorphers: The demorphers, as in `"ferrara:factor=0.3"`. None takes the usual ones, and
+            an empty list leaves only the baseline of doing nothing.
+        matchers: Names, model folders, ONNX files, CSV files of scores, or functions from
+            `[B, 112, 112, 3]` bytes to `[B, D]`. By default, dlib's and SFace.
+        detectors: The model folders of single-image detectors.
+        models: A model folder by the method's name, or by `lpips` or `iris_segmenter`. A method
+            without one uses its starter model.
+        pairs: A file that lists whom to morph. By default, the most alike are morphed.
+        pair_count: How many of the most alike pairs to morph.
+        split: `train`, `validation`, `test` or `all`. By default the test people, if there are any.
+        factors: The criminal's shares in the morphs.
+        fmr: The false match rates to set thresholds at. Demorphing is measured at the first.
+        thresholds: A file from `calibrate`, or in the MAP tool's form, to take thresholds from.
+        probe_sources: Whether to probe morphs with the photos that went into them, as some papers
+            do. This flatters the attack.
+        force: Whether to demorph the documents that the detector calls genuine too.
+        corruptions: Whether to demorph brightened, noisy, compressed and resized inputs too.
+        inversion: Whether to measure inversions, and morphs of a photo with itself.
+        by: Columns of the data set to break the rates down by.
+        eye: The eye that an ocular evaluation looks at: `left` or `right`.
+        images: False leaves faces, names and paths out of the report and `results.json`.
+        seed: Decides the sample of non-mated comparisons, and the noise of the corruptions.
+        overwrite: Whether files that jaxmorph did not write, or that were edited, may be replaced.
+
+    Returns:
+        The contents of `results.json`. Its tables are lists of rows, and each rate in them has a
+        `value`, the `low` and `high` ends of its 95% interval, and a `count`.
+
+    Raises:
+        InputError: A setting is wrong, the data set is not sorted by person or gives no morph, or
+            `out` holds other files. A single photo that fails is listed in the results instead.
+    """
+    plan = Plan(
+        methods=None if methods is None else _as_list(methods),
+        demorphers=None if demorphers is None else _as_list(demorphers),
+        matchers=_as_list(matchers),
+        detectors=_as_list(detectors),
+        models=dict(models or {}),
+        pairs=pairs,
+        pair_count=pair_count,
+        split=split,
+        factors=[float(factor) for factor in _as_list(factors)],
+        fmr=[float(rate) for rate in _as_list(fmr)],
+        thresholds=thresholds,
+        probe_sources=probe_sources,
+        force=force,
+        corruptions=corruptions,
+        inversion=inversion,
+        by=[column.strip().lower() for column in _as_list(by)],
+        eye=eye,
+        images=images,
+        seed=seed,
+    )
+    return run.evaluate(dataset, Path(out), plan, overwrite)
 
 
 def calibrate(
     dataset: PathLike,
-    matchers: Sequence[MatcherReference] = (),
-    detectors: Sequence[PathLike] = (),
+    matchers: MatcherReference | Sequence[MatcherReference] = (),
+    detectors: PathLike | Sequence[PathLike] = (),
     fmr: float = 0.001,
     bpcer: float = 0.05,
     split: str = "all",
     eye: str | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
-) -> dict[str, Any]:
-    """Thresholds for matchers at `fmr`, and for detectors at `bpcer`: `differential`, or model folders.
+) -> CalibrationResults:
+    """Sets thresholds on a data set's bona fide photos.
 
-    With neither, the default matcher and the differential detector are set. `eye` makes it ocular for face photos.
+    With neither matchers nor detectors, it sets the default matcher and the differential detector.
+    If there are too few people for a rate, the stored threshold is kept, and the row says so.
+
+    Args:
+        dataset: A folder or a CSV file of photos.
+        matchers: Names, model folders, ONNX files or functions.
+        detectors: `"differential"`, or the model folders of single-image detectors.
+        fmr: The share of non-mated comparisons that a matcher may accept.
+        bpcer: The share of bona fide documents that a detector may flag.
+        split: The people to use: `train`, `validation`, `test` or `all`.
+        eye: `left` or `right`, to calibrate ocular models on that eye.
+        out: A file to save the thresholds in, for `thresholds=` or `threshold=` of other functions.
+        overwrite: Whether `out` may replace a file that jaxmorph did not write.
+
+    Returns:
+        The `thresholds`, each with its `name`, `value` and `achieved_rate`; and messages about
+        the `failures` and the files that were `left_out`.
+
+    Raises:
+        InputError: A rate or a model is wrong, the data set is not sorted by person, or `out` may
+            not be replaced.
     """
     threshold_files.check_rates([fmr, bpcer], "fmr and bpcer")
-    if out is not None:
-        inputs = [dataset, *(each for each in matchers if not callable(each))]
-        claim = claim_file(Path(out), overwrite or _is_calibration(Path(out)), inputs)
-    cohort = open_dataset(dataset, eye or "left")
-    cohort.photos = {
-        person: cohort.photos[person]
-        for person in cohort.people_in(split)
-        if person in cohort.photos
-    }
-    side = eye or "left" * cohort.is_ocular
-    if not (matchers or detectors):
-        matchers, detectors = (
-            (["starter"], []) if side else ([default_matcher()], [threshold_files.DIFFERENTIAL])
-        )
-    rows = []
-    with contextlib.closing(PictureCache(None, side)) as gallery:
-        panel = MatcherSet(open_named_matchers(matchers, side) if matchers else [], gallery)
-        cohort = audited(cohort, panel.auditor(), 1 + MOST_PROBES)
-        if matchers:
-            scores = calibration.bona_fide_scores(cohort, panel, fmr, seed=0)
-            for judge in panel.members:
-                ((_, row),) = calibration.thresholds_at(judge, scores, [fmr])
-                rows.append(row | {"sha256": judge.sha256})
-                if "too_few_for" in row:
-                    note(too_few_people(row))
-        for detector in detectors:
-            if detector == threshold_files.DIFFERENTIAL and not side:
-                rows.append(calibrate_differential(cohort, gallery, panel.members, bpcer))
-            else:
-                rows.append(_detector_threshold(cohort, gallery, detector, bpcer))
-    if out is not None:
-        with claim.writing(Path(out)) as draft:
-            threshold_files.write_thresholds(draft, rows)
-    left_out = [each.message for each in cohort.left_out]
-    return {
-        "thresholds": rows,
-        "failures": sorted([*gallery.failures.values(), *cohort.unusable]),
-        "left_out": left_out,
-    }
+    matchers = _as_list(matchers)
+    detectors = _as_list(detectors)
+    opened = open_dataset(dataset, eye or "left")
+    if not eye:
+        eye = "left" if opened.is_ocular else ""
+    if out is None:
+        return calibration.calibrate(opened, matchers, detectors, fmr, bpcer, split, eye)
 
-
-def _is_calibration(path: Path) -> bool:
-    """An earlier result says what it is, on whichever machine it was written."""
-    try:
-        description = files.read_versioned_json(path, threshold_files.FORMAT_VERSION)
-    except (InputError, OSError):
-        return False
-    return description.keys() == {"format_version", "thresholds"}
-
-
-def _detector_threshold(
-    cohort: Dataset, gallery: PictureCache, detector: PathLike, bpcer: float
-) -> dict[str, Any]:
-    documents = {person: cohort.document(person) for person in cohort.photos}
-    opened = detection.open_for(gallery, detector)
-    known = set(opened.about.get("trained_with", {}).get("people", ()))
-    scores = detection.single_image_scores(
-        gallery, opened, [path for person, path in documents.items() if person not in known]
-    )
-    if np.isnan(scores).all():
-        raise InputError(
-            f"{cohort.label}: gives {detector} no genuine document to score, of people it was not fitted on"
-        )
-    rule = {"rule": "a morph if score > threshold"}
-    return {"name": model_name(detector)} | Threshold.at_rate(scores, bpcer, True).describe() | rule
+    claim = calibration.claim_threshold_file(Path(out), overwrite, opened, matchers + detectors)
+    results = calibration.calibrate(opened, matchers, detectors, fmr, bpcer, split, eye)
+    with claim.writing(Path(out)) as draft:
+        threshold_files.write_thresholds(draft, [dict(row) for row in results["thresholds"]])
+    return results
 
 
 def fit_detector(
     dataset: PathLike,
     out: PathLike,
     detector: str = "lpq-svm",
-    methods: Sequence[str] = (),
-    models: dict[str, str] | None = None,
+    methods: str | Sequence[str] = (),
+    models: Mapping[str, PathLike] | None = None,
     eye: str = "left",
     seed: int = 0,
     overwrite: bool = False,
 ) -> Model:
-    """Fits a classic detector on the training people, and writes its model folder. `about` has its validation."""
+    """Fits a classic single-image morph detector on a data set's training people.
+
+    Args:
+        dataset: A folder, or a CSV file of photos or of morphs. Its test people are not used.
+        out: The model folder to write, for `detect(model=...)` or `evaluate(detectors=...)`.
+        detector: `lpq-svm`, `hog-rf` or `bsif-svm`.
+        methods: The morphers to learn from. By default the data set's own morphs or, if it has
+            none, the usual methods.
+        models: A model folder by the method's name. A method without one uses its starter model.
+        eye: The eye that an ocular detector looks at: `left` or `right`.
+        seed: For the detectors that draw random numbers.
+        overwrite: Whether files in `out` that jaxmorph did not write may be replaced.
+
+    Returns:
+        The model. `about["validation"]` has its `d_eer` on the validation people, and the numbers
+        of `morphs` and `genuine` photos behind that.
+
+    Raises:
+        InputError: The detector is unknown, a split lacks bona fide photos or morphs, or `out`
+            holds other files.
+    """
     if detector not in TEXTURE_DETECTORS:
         raise InputError(
-            f"detector {detector!r}: choose from {', '.join(TEXTURE_DETECTORS)}; or train configs/mad_densenet.py"
+            f"detector {detector!r}: choose from {', '.join(TEXTURE_DETECTORS)}; "
+            "or train configs/mad_densenet.py"
         )
     check_replaceable(Path(out), overwrite)
-    with tempfile.TemporaryDirectory() as scratch:
-        data = open_detection_set(
-            dataset,
-            [methods] if isinstance(methods, str) else methods,
-            single_image.TEXTURE_SIDE,
-            Path(scratch),
-            eye,
-            models,
-        )
-        crops = np.stack([data.train.crops[path] for path in data.train.paths])
-        model = single_image.fit(
-            detector,
-            np.concatenate([crops, crops[:, :, ::-1]]),
-            np.tile(data.train.is_morph, 2),
-            seed,
-        )
-        score = single_image.SingleImageDetector(model, eye).score
-        scores = np.array([score(data.validation.crops[path]) for path in data.validation.paths])
-        is_morph = data.validation.is_morph
-    validation = {
-        "d_eer": detection_curve(scores[is_morph], scores[~is_morph]).equal_error_rate(),
-        "morphs": int(is_morph.sum()),
-        "genuine": int((~is_morph).sum()),
-    }
-    model.about = data.about | {
-        "origin": {"detector": detector, "seed": seed},
-        "trained_with": {"people": data.people},
-        "validation": validation,
-    }
+    model = fit_texture_detector(dataset, detector, _as_list(methods), models, eye, seed)
     save_model(model, Path(out), overwrite=overwrite)
     return model
+
+
+def _as_list(value: object) -> list[Any]:
+    """A list of the values, or of the single name, path, number or function."""
+    if value is None:
+        return []
+    if isinstance(value, Iterable) and not isinstance(value, str | os.PathLike):
+        return list(value)
+    return [value]

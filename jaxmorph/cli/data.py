@@ -21,17 +21,16 @@ def convert(
 ) -> None:
     """Turn a PyTorch, StyleGAN2-ADA, dlib or SFace checkpoint into a model folder."""
     model = api().convert(files, out, kind, overwrite)
-    if unused := model.about["origin"]["unused_tensors"]:
+    unused = model.about["origin"]["unused_tensors"]
+    if unused:
         note(
-            f"{len(unused)} tensors were not used: {summarise_names(unused)}. All are listed in {out / 'config.json'}"
+            f"{len(unused)} tensors were not used: {summarise_names(unused)}. "
+            f"All are listed in {out / 'config.json'}"
         )
-    result = {
-        "kind": model.kind,
-        "parts": list(model.parts),
-        "out": str(out),
-        "unused_tensors": unused,
-    }
-    show(result, json, f"Wrote {model.kind} ({', '.join(model.parts)}) to {out}")
+
+    parts = list(model.parts)
+    result = {"kind": model.kind, "parts": parts, "out": str(out), "unused_tensors": unused}
+    show(result, json, f"Wrote {model.kind} ({', '.join(parts)}) to {out}")
 
 
 def prepare(
@@ -73,8 +72,20 @@ def prepare(
     json: Json = False,
 ) -> None:
     """Align a data set's photos once, and build DemorphDB from them on request."""
-    recipe = morphs, factors, neighbours, blended, matcher, model
     result = api().prepare(
-        dataset, out, size, align, white_balance, workers, records, *recipe, overwrite
+        dataset,
+        out,
+        size=size,
+        align=align,
+        white_balance=white_balance,
+        workers=workers,
+        records=records,
+        morphs=morphs,
+        factors=factors,
+        neighbours=neighbours,
+        blended=blended,
+        matcher=matcher,
+        model=model,
+        overwrite=overwrite,
     )
     finish_batch(result, "Prepared", json)

@@ -10,7 +10,7 @@ from jaxmorph.cli.output import show
 from jaxmorph.errors import InputError
 from jaxmorph.progress import note
 
-Dataset = Annotated[str, Argument(help="A folder, or a CSV of photos or of morphs.")]
+DatasetArgument = Annotated[str, Argument(help="A folder, or a CSV of photos or of morphs.")]
 Methods = Annotated[
     list[str] | None,
     Option("--method", help="A morpher, such as splice or wafusion:levels=2; or none. Repeatable."),
@@ -25,38 +25,39 @@ Matchers = Annotated[
 
 
 def _names(given: list[str] | None) -> list[str] | None:
-    """Repeated, or separated by commas."""
+    """The names in an option that is repeated, or has commas. None if it was not given."""
     if not given:
         return None
-    return [
-        name.strip()
-        for text in given
-        for name in text.split(",")
-        if name.strip().lower() not in ("", "none")
-    ]
+    names = [name.strip() for name in ",".join(given).split(",")]
+    return [name for name in names if name.lower() not in ("", "none")]
 
 
-def _numbers(text: str, name: str) -> list[float]:
-    try:
-        return [
-            float(part.strip().removesuffix("%")) / (100 if "%" in part else 1)
-            for part in text.split(",")
-        ]
-    except ValueError as error:
-        raise InputError(
-            f"--{name} {text}: give numbers with decimal points, separated by commas"
-        ) from error
+def _numbers(text: str, option: str) -> list[float]:
+    """Numbers separated by commas. One may be given in percent."""
+    numbers = []
+    for part in text.split(","):
+        try:
+            number = float(part.strip().removesuffix("%"))
+        except ValueError as error:
+            raise InputError(
+                f"--{option} {text}: give numbers with decimal points, separated by commas"
+            ) from error
+        numbers.append(number / 100 if "%" in part else number)
+    return numbers
 
 
 def _models(given: list[str] | None) -> dict[str, str]:
-    if odd := [text for text in given or () if "=" not in text]:
-        raise InputError(f"--model {odd[0]}: give METHOD=DIR, such as wafusion={odd[0]}")
+    """The folders of `--model METHOD=DIR`, by method."""
     models: dict[str, str] = {}
-    for name, _, folder in (text.partition("=") for text in given or ()):
+    for text in given or ():
+        name, separator, folder = text.partition("=")
+        if not separator:
+            raise InputError(f"--model {text}: give METHOD=DIR, such as wafusion={text}")
         first = models.setdefault(name.lower(), folder)
         if first != folder:
             raise InputError(
-                f"--model {name}: is given twice, as {first} and {folder}; a run takes one for each method"
+                f"--model {name}: is given twice, as {first} and {folder}; "
+                "a run takes one for each method"
             )
     return models
 
@@ -109,48 +110,44 @@ def evaluate(
     ] = None,
     eye: EyeSide = "left",
     images: Annotated[bool, Option(help="Show example faces in the report.")] = True,
-    seed: int = 0,
+    seed: Annotated[int, Option(help="For the sample of strangers, and for noise.")] = 0,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """From photos to morphs, scores, demorphs, detection, results.json and report.html."""
-    settings: dict = {
-        "methods": _names(method),
-        "demorphers": _names(demorpher),
-        "models": _models(model),
-        "by": _names(by) or (),
-    }
-    settings |= {
-        "matchers": matcher or (),
-        "detectors": detector or (),
-        "factors": _numbers(factors, "factors"),
-        "fmr": _numbers(fmr, "fmr"),
-    }
-    settings |= {
-        "pairs": pairs,
-        "pair_count": pair_count,
-        "split": split,
-        "thresholds": thresholds,
-        "eye": eye,
-        "seed": seed,
-    }
-    settings |= {
-        "probe_sources": probe_sources,
-        "force": force,
-        "corruptions": corruptions,
-        "inversion": inversion,
-        "images": images,
-    }
-    results = api().evaluate(dataset, out, overwrite, **settings)
-    lines = [
-        *results["findings"]["main"],
-        *(f"Caution: {line}" for line in results["findings"]["cautions"]),
-    ]
-    show(results, json, "\n".join([*lines, f"Report: {out / 'report.html'}"]))
+    results = api().evaluate(
+        dataset,
+        out,
+        methods=_names(method),
+        demorphers=_names(demorpher),
+        matchers=matcher or (),
+        detectors=detector or (),
+        models=_models(model),
+        pairs=pairs,
+        pair_count=pair_count,
+        split=split,
+        factors=_numbers(factors, "factors"),
+        fmr=_numbers(fmr, "fmr"),
+        thresholds=thresholds,
+        probe_sources=probe_sources,
+        force=force,
+        corruptions=corruptions,
+        inversion=inversion,
+        by=_names(by) or (),
+        eye=eye,
+        images=images,
+        seed=seed,
+        overwrite=overwrite,
+    )
+
+    lines = list(results["findings"]["main"])
+    lines += [f"Caution: {caution}" for caution in results["findings"]["cautions"]]
+    lines.append(f"Report: {out / 'report.html'}")
+    show(results, json, "\n".join(lines))
 
 
 def calibrate(
-    dataset: Dataset,
+    dataset: DatasetArgument,
     matcher: Matchers = None,
     detector: Annotated[
         list[str] | None, Option(help="differential, or a model folder. Repeatable.")
@@ -169,10 +166,22 @@ def calibrate(
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
-    """Set thresholds on your own genuine photos. By default, the default matcher's and the differential detector's."""
+    """Set thresholds on your own genuine photos.
+
+    By default, it sets those of the default matcher and of the differential detector.
+    """
     result = api().calibrate(
-        dataset, matcher or (), detector or (), fmr, bpcer, split, eye, out, overwrite
+        dataset,
+        matchers=matcher or (),
+        detectors=detector or (),
+        fmr=fmr,
+        bpcer=bpcer,
+        split=split,
+        eye=eye,
+        out=out,
+        overwrite=overwrite,
     )
+    # The photos that were left out have had their note already.
     for failure in sorted(set(result["failures"]) - set(result["left_out"])):
         note(f"failed: {failure}")
     show(result, json, "\n".join(map(_threshold_line, result["thresholds"])))
@@ -190,7 +199,7 @@ def _threshold_line(row: dict) -> str:
 
 
 def fit_detector(
-    dataset: Dataset,
+    dataset: DatasetArgument,
     out: OutFolder,
     detector: Annotated[str, Option(help="lpq-svm, hog-rf or bsif-svm.")] = "lpq-svm",
     method: Methods = None,
@@ -201,18 +210,26 @@ def fit_detector(
     json: Json = False,
 ) -> None:
     """Fit a classic single-image morph detector on a data set's training people."""
-    about = (
-        api()
-        .fit_detector(
-            dataset, out, detector, _names(method) or (), _models(model), eye, seed, overwrite
-        )
-        .about
+    fitted = api().fit_detector(
+        dataset,
+        out,
+        detector=detector,
+        methods=_names(method) or (),
+        models=_models(model),
+        eye=eye,
+        seed=seed,
+        overwrite=overwrite,
     )
-    scores = about["validation"]
-    text = f"Wrote {detector} to {out}. On validation people, D-EER is {scores['d_eer']:.0%}"
-    text += f" ({scores['morphs']} morphs, {scores['genuine']} genuine photos)"
-    show(
-        {"out": str(out), "detector": detector, "methods": about["methods"], "validation": scores},
-        json,
-        text,
+
+    validation = fitted.about["validation"]
+    result = {
+        "out": str(out),
+        "detector": detector,
+        "methods": fitted.about["methods"],
+        "validation": validation,
+    }
+    text = (
+        f"Wrote {detector} to {out}. On validation people, D-EER is {validation['d_eer']:.0%} "
+        f"({validation['morphs']} morphs, {validation['genuine']} genuine photos)"
     )
+    show(result, json, text)

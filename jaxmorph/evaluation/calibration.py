@@ -1,158 +1,138 @@
-"""Thresholds from the user's own people."""
+"""The work of `calibrate`: thresholds for matchers and detectors, from bona fide photos alone."""
 
+import contextlib
 import dataclasses
-import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
-import pandas as pd
 
-from jaxmorph.data.index.dataset import Dataset
+from jaxmorph.data.checks.audit import audited
+from jaxmorph.data.index.dataset import PHOTOS_IN_USE, Dataset
+from jaxmorph.data.index.layouts import INDEX
+from jaxmorph.data.index.morph_list import MORPHS
 from jaxmorph.errors import InputError
-from jaxmorph.evaluation.scoring.matchers import MatcherSet, NamedMatcher
-from jaxmorph.metrics.intervals import rate_of
+from jaxmorph.evaluation.measures import detection
+from jaxmorph.evaluation.measures.differential import calibrate_differential
+from jaxmorph.evaluation.report.findings import too_few_people
+from jaxmorph.evaluation.results import CalibrationResults, ResultRow, ThresholdRow
+from jaxmorph.evaluation.scoring.cache import PictureCache
+from jaxmorph.evaluation.scoring.matchers import (
+    MatcherSet,
+    model_name,
+    open_named_matchers,
+    training_people,
+)
+from jaxmorph.evaluation.scoring.thresholds import bona_fide_scores, can_set, thresholds_at
+from jaxmorph.io import files
+from jaxmorph.io.claims import Claim, claim_file
+from jaxmorph.methods.detect import single_image
+from jaxmorph.methods.matchers import MatcherReference, default_matcher
 from jaxmorph.metrics.rates import Threshold
-from jaxmorph.scores.directions import check_direction
-from jaxmorph.scores.threshold_files import threshold_for
-
-FEWEST_NON_MATED, ERRORS_TO_SEE = 200_000, 30  # past these, pairs of strangers are sampled
-FEWEST_ERRORS = 3  # a rate is set only on so many pairs of people that it lets this many through: the rule of three
-CALIBRATED, STORED, ESTIMATED = "calibrated", "stored with the matcher", "from too few people"
+from jaxmorph.progress import note
+from jaxmorph.scores import threshold_files
+from jaxmorph.scores.threshold_files import DIFFERENTIAL
+from jaxmorph.weights.kinds import STARTER
 
 
-def bona_fide_scores(cohort: Dataset, panel: MatcherSet, rate: float, seed: int) -> pd.DataFrame:
-    """Each document against its owner's other photos, and against other people's. `mated` tells which."""
-    people = list(cohort.photos)
-    documents = np.array(list(map(cohort.document, people)), object)
-    photos = [
-        (index, path)
-        for index, person in enumerate(people)
-        for path in cohort.probes(person, documents[index]) or [documents[index]]
-    ]
-    owners, probes = (
-        np.array([index for index, _ in photos], int),
-        np.array([path for _, path in photos], object),
-    )
-    total = len(people) * len(probes) * cohort.names_people
-    most = max(FEWEST_NON_MATED, math.ceil(ERRORS_TO_SEE / rate))
-    drawn = (
-        np.arange(total)
-        if total <= most
-        else np.sort(np.random.default_rng(seed).choice(total, most, replace=False))
-    )
-    first, second = np.divmod(drawn, max(len(probes), 1))
-    own, strangers = np.flatnonzero(probes != documents[owners]), first != owners[second]
-    first, second = (
-        np.concatenate([owners[own], first[strangers]]),
-        np.concatenate([own, second[strangers]]),
-    )
-    names = np.array(people, object)
-    table = pd.DataFrame(
-        {
-            "a": documents[first],
-            "b": probes[second],
-            "person": names[first],
-            "other": names[owners[second]],
-        }
-    )
-    table["mated"] = table["person"] == table["other"]
-    return pd.concat(
-        [
-            panel.compare(kind, table[table["mated"] == mated])
-            for kind, mated in (("mated", True), ("non-mated", False))
-        ]
+def calibrate(
+    dataset: Dataset,
+    matchers: Sequence[MatcherReference],
+    detectors: Sequence[files.PathLike],
+    fmr: float,
+    bpcer: float,
+    split: str,
+    eye: str,
+) -> CalibrationResults:
+    """Sets the matchers at `fmr` and the detectors at `bpcer`, on the people of `split`.
+
+    `eye` is the side to look at, or empty for faces.
+    """
+    if not matchers and not detectors:
+        matchers = [STARTER] if eye else [default_matcher()]
+        detectors = [] if eye else [DIFFERENTIAL]
+    people = [person for person in dataset.people_in(split) if person in dataset.photos]
+    dataset = dataclasses.replace(dataset, photos={each: dataset.photos[each] for each in people})
+
+    with contextlib.closing(PictureCache(None, eye)) as cache:
+        members = open_named_matchers(matchers, eye) if matchers else []
+        matcher_set = MatcherSet(members, cache)
+        dataset = audited(dataset, matcher_set.inspector(), PHOTOS_IN_USE)
+
+        rows = _matcher_rows(dataset, matcher_set, fmr) if members else []
+        for detector in detectors:
+            if detector == DIFFERENTIAL and not eye:
+                rows.append(calibrate_differential(dataset, cache, members, bpcer))
+            else:
+                rows.append(_single_image_row(dataset, cache, detector, bpcer))
+
+    return CalibrationResults(
+        thresholds=cast(list[ThresholdRow], rows),
+        failures=sorted([*cache.failures.values(), *dataset.unusable]),
+        left_out=[each.message for each in dataset.left_out],
     )
 
 
-def unseen_by(judge: NamedMatcher, scores: pd.DataFrame) -> pd.DataFrame:
-    """A matcher tells its own training people apart too well to be calibrated on them."""
-    known = judge.about.get("trained_with", {}).get("people", ())
-    return scores[~(scores["person"].isin(known) | scores["other"].isin(known))]
+def claim_threshold_file(
+    out: Path, overwrite: bool, dataset: Dataset, models: Sequence[MatcherReference]
+) -> Claim:
+    """Refuses an `out` that is one of the inputs or, without `overwrite`, another kind of file."""
+    inputs: list[files.PathLike] = [dataset.label, dataset.root / INDEX, dataset.root / MORPHS]
+    inputs += dataset.owners
+    for model in models:
+        if not callable(model):
+            inputs += [model, *Path(model).glob("*")]
+    return claim_file(out, overwrite or _is_threshold_file(out), inputs)
 
 
-def thresholds_at(
-    judge: NamedMatcher, scores: pd.DataFrame, rates: Sequence[float]
-) -> list[tuple[Threshold, dict[str, Any]]]:
-    """A threshold for each rate that these people can show, and one for all that they cannot. Each has its row."""
-    unseen = unseen_by(judge, scores)
-    strangers = unseen[~unseen["mated"]].dropna(subset=judge.column)
-    non_mated, pairs = strangers[judge.column].to_numpy(), _count_pairs(strangers)
-    if judge.listed is not None:
-        mated = unseen.loc[unseen["mated"], judge.column].to_numpy()
-        remedy = f"name the column {'distance' if judge.is_similarity else 'similarity'}"
-        check_direction(mated, non_mated, judge.is_similarity, judge.listed.path, remedy)
-    too_rare = [rate for rate in rates if pairs * rate < FEWEST_ERRORS - 1e-9]
-    found = []
-    for rate in dict.fromkeys(rates):
-        if rate not in too_rare:
-            threshold, more = (
-                Threshold.at_rate(non_mated, rate, judge.is_similarity),
-                dict[str, Any](source=CALIBRATED),
-            )
-        elif rate == too_rare[0]:
-            threshold, source = _without_enough_people(judge, non_mated, min(too_rare))
-            more = {
-                "source": source,
-                "too_few_scores": True,
-                "too_few_for": min(too_rare),
-                "pairs_of_people": pairs,
-            }
-        else:
-            continue
-        found.append((threshold, threshold_row(judge, threshold, scores) | more))
-    return found
+def _is_threshold_file(path: Path) -> bool:
+    """An earlier result of `calibrate` says what it is, on whichever machine it was written."""
+    try:
+        description = files.read_versioned_json(path, threshold_files.FORMAT_VERSION)
+    except (InputError, OSError):
+        return False
+    return description.keys() == {"format_version", "thresholds"}
 
 
-def people_needed(rate: float) -> int:
-    return math.ceil(0.5 + math.sqrt(0.25 + 2 * FEWEST_ERRORS / rate) - 1e-9)
+def _matcher_rows(dataset: Dataset, matchers: MatcherSet, fmr: float) -> list[ResultRow]:
+    scores = bona_fide_scores(dataset, matchers, fmr, seed=0)
+    rows = []
+    for matcher in matchers.members:
+        (reported,) = thresholds_at(matcher, scores, [fmr])
+        if "too_few_for" in reported.row:
+            note(too_few_people(reported.row))
+        rows.append(reported.row | {"sha256": matcher.sha256})
+    return rows
 
 
-def _count_pairs(strangers: pd.DataFrame) -> int:
-    """More photos of the same two people say little more about how often strangers match."""
-    codes = pd.factorize(strangers[["person", "other"]].to_numpy().ravel())[0].reshape(-1, 2)
-    return len(np.unique(np.sort(codes, 1), axis=0))
-
-
-def _without_enough_people(
-    judge: NamedMatcher, non_mated: np.ndarray, rate: float
-) -> tuple[Threshold, str]:
-    if stored := judge.about.get("threshold"):
-        return Threshold(stored["value"], judge.is_similarity), STORED
-    if not len(non_mated):
+def _single_image_row(
+    dataset: Dataset, cache: PictureCache, reference: files.PathLike, bpcer: float
+) -> ResultRow:
+    """The threshold that flags a share `bpcer` of the documents of people new to the detector."""
+    opened = detection.open_for(cache, reference)
+    known = training_people(opened.about)
+    documents = [dataset.document(person) for person in dataset.photos if person not in known]
+    scores = detection.single_image_scores(cache, opened, documents)
+    scores = scores[~np.isnan(scores)]
+    if not len(scores):
         raise InputError(
-            f"{judge.name}: there is no score between two named people that it was not trained on, "
-            "to set a threshold from; give --thresholds FILE"
+            f"{dataset.label}: gives {reference} no genuine document to score, "
+            "of people it was not fitted on"
         )
-    return Threshold(
-        Threshold.at_rate(non_mated, rate, judge.is_similarity).value, judge.is_similarity
-    ), ESTIMATED
 
-
-def threshold_row(
-    judge: NamedMatcher, threshold: Threshold, scores: pd.DataFrame
-) -> dict[str, Any]:
-    """The threshold, with the two error rates that it has on these people."""
-    unseen = unseen_by(judge, scores)
-    unseen = unseen.dropna(subset=judge.column)
-    mated, non_mated = (
-        unseen[unseen["mated"]],
-        unseen.loc[~unseen["mated"], judge.column].to_numpy(),
-    )
-    if len(non_mated):
-        threshold = dataclasses.replace(
-            threshold,
-            achieved_rate=float(threshold.matches(non_mated).mean()),
-            comparisons=len(non_mated),
+    name = model_name(reference)
+    threshold = Threshold.at_rate(scores, bpcer, is_similarity=True)
+    too_few = not can_set(bpcer, len(scores))
+    if too_few:
+        # A threshold that fits a few people would flag many others.
+        value = max(float(scores.max()), single_image.THRESHOLD)
+        threshold = dataclasses.replace(threshold, value=value, achieved_rate=0.0)
+        note(
+            f"{len(scores)} people are too few to show that {100 * bpcer:g}% of genuine documents "
+            f"are flagged, so {name}'s threshold flags none of them, and is no lower than "
+            f"{single_image.THRESHOLD}."
         )
-    fnmr = rate_of(
-        ~threshold.matches(mated[judge.column].to_numpy()), mated[["person", "other"]].to_numpy(str)
-    )
-    return {"name": judge.name} | threshold.describe() | {"fnmr": fnmr}
 
-
-def given_for(judge: NamedMatcher, path: Path) -> Threshold | None:
-    """A function has no weights to check, and a file of scores changes with the comparisons that it lists."""
-    sha256 = judge.sha256 if judge.embedder and judge.embedder.sha256 else ""
-    return threshold_for(path, judge.name, judge.about.get("kind", ""), sha256, judge.is_similarity)
+    row = {"name": name, **threshold.describe()}
+    return row | {"rule": "a morph if score > threshold", "too_few_scores": too_few}

@@ -1,63 +1,96 @@
-"""What a user asks of an evaluation, and what its parts share while it runs."""
+"""What a user asks of an evaluation, and the state that its parts share while it runs."""
 
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from jaxmorph.data.index.dataset import Dataset
+from jaxmorph.errors import InputError
+from jaxmorph.evaluation.results import Curve, ResultRow
 from jaxmorph.evaluation.scoring.cache import PictureCache
-from jaxmorph.evaluation.scoring.matchers import MatcherSet, NamedMatcher
+from jaxmorph.evaluation.scoring.matchers import MatcherSet, NamedMatcher, training_people
+from jaxmorph.faces.eyes import checked_side
 from jaxmorph.io.claims import Claim
 from jaxmorph.io.files import PathLike
 from jaxmorph.methods.matchers import MatcherReference
-from jaxmorph.methods.table import Opened
+from jaxmorph.methods.table import DEMORPHERS, MORPHERS, Opened
 from jaxmorph.metrics.rates import ErrorCurve, Threshold
+from jaxmorph.scores.threshold_files import check_rates
 
 CURVE_POINTS = 300
+CURVE_DECIMALS = 6
+# The names under which `Plan.models` may give a model.
+MODEL_NAMES = (
+    *(name for name, method in MORPHERS.items() if method.kinds),
+    *(name for name, method in DEMORPHERS.items() if method.kinds),
+    "lpips",
+    "iris_segmenter",
+)
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(frozen=True)
 class Plan:
-    """None picks the usual for the data set, and an empty list nothing."""
+    """The settings of an evaluation. `jaxmorph.evaluate` explains each, and has their defaults."""
 
-    methods: Sequence[str] | None = None
-    demorphers: Sequence[str] | None = None
-    matchers: Sequence[MatcherReference] = ()
-    detectors: Sequence[PathLike] = ()
-    models: Mapping[str, PathLike] = dataclasses.field(
-        default_factory=dict
-    )  # by method, `lpips` or `iris_segmenter`
-    pairs: PathLike | None = None
-    pair_count: int | None = None
-    split: str | None = None
-    factors: Sequence[float] = (0.5,)  # the criminal's shares
-    fmr: Sequence[float] = (0.001,)  # the first is the one that demorphing is judged at
-    thresholds: PathLike | None = None
-    probe_sources: bool = False
-    force: bool = False
-    corruptions: bool = False
-    inversion: bool = False
-    by: Sequence[str] = ()
-    eye: str = "left"
-    images: bool = True
-    seed: int = 0
+    methods: Sequence[str] | None
+    demorphers: Sequence[str] | None
+    matchers: Sequence[MatcherReference]
+    detectors: Sequence[PathLike]
+    models: Mapping[str, PathLike]
+    pairs: PathLike | None
+    pair_count: int | None
+    split: str | None
+    factors: Sequence[float]
+    fmr: Sequence[float]
+    thresholds: PathLike | None
+    probe_sources: bool
+    force: bool
+    corruptions: bool
+    inversion: bool
+    by: Sequence[str]
+    eye: str
+    images: bool
+    seed: int
+
+    def __post_init__(self) -> None:
+        checked_side(self.eye)
+        check_rates(self.fmr, "fmr")
+        if not self.factors or not all(0 < factor < 1 for factor in self.factors):
+            raise InputError("factors must lie between 0 and 1")
+        if self.pair_count is not None and self.pair_count < 1:
+            raise InputError("pair-count must be 1 or more")
+        if self.seed < 0:
+            raise InputError("the seed must be 0 or more")
+        for name in self.models:
+            if name not in MODEL_NAMES:
+                raise InputError(f"--model {name}=...: choose from {', '.join(MODEL_NAMES)}")
 
 
 @dataclasses.dataclass
 class Evaluation:
+    """An evaluation under way. Each measure reads from it, and adds its rows and curves to it.
+
+    Attributes:
+        plan: The settings.
+        dataset: The people, their photos and any given morphs.
+        claim: The right to write into the output folder.
+        matchers: The matchers.
+        thresholds: Each matcher's thresholds, by its name. The first is the main one.
+        models: Every model in use, by its job, such as `morph stylegan`.
+        tables: The rows of each table of results so far.
+        curves: The lines of the plots so far.
+    """
+
     plan: Plan
     dataset: Dataset
     claim: Claim
     matchers: MatcherSet
-    thresholds: dict[str, list[Threshold]] = dataclasses.field(default_factory=dict)  # by judge
-    models: dict[str, Opened] = dataclasses.field(
-        default_factory=dict
-    )  # all that were used, by their job
-    tables: dict[str, list[dict[str, Any]]] = dataclasses.field(default_factory=dict)
-    curves: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    thresholds: dict[str, list[Threshold]] = dataclasses.field(default_factory=dict)
+    models: dict[str, Opened] = dataclasses.field(default_factory=dict)
+    tables: dict[str, list[ResultRow]] = dataclasses.field(default_factory=dict)
+    curves: list[Curve] = dataclasses.field(default_factory=list)
 
     @property
     def folder(self) -> Path:
@@ -65,46 +98,44 @@ class Evaluation:
 
     @property
     def cache(self) -> PictureCache:
-        return self.matchers.gallery
+        return self.matchers.cache
 
-    def add(self, table: str, row: dict[str, Any]) -> None:
+    def add(self, table: str, row: ResultRow) -> None:
         self.tables.setdefault(table, []).append(row)
 
     def add_curve(
         self, plot: str, subject: str, label: str, x: Iterable[float], y: Iterable[float]
     ) -> None:
-        self.curves.append(
-            {
-                "plot": plot,
-                "of": subject,
-                "label": label,
-                "x": np.round(list(x), 6).tolist(),
-                "y": np.round(list(y), 6).tolist(),
-            }
+        """Adds the line `label` to the plot of a `subject`, which is a matcher or a detector."""
+        curve = Curve(
+            plot=plot,
+            of=subject,
+            label=label,
+            x=np.round(list(x), CURVE_DECIMALS).tolist(),
+            y=np.round(list(y), CURVE_DECIMALS).tolist(),
         )
+        self.curves.append(curve)
 
     def add_error_curve(self, plot: str, subject: str, label: str, curve: ErrorCurve) -> None:
-        """Thinned evenly along the curve's length, on log scales."""
-        length = (
-            np.abs(np.diff(np.log([curve.false_accept + 1e-6, curve.false_reject + 1e-6])))
-            .sum(0)
-            .cumsum()
-        )
-        kept = np.unique(
-            [0, *np.searchsorted(length, np.linspace(0, length[-1], CURVE_POINTS)) + 1]
-        )
+        """Adds an error curve, thinned to points that lie evenly along it on log scales."""
+        log_rates = np.log(np.stack([curve.false_accept, curve.false_reject]) + 1e-6)
+        lengths = np.abs(np.diff(log_rates)).sum(axis=0).cumsum()
+        places = np.searchsorted(lengths, np.linspace(0, lengths[-1], CURVE_POINTS)) + 1
+        kept = np.union1d([0], places)
         self.add_curve(plot, subject, label, curve.false_accept[kept], curve.false_reject[kept])
 
-    def marks(
-        self, judge: NamedMatcher | None, people: Iterable[str], *jobs: str
-    ) -> dict[str, Any]:
-        """What flatters a row: the models of `jobs`, or the judge, know its people; or the judge was in their loss."""
+    def marks(self, matcher: NamedMatcher | None, people: Iterable[str], *jobs: str) -> ResultRow:
+        """The columns that warn of a flattering row.
+
+        `trained_people` counts those of its `people` that the matcher, or a model of `jobs`, was
+        trained on. `matcher_in_loss` says whether the matcher helped to train one of those models.
+        """
         abouts = [self.models[job].about for job in jobs if job in self.models]
-        known = (
-            about.get("trained_with", {}).get("people", ())
-            for about in (*abouts, judge.about if judge else {})
-        )
-        marks = {"trained_people": len(set(people) & set().union(*known))}
-        return (
-            marks | {"matcher_in_loss": any(map(judge.was_in_loss_of, abouts))} if judge else marks
-        )
+        known = training_people(matcher.about) if matcher else set()
+        for about in abouts:
+            known |= training_people(about)
+
+        marks: ResultRow = {"trained_people": len(known.intersection(people))}
+        if matcher:
+            marks["matcher_in_loss"] = any(map(matcher.was_in_loss_of, abouts))
+        return marks

@@ -1,306 +1,303 @@
-"""One evaluation, from a data set to the folder of results."""
+"""One evaluation, from a data set to the folder of results. `Runner.run` has the steps."""
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from jaxmorph.data.checks.audit import audited
-from jaxmorph.data.index.dataset import MOST_PROBES, Dataset, Morph
-from jaxmorph.data.index.layouts import EVALUATION
+from jaxmorph.data.index.dataset import PHOTOS_IN_USE, Dataset, Morph
+from jaxmorph.data.index.layouts import check_not_hiding
 from jaxmorph.data.index.opening import open_dataset
-from jaxmorph.data.preparation.morph_making import draw_morphs, parse_morphers, plan_morphs
-from jaxmorph.data.preparation.synthetic import draw_people
+from jaxmorph.data.preparation.morph_making import (
+    draw_morphs,
+    eye_in_use,
+    parse_morphers,
+    plan_morphs,
+)
 from jaxmorph.errors import InputError
-from jaxmorph.evaluation import attack_sets, calibration
+from jaxmorph.evaluation import attack_sets, demo
+from jaxmorph.evaluation.attack_sets import GENUINE, NO_MORPH
+from jaxmorph.evaluation.folder import CACHE, check_outputs, claimed, forget_departed
 from jaxmorph.evaluation.measures import detection, quality, reconstructions, restoration
 from jaxmorph.evaluation.measures.differential import measure_differential, open_differential
 from jaxmorph.evaluation.measures.vulnerability import measure_attacks
 from jaxmorph.evaluation.plan import Evaluation, Plan
-from jaxmorph.evaluation.report import outputs
+from jaxmorph.evaluation.report.outputs import write_outputs
+from jaxmorph.evaluation.report.score_files import Scores
+from jaxmorph.evaluation.results import EvaluationResults
 from jaxmorph.evaluation.scoring.cache import PictureCache
 from jaxmorph.evaluation.scoring.listed_scores import COMPARISONS
 from jaxmorph.evaluation.scoring.matchers import MatcherSet, model_name, open_named_matchers
-from jaxmorph.evaluation.tidying import tidy
-from jaxmorph.faces.eyes import checked_side
+from jaxmorph.evaluation.scoring.thresholds import bona_fide_scores, given_threshold, thresholds_at
 from jaxmorph.imaging.corruptions import CORRUPTIONS
 from jaxmorph.io import files
-from jaxmorph.io.claims import Claim, claim_folder
 from jaxmorph.methods.demorph.pipeline import Demorphing, check_factor
 from jaxmorph.methods.detect import single_image
 from jaxmorph.methods.detect.differential import Detector
 from jaxmorph.methods.table import DEMORPHERS, MORPHERS, MethodChoice, open_method, parse_choice
 from jaxmorph.progress import note
-from jaxmorph.scores.threshold_files import DIFFERENTIAL, check_names, check_rates, read_thresholds
-from jaxmorph.weights.catalogue import open_model
-from jaxmorph.weights.kinds import STARTER
+from jaxmorph.scores.threshold_files import DIFFERENTIAL, check_names, read_thresholds
 
-DEMO, DEMO_PEOPLE, DEMO_PAIRS = "demo", 80, 8  # enough people to set a false match rate of 0.1%
-DEMO_MORPHED = 33  # among more, the small generator draws look-alikes that are all but one person
-DEMO_SITTING_CHANGE = 0.06
-USUAL_METHODS = {
-    False: ("landmark", "splice", "stylegan", "wafusion"),
-    True: ("doomgan", "ocular-landmark"),
-}
+FACE_METHODS = ("landmark", "splice", "stylegan", "wafusion")
+EYE_METHODS = ("doomgan", "ocular-landmark")
 USUAL_DEMORPHERS = ("landmark", "styledemorpher", "dmfp")
-MODEL_JOBS = (
-    *(name for table in (MORPHERS, DEMORPHERS) for name, method in table.items() if method.kinds),
-    "lpips",
-    "iris_segmenter",
-)
 
 
 def evaluate(
-    dataset: files.PathLike, folder: Path, plan: Plan, overwrite: bool = False
-) -> dict[str, Any]:
-    _check(plan)
+    location: files.PathLike, folder: Path, plan: Plan, overwrite: bool = False
+) -> EvaluationResults:
+    """Evaluates the data set at `location`, or the `demo`, into `folder`."""
     folder = folder.expanduser().resolve()
-    cohort = None if dataset == DEMO else open_dataset(dataset, plan.eye)
+    dataset = None
+    if location != demo.NAME:
+        dataset = open_dataset(location, plan.eye)
+        check_not_hiding(folder, location, map(Path, dataset.owners))
+
     with claimed(folder, overwrite) as claim:
-        if cohort is None:
-            cohort = _demo_people(folder)
-            plan = dataclasses.replace(plan, pair_count=plan.pair_count or DEMO_PAIRS)
-        usual = (
-            ()
-            if cohort.morphs and not (plan.pairs or plan.pair_count)
-            else USUAL_METHODS[cohort.is_ocular]
-        )
-        morphers = parse_morphers(usual if plan.methods is None else plan.methods, cohort, plan.eye)
-        eye = plan.eye * (cohort.is_ocular or any("eye" in choice.options for choice in morphers))
-        with contextlib.closing(PictureCache(folder / "cache.sqlite", eye)) as gallery:
-            study = Evaluation(
-                plan, cohort, claim, MatcherSet(open_named_matchers(plan.matchers, eye), gallery)
-            )
-            results = Runner(study, morphers).run()
-            tidy(study)
-            return results
+        if dataset is None:
+            dataset = demo.open_demo(folder)
+            plan = dataclasses.replace(plan, pair_count=plan.pair_count or demo.PAIRS)
+        morphers = parse_morphers(_method_names(plan, dataset), dataset, plan.eye)
+        eye = eye_in_use(dataset, morphers, plan.eye)
+
+        with contextlib.closing(PictureCache(folder / CACHE, eye)) as cache:
+            matchers = MatcherSet(open_named_matchers(plan.matchers, eye), cache)
+            evaluation = Evaluation(plan, dataset, claim, matchers)
+            results = Runner(evaluation, morphers).run()
+            forget_departed(evaluation)
+    return results
 
 
-def _demo_people(folder: Path) -> Dataset:
-    generator = open_model(STARTER, ("stylegan2",))
-    drawn = folder / f"people-{DEMO_PEOPLE}-{generator.sha256[:8]}"
-    draw_people(generator, DEMO_PEOPLE, 128, drawn, 2, DEMO_SITTING_CHANGE)
-    cohort = open_dataset(drawn)
-    splits = {
-        person: "test" if index < DEMO_MORPHED else "train"
-        for index, person in enumerate(cohort.photos)
-    }
-    return dataclasses.replace(cohort, label=DEMO, splits=splits)
-
-
-def _check(plan: Plan) -> None:
-    checked_side(plan.eye)
-    check_rates(plan.fmr, "fmr")
-    if (
-        not plan.factors
-        or not all(0 < factor < 1 for factor in plan.factors)
-        or (plan.pair_count or 1) < 1
-        or plan.seed < 0
-    ):
-        raise InputError(
-            "factors must lie between 0 and 1, pair-count must be 1 or more, and the seed 0 or more"
-        )
-    if unknown := plan.models.keys() - set(MODEL_JOBS):
-        raise InputError(f"--model {min(unknown)}=...: choose from {', '.join(MODEL_JOBS)}")
-
-
-@contextlib.contextmanager
-def claimed(folder: Path, overwrite: bool = False) -> Iterator[Claim]:
-    with claim_folder(folder, overwrite, EVALUATION) as claim:
-        if not (folder / EVALUATION).is_file():
-            files.write_json(folder / EVALUATION, {"format_version": outputs.FORMAT_VERSION})
-        elif (
-            files.read_versioned_json(folder / EVALUATION, outputs.FORMAT_VERSION)
-            and not claim.has_ledger
-        ):
-            outputs.adopt_released(claim)
-        yield claim
+def _method_names(plan: Plan, dataset: Dataset) -> Sequence[str]:
+    """By default, a data set with its own morphs gets no more, unless pairs are asked for."""
+    if plan.methods is not None:
+        return plan.methods
+    if dataset.morphs and not (plan.pairs or plan.pair_count):
+        return ()
+    return EYE_METHODS if dataset.is_ocular else FACE_METHODS
 
 
 class Runner:
-    """Everything is opened first, so that a bad setting is refused before the long work."""
+    """Runs the steps of an evaluation.
 
-    def __init__(self, study: Evaluation, morphers: list[MethodChoice]) -> None:
-        self.study, self.morphers, plan, eye = study, morphers, study.plan, study.cache.eye
-        outputs.check_outputs(study)
-        for judge in study.matchers.members:
-            if judge.listed:
-                judge.listed.date_by(study.cache, study.folder / COMPARISONS)
-        self.given = read_thresholds(Path(plan.thresholds)) if plan.thresholds else {}
+    Creating it opens every model, so that a bad setting is refused before the long work.
+    """
+
+    def __init__(self, evaluation: Evaluation, morphers: Sequence[MethodChoice]) -> None:
+        self.evaluation = evaluation
+        self.plan = evaluation.plan
+        self.morphers = morphers
+
+        check_outputs(evaluation)
+        for matcher in evaluation.matchers.members:
+            if matcher.listed:
+                matcher.listed.fill_in_digests(evaluation.cache, evaluation.folder / COMPARISONS)
         for choice in morphers:
-            study.models[f"morph {choice.label}"] = open_method(
-                MORPHERS, choice.name, plan.models.get(choice.name), **choice.options
-            )
-        if eye and plan.demorphers:
-            raise InputError("demorphers are for faces, not eyes")
-        self.differential = None if eye else open_differential(study)
-        self.demorphers = self._open_demorphers(self.differential) if self.differential else []
-        self.detectors = files.distinct_names(
-            [model_name(path) for path in plan.detectors], list(map(str, plan.detectors))
-        )
-        for name, path in zip(self.detectors, plan.detectors, strict=True):
-            study.models[f"detector {name}"] = detection.open_for(study.cache, path)
-        if plan.thresholds:
-            matchers = [
-                name
-                for judge in study.matchers.members
-                for name in (judge.name, judge.about.get("kind", ""))
-            ]
-            check_names(
-                Path(plan.thresholds), [*matchers, *self.detectors, "" if eye else DIFFERENTIAL]
-            )
-        columns = {name for rows in study.dataset.photos.values() for name in rows[0]}.union(
-            *(morph.columns for morph in study.dataset.morphs)
-        )
-        if unknown := set(plan.by) - columns:
-            raise InputError(
-                f"--by {min(unknown)}: the data set's columns are {', '.join(sorted(columns))}"
-            )
+            model = self.plan.models.get(choice.name)
+            opened = open_method(MORPHERS, choice.name, model, **choice.options)
+            evaluation.models[f"morph {choice.label}"] = opened
 
-    def _open_demorphers(self, detector: Detector) -> list[tuple[MethodChoice, Demorphing]]:
-        plan, demorphers = self.study.plan, []
-        for text in dict.fromkeys(USUAL_DEMORPHERS if plan.demorphers is None else plan.demorphers):
+        self.differential: Detector | None = None
+        self.demorphers: list[tuple[MethodChoice, Demorphing]] = []
+        if not evaluation.cache.eye:
+            self.differential = open_differential(evaluation)
+            self._open_demorphers(self.differential)
+        elif self.plan.demorphers:
+            raise InputError("demorphers are for faces, not eyes")
+
+        self.detectors = self._open_detectors()
+        self._check_threshold_names()
+        self._check_columns()
+
+    def run(self) -> EvaluationResults:
+        evaluation = self.evaluation
+        matchers = evaluation.matchers
+        evaluation.dataset = audited(evaluation.dataset, matchers.inspector(), PHOTOS_IN_USE)
+        morphs, people = self._gather_morphs()
+
+        lowest_rate = min(self.plan.fmr)
+        bona_fide = bona_fide_scores(evaluation.dataset, matchers, lowest_rate, self.plan.seed)
+        self._set_thresholds(bona_fide)
+        attacks = measure_attacks(evaluation, morphs + attack_sets.unmorphed(morphs), bona_fide)
+
+        documents = attack_sets.document_table(evaluation.dataset, morphs, people)
+        quality.measure_quality(evaluation, morphs, documents)
+        self_morphs = self._reconstruct(people)
+        detected = {name: self._detect(name, documents, self_morphs) for name in self.detectors}
+
+        recovered = {}
+        attempts = attack_sets.attempt_table(evaluation.dataset, morphs)
+        has_attacks = (attempts["method"] != GENUINE).any()
+        if self.differential and has_attacks:
+            attempts = measure_differential(evaluation, self.differential, attempts)
+            detected[DIFFERENTIAL] = attempts
+            recovered = self._demorph(attempts, morphs)
+
+        scores = Scores(bona_fide, attacks, detected, recovered)
+        return write_outputs(evaluation, morphs, people, scores)
+
+    # Opening and checking.
+
+    def _open_demorphers(self, detector: Detector) -> None:
+        plan = self.plan
+        texts = USUAL_DEMORPHERS if plan.demorphers is None else plan.demorphers
+        for text in dict.fromkeys(texts):
             choice = parse_choice(text, DEMORPHERS, {"factor": float})
             check_factor(choice.options.get("factor"))
-            run = Demorphing(choice.name, plan.models.get(choice.name), detector, plan.force)
-            demorphers.append((choice, run))
-            self.study.models[f"demorph {choice.label}"] = run.opened
-        return demorphers
+            demorphing = Demorphing(choice.name, plan.models.get(choice.name), detector, plan.force)
+            self.demorphers.append((choice, demorphing))
+            self.evaluation.models[f"demorph {choice.label}"] = demorphing.opened
 
-    def run(self) -> dict[str, Any]:
-        study = self.study
-        study.dataset = audited(study.dataset, study.matchers.auditor(), 1 + MOST_PROBES)
-        morphs, people = self._morphs()
-        bona_fide = calibration.bona_fide_scores(
-            study.dataset, study.matchers, min(study.plan.fmr), study.plan.seed
-        )
-        self._set_thresholds(bona_fide)
-        attacks = measure_attacks(study, [*morphs, *attack_sets.unmorphed(morphs)], bona_fide)
-        documents = detection.document_table(study, morphs, people)
-        quality.measure_quality(study, morphs, documents)
-        controls = self._reconstruct(
-            [person for person in people if person in study.dataset.photos]
-        )
-        detected = {name: self._detect_alone(name, documents, controls) for name in self.detectors}
-        attempts, recovered = attack_sets.attempt_table(study, morphs), {}
-        if self.differential and (attempts["method"] != attack_sets.GENUINE).any():
-            detected[DIFFERENTIAL] = attempts = measure_differential(
-                study, self.differential, attempts
-            )
-            recovered = self._demorph(attempts, morphs)
-        return outputs.write_all(
-            study, morphs, people, outputs.Scores(bona_fide, attacks, detected, recovered)
-        )
+    def _open_detectors(self) -> list[str]:
+        """Opens the single-image detectors, and returns their names."""
+        paths = self.plan.detectors
+        names = files.distinct_names(list(map(model_name, paths)), list(map(str, paths)))
+        for name, path in zip(names, paths, strict=True):
+            opened = detection.open_for(self.evaluation.cache, path)
+            self.evaluation.models[f"detector {name}"] = opened
+        return names
 
-    def _morphs(self) -> tuple[list[Morph], list[str]]:
-        study, plan = self.study, self.study.plan
-        people = study.dataset.people_in(plan.split)
-        taken = {
-            attack_sets.GENUINE,
-            attack_sets.NO_MORPH,
-            *(choice.label for choice in self.morphers),
-        }
-        morphs = [
-            dataclasses.replace(morph, method=f"{morph.method} (given)")
-            if morph.method in taken
-            else morph
-            for morph in study.dataset.morphs_of(people)
-        ]
-        if outside := len(study.dataset.morphs) - len(morphs):
-            note(
-                f"{outside} of the data set's morphs have someone from outside the split; --split all takes them too"
-            )
-        if self.morphers:
-            if plan.pairs:
-                pairs = attack_sets.listed_pairs(study.dataset, Path(plan.pairs))
-                people = list(
-                    dict.fromkeys(person for morph in (*morphs, *pairs) for person in morph.people)
-                )
-            else:
-                pairs = attack_sets.look_alike_pairs(study, people)
-            for choice in self.morphers:
-                planned = plan_morphs(choice, pairs, list(dict.fromkeys(plan.factors)))
-                morphs += draw_morphs(
-                    planned, choice, study.models[f"morph {choice.label}"], study.folder / "morphs"
-                )
+    def _check_threshold_names(self) -> None:
+        if not self.plan.thresholds:
+            return
+        names = list(self.detectors)
+        if self.differential:
+            names.append(DIFFERENTIAL)
+        for matcher in self.evaluation.matchers.members:
+            names += [matcher.name, matcher.about.get("kind", "")]
+        check_names(Path(self.plan.thresholds), names)
+
+    def _check_columns(self) -> None:
+        dataset = self.evaluation.dataset
+        columns: set[str] = set()
+        for rows in dataset.photos.values():
+            columns.update(rows[0])
+        for morph in dataset.morphs:
+            columns.update(morph.columns)
+
+        for column in self.plan.by:
+            if column not in columns:
+                known = ", ".join(sorted(columns))
+                raise InputError(f"--by {column}: the data set's columns are {known}")
+
+    # The steps.
+
+    def _gather_morphs(self) -> tuple[list[Morph], list[str]]:
+        """The data set's own morphs and those made here, and the people who are evaluated."""
+        evaluation = self.evaluation
+        people = evaluation.dataset.people_in(self.plan.split)
+        morphs = self._given_morphs(people)
+
+        if self.morphers and self.plan.pairs:
+            pairs = attack_sets.listed_pairs(evaluation.dataset, Path(self.plan.pairs))
+            people = attack_sets.contributors(morphs + pairs)
+            morphs += self._make_morphs(pairs)
+        elif self.morphers:
+            morphs += self._make_morphs(attack_sets.look_alike_pairs(evaluation, people))
+
         if not morphs:
             raise InputError(
-                f"{study.dataset.label}: has no morphs of the chosen people, and no --method was given"
+                f"{evaluation.dataset.label}: has no morphs of the chosen people, "
+                "and no --method was given"
             )
         return morphs, people
 
-    def _set_thresholds(self, scores: pd.DataFrame) -> None:
-        study = self.study
-        for judge in study.matchers.members:
-            given = (
-                calibration.given_for(judge, Path(study.plan.thresholds))
-                if study.plan.thresholds
-                else None
-            )
-            if given:
-                found = [
-                    (given, calibration.threshold_row(judge, given, scores) | {"source": "given"})
-                ]
-            else:
-                found = calibration.thresholds_at(judge, scores, study.plan.fmr)
-            study.thresholds[judge.name] = [threshold for threshold, _ in found]
-            for _, row in found:
-                study.add("thresholds", row)
+    def _given_morphs(self, people: Sequence[str]) -> list[Morph]:
+        """The data set's morphs of `people`, under names that this run's own rows do not have."""
+        dataset = self.evaluation.dataset
+        taken = {GENUINE, NO_MORPH} | {choice.label for choice in self.morphers}
+        morphs = []
+        for morph in dataset.morphs_of(people):
+            if morph.method in taken:
+                morph = dataclasses.replace(morph, method=f"{morph.method} (given)")
+            morphs.append(morph)
 
-    def _reconstruct(self, people: list[str]) -> dict[str, pd.DataFrame]:
-        """Each method's self-morphs, where they are wanted as detectors' controls or as reconstructions."""
-        study = self.study
-        wanted = self.morphers if self.detectors or study.plan.inversion else ()
-        controls = {
-            choice.label: reconstructions.self_morphs(study, choice, people) for choice in wanted
+        outside = len(dataset.morphs) - len(morphs)
+        if outside:
+            note(
+                f"{outside} of the data set's morphs have someone from outside the split; "
+                "--split all takes them too"
+            )
+        return morphs
+
+    def _make_morphs(self, pairs: Sequence[Morph]) -> list[Morph]:
+        evaluation = self.evaluation
+        factors = list(dict.fromkeys(self.plan.factors))
+        folder = evaluation.folder / "morphs"
+        morphs = []
+        for choice in self.morphers:
+            planned = plan_morphs(choice, pairs, factors)
+            opened = evaluation.models[f"morph {choice.label}"]
+            morphs += draw_morphs(planned, choice, opened, folder, evaluation.claim.overwrite)
+        return morphs
+
+    def _set_thresholds(self, bona_fide: pd.DataFrame) -> None:
+        for matcher in self.evaluation.matchers.members:
+            given = None
+            if self.plan.thresholds:
+                given = given_threshold(matcher, bona_fide, Path(self.plan.thresholds))
+            reported = [given] if given else thresholds_at(matcher, bona_fide, self.plan.fmr)
+
+            self.evaluation.thresholds[matcher.name] = [each.threshold for each in reported]
+            for each in reported:
+                self.evaluation.add("thresholds", each.row)
+
+    def _reconstruct(self, people: Sequence[str]) -> dict[str, pd.DataFrame]:
+        """Measures reconstructions, if that was asked for, and returns each method's self-morphs.
+
+        Single-image detectors need those too, as controls.
+        """
+        evaluation = self.evaluation
+        if not (self.detectors or self.plan.inversion):
+            return {}
+        self_morphs = {
+            choice.label: reconstructions.self_morphs(evaluation, choice, people)
+            for choice in self.morphers
         }
-        if study.plan.inversion:
-            inverted = {} if study.cache.eye else reconstructions.inversions(study, people)
-            tables = {name: ("inversion", table) for name, table in inverted.items()}
-            tables |= {
-                f"self-morph by {label}": (f"morph {label}", table)
-                for label, table in controls.items()
-            }
-            quality.measure_reconstructions(study, tables)
-        return controls
+        if self.plan.inversion:
+            reconstructions.measure_reconstructions(evaluation, people, self_morphs)
+        return self_morphs
 
-    def _cut(self, detector: str, usual: float) -> float:
-        return self.given[detector.lower()].value if detector.lower() in self.given else usual
-
-    def _detect_alone(
-        self, name: str, documents: pd.DataFrame, controls: dict[str, pd.DataFrame]
+    def _detect(
+        self, name: str, documents: pd.DataFrame, self_morphs: Mapping[str, pd.DataFrame]
     ) -> pd.DataFrame:
-        def scored(table: pd.DataFrame) -> pd.DataFrame:
-            opened = self.study.models[f"detector {name}"]
-            return table.assign(
-                morph_score=detection.single_image_scores(
-                    self.study.cache, opened, list(table["document"])
-                )
-            )
+        """Measures a single-image detector, and returns `documents` with its `morph_score`."""
+        evaluation = self.evaluation
+        opened = evaluation.models[f"detector {name}"]
 
-        table, threshold = scored(documents), self._cut(name, single_image.THRESHOLD)
-        detection.measure_detector(
-            self.study,
-            name,
-            table,
-            threshold,
-            {label: scored(rows) for label, rows in controls.items()},
-        )
-        return table
+        def scored(table: pd.DataFrame) -> pd.DataFrame:
+            paths = table["document"].tolist()
+            scores = detection.single_image_scores(evaluation.cache, opened, paths)
+            return table.assign(morph_score=scores)
+
+        given = read_thresholds(Path(self.plan.thresholds)) if self.plan.thresholds else {}
+        threshold = given[name.lower()].value if name.lower() in given else single_image.THRESHOLD
+
+        documents = scored(documents)
+        controls = {method: scored(table) for method, table in self_morphs.items()}
+        detection.measure_detector(evaluation, name, documents, threshold, controls)
+        return documents
 
     def _demorph(self, attempts: pd.DataFrame, morphs: Sequence[Morph]) -> dict[str, pd.DataFrame]:
-        """The clean outputs of each demorpher."""
-        study, clean = self.study, dict[str, pd.DataFrame]()
+        """Measures each demorpher and doing nothing. Returns the outputs for uncorrupted inputs."""
+        evaluation = self.evaluation
         untouched = attempts.assign(output=attempts["document"], taken=0.0)
         restoration.measure_restoration(
-            study, untouched, morphs, restoration.NOTHING, restoration.CLEAN
+            evaluation, untouched, morphs, restoration.NOTHING, restoration.CLEAN
         )
-        for choice, run in self.demorphers:
-            for corruption in (restoration.CLEAN, *(CORRUPTIONS if study.plan.corruptions else ())):
-                table = restoration.demorphed(study, attempts, choice, run, corruption)
-                restoration.measure_restoration(study, table, morphs, choice.label, corruption)
-                clean.setdefault(choice.label, table)
-        return clean
+
+        corruptions = [restoration.CLEAN]
+        if self.plan.corruptions:
+            corruptions += CORRUPTIONS
+
+        recovered = {}
+        for choice, demorphing in self.demorphers:
+            for corruption in corruptions:
+                table = restoration.demorphed(evaluation, attempts, choice, demorphing, corruption)
+                restoration.measure_restoration(evaluation, table, morphs, choice.label, corruption)
+                if corruption == restoration.CLEAN:
+                    recovered[choice.label] = table
+        return recovered

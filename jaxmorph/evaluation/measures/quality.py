@@ -1,173 +1,172 @@
-"""What morphs and reconstructions look like: SSIM and LPIPS, and for eyes IR and Gaze."""
+"""What morphs look like: SSIM and LPIPS against their sources, and for eyes IR and Gaze."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
+import dm_pix
 import jax
 import numpy as np
 import pandas as pd
+from jax.typing import ArrayLike
 
 from jaxmorph import backend
 from jaxmorph.data.index.dataset import Morph
-from jaxmorph.evaluation.attack_sets import GENUINE, by_method, people_of_rows
+from jaxmorph.evaluation.attack_sets import (
+    GENUINE_LABELS,
+    bona_fide_rows,
+    by_method,
+    people_of_rows,
+)
 from jaxmorph.evaluation.plan import Evaluation
-from jaxmorph.evaluation.scoring.cache import numbers
+from jaxmorph.evaluation.scoring.cache import FaceOrEye, numbers
 from jaxmorph.faces import eyes
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.io.photos import to_signed
-from jaxmorph.losses.ms_ssim import ms_ssim
 from jaxmorph.losses.perceptual import layer_distances
 from jaxmorph.methods.iris import IrisSegmenter
+from jaxmorph.methods.morph.ocular import EyeMorpher
 from jaxmorph.methods.table import MORPHERS, open_method, open_with
 from jaxmorph.metrics import ocular
-from jaxmorph.metrics.intervals import mean_of, rate_of
+from jaxmorph.metrics.intervals import mean_of
+from jaxmorph.models.auxiliary.lpips import Lpips
 from jaxmorph.weights.folder import Model
 
 SIDE = 256
-Distance = Callable[[np.ndarray, np.ndarray], Any]
+COLUMNS = ("ssim", "lpips", "ir", "gaze_pixels", "gaze")
+
+# Gives one number for two pictures, each `[S, S, 3]` bytes.
+Comparison = Callable[[np.ndarray, np.ndarray], ArrayLike]
+
+
+class PictureMeasure(NamedTuple):
+    name: str
+    sha256: str  # of its model, if it has one
+    compare: Comparison
 
 
 @jax.jit
 @backend.full_precision()
-def ssim(a: np.ndarray, b: np.ndarray) -> jax.Array:
-    return ms_ssim(a[None] / 255, b[None] / 255, scales=1)[0]  # type: ignore[arg-type]
+def ssim(a: jax.Array, b: jax.Array) -> ArrayLike:
+    """SSIM (Wang et al. 2004) of two pictures, `[H, W, 3]` bytes, as the mean over the channels.
+
+    The window is Gaussian, 11 px wide, with a deviation of 1.5 px.
+    """
+    return dm_pix.ssim(a / 255, b / 255)
+
+
+def _l2(a: np.ndarray, b: np.ndarray) -> float:
+    """The mean squared difference, with pixels in [-1, 1]."""
+    return np.square(to_signed(a) - to_signed(b)).mean()
 
 
 @jax.jit
 @backend.full_precision()
-def _lpips(network: Any, a: np.ndarray, b: np.ndarray) -> jax.Array:
-    return layer_distances(
-        network(to_signed(a[None])), network(to_signed(b[None])), network.channel_weights()
-    ).sum()
+def _lpips(network: Lpips, a: jax.Array, b: jax.Array) -> jax.Array:
+    """LPIPS (Zhang et al. 2018, Eq. 1) of two pictures, `[H, W, 3]` bytes."""
+    features_a = network(to_signed(a[None]))
+    features_b = network(to_signed(b[None]))
+    return layer_distances(features_a, features_b, network.channel_weights()).sum()
 
 
-def _lpips_of(model: Model) -> Distance:
+def _open_lpips(model: Model) -> Comparison:
     return functools.partial(_lpips, jax.device_put(model.part("lpips")))
 
 
-def _square(found: Face | np.ndarray) -> np.ndarray:
+def compare_pictures(
+    evaluation: Evaluation, pairs: Sequence[Sequence[str]]
+) -> dict[str, np.ndarray]:
+    """The `ssim`, `l2` and, if the plan has its model, `lpips` of each pair of paths.
+
+    Faces are aligned at 256 px first. A pair that fails gets NaN.
+    """
+    measures = [PictureMeasure("ssim", "", ssim), PictureMeasure("l2", "", _l2)]
+    if "lpips" in evaluation.plan.models:
+        opened = open_with(_open_lpips, evaluation.plan.models["lpips"], ("lpips",))
+        evaluation.models["lpips"] = opened
+        measures.append(PictureMeasure("lpips", opened.sha256, opened.method))
+
+    def compare(first: FaceOrEye, second: FaceOrEye) -> dict[str, ArrayLike]:
+        a = _square(first)
+        b = _square(second)
+        return {measure.name: measure.compare(a, b) for measure in measures}
+
+    key = {measure.name: measure.sha256 for measure in measures}
+    results = evaluation.cache.measure(key, pairs, compare, "Comparing pictures")
+    return {
+        measure.name: numbers([result[measure.name] if result else None for result in results])
+        for measure in measures
+    }
+
+
+def _square(found: FaceOrEye) -> np.ndarray:
     return align(found, SIDE).photo if isinstance(found, Face) else found
 
 
-def _likeness(study: Evaluation, pairs: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
-    """Of pairs of pictures, both aligned at 256 px."""
-    measures: dict[str, tuple[str, Distance]] = {
-        "ssim": ("", ssim),
-        "l2": ("", lambda a, b: np.square(to_signed(a) - to_signed(b)).mean()),
-    }
-    if "lpips" in study.plan.models:
-        study.models["lpips"] = opened = open_with(
-            _lpips_of, study.plan.models["lpips"], ("lpips",)
-        )
-        measures["lpips"] = opened.sha256, opened.method
-
-    def measure(*found: Any) -> list[float]:
-        a, b = map(_square, found)
-        return [float(distance(a, b)) for _, distance in measures.values()]
-
-    values = numbers(
-        study.cache.measure(
-            [(name, key) for name, (key, _) in measures.items()],
-            pairs,
-            measure,
-            "Comparing pictures",
-        )
-    )
-    return dict(
-        zip(
-            measures,
-            np.broadcast_to(values.reshape(len(pairs), -1), (len(pairs), len(measures))).T,
-            strict=True,
-        )
-    )
-
-
-def measure_quality(study: Evaluation, morphs: Sequence[Morph], documents: pd.DataFrame) -> None:
-    """`documents` lists the morphs in order, then the genuine ones. Values are means over the two sources."""
-    both = _likeness(study, [(morph.path, source) for morph in morphs for source in morph.sources])
-    values = {name: pairs.reshape(-1, 2).mean(1) for name, pairs in both.items() if name != "l2"}
-    table = documents.join(pd.DataFrame(values))
-    if study.cache.eye:
-        table = table.join(_ocular(study, morphs, documents))
-    groups = [
-        *by_method(table),
-        *[({"method": GENUINE, "factor": None}, table[table["method"] == GENUINE])]
-        * bool(study.cache.eye),
-    ]
-    for labels, rows in groups:
-        measured = {
-            name: mean_of(rows[name].to_numpy(), people_of_rows(rows))
-            for name in table.columns.difference(documents.columns)
-        }
-        study.add("quality", labels | dict(sorted(measured.items(), reverse=True)))
-
-
-def _ocular(study: Evaluation, morphs: Sequence[Morph], documents: pd.DataFrame) -> pd.DataFrame:
-    models, gallery = study.plan.models, study.cache
-    segmenter = open_with(IrisSegmenter, models.get("iris_segmenter"), ("iris_segmenter",))
-    landmarks = open_method(
-        MORPHERS, "ocular-landmark", models.get("ocular-landmark"), eye=gallery.eye
-    )
-    study.models |= {"iris segmenter": segmenter, "eye landmarks": landmarks}
-    paths = [[path] for path in documents["document"]]
-    regularity = gallery.measure(
-        ("ir", segmenter.sha256),
-        paths,
-        lambda eye: ocular.iris_regularity(segmenter.method(eye)),
-        "Segmenting irises",
-    )
-    locate = landmarks.method.finder.landmarks  # type: ignore[attr-defined]
-    trios = [(morph.path, *morph.sources) for morph in morphs]
-    points = gallery.measure(
-        ("points", landmarks.sha256),
-        trios,
-        lambda *squares: list(map(locate, squares)),
-        "Finding irises",
-    )
-    gazes = []
-    for morph, trio in zip(morphs, points, strict=True):
-        if trio is None:
-            gazes.append((np.nan, np.nan))
-            continue
-        (own, _), (a, a_rim), (b, b_rim) = (eyes.iris(np.array(each)) for each in trio)
-        radius = float(np.linalg.norm([a_rim - a, b_rim - b], axis=-1).mean())
-        gazes.append(
-            ocular.gaze_consistency(
-                own, a, b, radius, 0.5 if morph.factor is None else 1 - morph.factor
-            )
-        )
-    return pd.DataFrame({"ir": numbers(regularity)}).join(
-        pd.DataFrame(gazes, columns=["gaze", "gaze_pixels"])
-    )
-
-
-def measure_reconstructions(
-    study: Evaluation, reconstructions: Mapping[str, tuple[str, pd.DataFrame]]
+def measure_quality(
+    evaluation: Evaluation, morphs: Sequence[Morph], documents: pd.DataFrame
 ) -> None:
-    """By name: the model's job, and a table of each `document` and the `source` that it should be."""
-    for name, (job, table) in reconstructions.items():
-        people, scores = (
-            people_of_rows(table),
-            study.matchers.compare("reconstruction", table, "document", "source"),
-        )
-        likeness = {
-            key: mean_of(values, people)
-            for key, values in _likeness(
-                study, table[["document", "source"]].to_numpy().tolist()
-            ).items()
-        }
-        for judge in study.matchers.members:
-            values = scores[judge.column].to_numpy()
-            identity = {
-                "still_match": rate_of(study.thresholds[judge.name][0].matches(values), people),
-                "score": mean_of(values, people),
-            }
-            row = {"reconstruction": name, "matcher": judge.name} | identity | likeness
-            study.add(
-                "inversion",
-                row
-                | {"failed": int(np.isnan(values).sum())}
-                | study.marks(judge, people.ravel(), job),
-            )
+    """Adds a row of `quality` for each kind of morph. `documents` is their `document_table`."""
+    pairs = [(morph.path, source) for morph in morphs for source in morph.sources]
+    to_sources = compare_pictures(evaluation, pairs)
+    means = {name: values.reshape(-1, 2).mean(axis=1) for name, values in to_sources.items()}
+    table = documents.join(pd.DataFrame(means))
+
+    if evaluation.cache.eye:
+        table["ir"] = _iris_regularities(evaluation, documents["document"].tolist())
+        table = table.join(_gazes(evaluation, morphs))
+
+    groups = by_method(table)
+    if evaluation.cache.eye:  # lids cut bona fide irises too, so their IR is the baseline
+        groups.append((GENUINE_LABELS, bona_fide_rows(table)))
+
+    columns = [name for name in COLUMNS if name in table]
+    for labels, rows in groups:
+        people = people_of_rows(rows)
+        figures = {name: mean_of(rows[name].to_numpy(), people) for name in columns}
+        evaluation.add("quality", labels | figures)
+
+
+def _iris_regularities(evaluation: Evaluation, paths: Sequence[str]) -> np.ndarray:
+    """DOOMGAN's IR of each eye: how well an ellipse fits the segmented iris."""
+    reference = evaluation.plan.models.get("iris_segmenter")
+    segmenter = open_with(IrisSegmenter, reference, ("iris_segmenter",))
+    evaluation.models["iris segmenter"] = segmenter
+
+    def regularity(square: np.ndarray) -> float:
+        return ocular.iris_regularity(segmenter.method(square))
+
+    groups = [[path] for path in paths]
+    key = ("ir", segmenter.sha256)
+    return numbers(evaluation.cache.measure(key, groups, regularity, "Segmenting irises"))
+
+
+def _gazes(evaluation: Evaluation, morphs: Sequence[Morph]) -> pd.DataFrame:
+    """DOOMGAN's Gaze of each morph: how near its iris lies to the mix of its sources' irises."""
+    reference = evaluation.plan.models.get("ocular-landmark")
+    opened = open_method(MORPHERS, "ocular-landmark", reference, eye=evaluation.cache.eye)
+    evaluation.models["eye landmarks"] = opened
+    morpher = opened.method
+    assert isinstance(morpher, EyeMorpher)
+
+    def locate(*squares: np.ndarray) -> list[np.ndarray]:
+        return [morpher.finder.landmarks(square) for square in squares]
+
+    groups = [(morph.path, *morph.sources) for morph in morphs]
+    found = evaluation.cache.measure(("points", opened.sha256), groups, locate, "Finding irises")
+    gazes = [_gaze(morph, points) for morph, points in zip(morphs, found, strict=True)]
+    return pd.DataFrame(gazes, columns=["gaze", "gaze_pixels"])
+
+
+def _gaze(morph: Morph, landmarks: Sequence[list] | None) -> tuple[float, float]:
+    """`landmarks` are those of the morph and of its two sources, or None if one of them failed."""
+    if landmarks is None:
+        return np.nan, np.nan
+    centre, _ = eyes.iris(np.array(landmarks[0]))
+    centre_a, rim_a = eyes.iris(np.array(landmarks[1]))
+    centre_b, rim_b = eyes.iris(np.array(landmarks[2]))
+
+    radius = float(np.linalg.norm([rim_a - centre_a, rim_b - centre_b], axis=-1).mean())
+    alpha = 0.5 if morph.factor is None else 1 - morph.factor
+    return ocular.gaze_consistency(centre, centre_a, centre_b, radius, alpha)

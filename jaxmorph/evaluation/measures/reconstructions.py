@@ -1,68 +1,119 @@
-"""Pictures that should be their own source again: morphs of a photo with itself, and its inversions."""
+"""Pictures that should be their own source again: inversions, and morphs of a photo with itself.
 
-from collections.abc import Sequence
+Their tables have a `document`, the `source` that it was made from, and its `person`.
+"""
+
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from jaxmorph.data.preparation.morph_making import draw_morphs, pair_of
+from jaxmorph.evaluation.attack_sets import people_of_rows
+from jaxmorph.evaluation.measures.quality import compare_pictures
 from jaxmorph.evaluation.plan import Evaluation
 from jaxmorph.faces.alignment import align
+from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.io.jobs import Job, JobRunner
 from jaxmorph.io.photos import to_bytes
 from jaxmorph.methods.inversion import DESCRIPTION, Inverter
-from jaxmorph.methods.table import MethodChoice, open_with
+from jaxmorph.methods.table import MethodChoice, Opened, open_with
+from jaxmorph.metrics.intervals import mean_of, rate_of
 from jaxmorph.weights.kinds import ENCODER_KINDS
 
 MOST_PEOPLE = 100
+INVERTED_PHOTOS = 2  # of each person
+
+
+def self_morphs(
+    evaluation: Evaluation, choice: MethodChoice, people: Sequence[str]
+) -> pd.DataFrame:
+    """Each person's document photo, morphed with itself.
+
+    It has been through all that a morph has, but holds one person. A detector that flags it has
+    learned the tool's traces.
+    """
+    people = _sample(evaluation, people)
+    pairs = [pair_of(evaluation.dataset, person, person) for person in people]
+    opened = evaluation.models[f"morph {choice.label}"]
+    folder = evaluation.folder / "self-morphs"
+    made = draw_morphs(pairs, choice, opened, folder, evaluation.claim.overwrite)
+    return _table(people, [morph.path for morph in made], [morph.sources[0] for morph in made])
+
+
+def measure_reconstructions(
+    evaluation: Evaluation, people: Sequence[str], self_morphs: Mapping[str, pd.DataFrame]
+) -> None:
+    """Adds rows of `inversion` for each iteration of inversion, and each method's `self_morphs`."""
+    if not evaluation.cache.eye:
+        opened = open_with(Inverter, evaluation.plan.models.get("stylegan"), ENCODER_KINDS)
+        evaluation.models["inversion"] = opened
+        for iterations in range(1, opened.method.iterations(None) + 1):
+            table = _inversions(evaluation, opened, people, iterations)
+            _add_rows(evaluation, f"inversion, iteration {iterations}", "inversion", table)
+
+    for method, table in self_morphs.items():
+        _add_rows(evaluation, f"self-morph by {method}", f"morph {method}", table)
+
+
+def _sample(evaluation: Evaluation, people: Sequence[str]) -> list[str]:
+    with_photos = [person for person in people if person in evaluation.dataset.photos]
+    return with_photos[:MOST_PEOPLE]
 
 
 def _table(people: Sequence[str], documents: Sequence[str], sources: Sequence[str]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"person": people, "other": people, "document": documents, "source": sources}
-    )
+    columns = {"person": people, "other": people, "document": documents, "source": sources}
+    return pd.DataFrame(columns)
 
 
-def self_morphs(study: Evaluation, choice: MethodChoice, people: Sequence[str]) -> pd.DataFrame:
-    """They go through all that a morph does, but hold one person. A detector that flags them has learned the tool."""
-    pairs = [pair_of(study.dataset, person, person) for person in people[:MOST_PEOPLE]]
-    made = draw_morphs(
-        pairs, choice, study.models[f"morph {choice.label}"], study.folder / "self-morphs"
-    )
-    return _table(
-        people[:MOST_PEOPLE], [morph.path for morph in made], [morph.sources[0] for morph in made]
-    )
+def _inversions(
+    evaluation: Evaluation, opened: Opened[Inverter], people: Sequence[str], iterations: int
+) -> pd.DataFrame:
+    """Each person's first photos, as the generator draws them after so many `iterations`."""
+    owners = {}
+    for person in _sample(evaluation, people):
+        for path in evaluation.dataset.paths_of(person)[:INVERTED_PHOTOS]:
+            owners[path] = person
+
+    recipe = {"model_sha256": opened.sha256, "iterations": iterations}
+    jobs = [Job(path, Path(path).stem, [Path(path)], recipe) for path in owners]
+    folder = evaluation.folder / "inversions" / str(iterations)
+    runner = JobRunner(folder, jobs, overwrite=evaluation.claim.overwrite)
+    reconstruct = opened.method.reconstructing(iterations)
+
+    def invert(job: Job, _contents: list[bytes]) -> None:
+        face = evaluation.cache.found(job.label)
+        assert isinstance(face, Face)
+        _, image = reconstruct(align(face, opened.method.photo_size).photo)
+        runner.finish(job, to_bytes(image), DESCRIPTION)
+
+    evaluation.cache.failures |= runner.run(invert, "Inverting").failures
+    pictures = ["" if job.error else str(runner.picture(job)) for job in jobs]
+    return _table(list(owners.values()), pictures, list(owners))
 
 
-def inversions(study: Evaluation, people: Sequence[str]) -> dict[str, pd.DataFrame]:
-    """Each person's photos, after each number of iterations."""
-    study.models["inversion"] = opened = open_with(
-        Inverter, study.plan.models.get("stylegan"), ENCODER_KINDS
-    )
-    owners = {
-        row["path"]: person
-        for person in people[:MOST_PEOPLE]
-        for row in study.dataset.photos[person][:2]
+def _add_rows(evaluation: Evaluation, name: str, job: str, table: pd.DataFrame) -> None:
+    """A row for each matcher. `job` is that of the model that made the pictures."""
+    pairs = table[["document", "source"]].to_numpy().tolist()
+    likeness = {
+        measure: mean_of(values, people_of_rows(table))
+        for measure, values in compare_pictures(evaluation, pairs).items()
     }
 
-    def after(iterations: int) -> pd.DataFrame:
-        reconstruct = opened.method.reconstructing(iterations)
-        recipe = {"model_sha256": opened.sha256, "iterations": iterations}
-        jobs = [Job(path, Path(path).stem, [Path(path)], recipe) for path in owners]
-        batch = JobRunner(study.folder / "inversions" / str(iterations), jobs)
-
-        def one(job: Job, _: list[bytes]) -> None:
-            photo = align(study.cache.found(job.label), opened.method.photo_size).photo  # type: ignore[arg-type]
-            batch.finish(job, to_bytes(reconstruct(photo)[1]), DESCRIPTION)
-
-        study.cache.failures |= batch.run(one, "Inverting").failures
-        return _table(
-            list(owners.values()),
-            ["" if job.error else str(batch.picture(job)) for job in jobs],
-            list(owners),
-        )
-
-    return {
-        f"inversion, iteration {count}": after(count)
-        for count in range(1, opened.method.iterations(None) + 1)
-    }
+    scored = evaluation.matchers.compare("reconstruction", table, "document", "source")
+    for matcher in evaluation.matchers.members:
+        rows = scored[evaluation.matchers.was_measured(matcher, scored, "document")]
+        scores = rows[matcher.column].to_numpy()
+        people = people_of_rows(rows)
+        threshold = evaluation.thresholds[matcher.name][0]
+        row = {
+            "reconstruction": name,
+            "matcher": matcher.name,
+            "still_match": rate_of(threshold.matches(scores), people),
+            "score": mean_of(scores, people),
+            **likeness,
+            "failed": int(np.isnan(scores).sum()),
+            "unmeasured": len(scored) - len(rows),
+        }
+        evaluation.add("inversion", row | evaluation.marks(matcher, people.ravel(), job))

@@ -4,22 +4,28 @@ import base64
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import jinja2
 import numpy as np
 from PIL import Image
 
-from jaxmorph.evaluation.report.findings import Results
+from jaxmorph.evaluation.report.examples import Strip
 from jaxmorph.evaluation.report.plots import plots
+from jaxmorph.evaluation.results import EvaluationResults, ResultRow
 from jaxmorph.io import files
 
+TEMPLATE = "report.html.j2"
+NO_TABLES = ("curves", "failures")  # the other lists in the results are tables
+JPEG_QUALITY = 90
+
+ACRONYMS = (
+    {"mmpmr", "fmmpmr", "rmmr", "map", "fmr", "fnmr"}  # of attacks
+    | {"auc", "eer", "apcer", "bpcer"}  # of detection
+    | {"dci", "dai", "dli"}  # of demorphing
+    | {"ssim", "lpips", "l2", "ir"}  # of quality
+)
 HEADINGS = {
-    **{
-        name: name.upper()
-        for name in ("mmpmr", "fmmpmr", "rmmr", "fmr", "fnmr", "auc", "eer", "apcer", "bpcer")
-    },
-    **{name: name.upper() for name in ("dci", "dai", "dli", "ssim", "lpips", "ir", "l2", "map")},
     "mmpmr_prodavg": "ProdAvg",
     "d_eer": "D-EER",
     "bpcer_at_apcer": "BPCER at APCER",
@@ -29,38 +35,18 @@ HEADINGS = {
     "accuracy": "restored",
     "factor": "criminal's share",
 }
-PERCENTAGES = {
-    *(
-        "mmpmr",
-        "mmpmr_prodavg",
-        "fmmpmr",
-        "rmmr",
-        "fnmr",
-        "eer",
-        "d_eer",
-        "apcer",
-        "bpcer",
-        "accuracy",
-        "changed",
-    ),
-    *(
-        "still_match",
-        "factor_within_a_tenth",
-        "self_morphs_flagged",
-        "bpcer_at_apcer",
-        "apcer_at_bpcer",
-        "map",
-    ),
-    *(
-        "rank_1",
-        "rank_5",
-        "called_genuine",
-        "called_morph",
-        "called_undecided",
-        "called_different_person",
-    ),
-}
+
+# The columns by how their numbers are shown. Any other gets three decimals.
+PERCENTAGES = (
+    {"mmpmr", "mmpmr_prodavg", "fmmpmr", "rmmr", "map", "fnmr"}
+    | {"eer", "d_eer", "apcer", "bpcer", "bpcer_at_apcer", "apcer_at_bpcer", "self_morphs_flagged"}
+    | {"called_genuine", "called_morph", "called_undecided", "called_different_person"}
+    | {"accuracy", "changed", "still_match", "factor_within_a_tenth", "rank_1", "rank_5"}
+)
 SMALL_RATES = {"fmr", "target_rate", "achieved_rate"}
+FOUR_DIGITS = {"factor", "value", "threshold"}
+
+# These columns become a warning at the end of their row.
 MARKS = {
     "matcher_in_loss": "matcher in its loss",
     "trained_people": "trained on {} of these people",
@@ -70,78 +56,107 @@ MARKS = {
 HIDDEN = {"is_similarity", "too_few_for", "pairs_of_people", *MARKS}
 
 
-def write_report(path: Path, results: Results, strips: Sequence[dict[str, Any]]) -> None:
+class Cell(NamedTuple):
+    text: str
+    small_print: str = ""
+
+
+class TableRow(NamedTuple):
+    cells: list[Cell]
+    warning: str
+
+
+class Table(NamedTuple):
+    headings: list[str]
+    rows: list[TableRow]
+
+
+def write_report(path: Path, results: EvaluationResults, strips: Sequence[Strip]) -> None:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"jpeg": _jpeg, "png": lambda data: _address("png", data)}
-    tables = {
-        name: _table(rows)
-        for name, rows in results.items()
-        if isinstance(rows, list) and rows and name not in ("curves", "failures")
-    }
-    tables["models"] = _table(results["provenance"]["models"])
-    page = environment.get_template("report.html.j2").render(
-        results=results, tables=tables, plots=list(plots(results)), strips=strips
-    )
+    environment.filters["jpeg"] = _jpeg_address
+    environment.filters["png"] = _png_address
+
+    tables = {"models": _table(results["provenance"]["models"])}
+    for name, rows in results.items():
+        if isinstance(rows, list) and rows and name not in NO_TABLES:
+            tables[name] = _table(rows)
+
+    template = environment.get_template(TEMPLATE)
+    page = template.render(results=results, tables=tables, plots=plots(results), strips=strips)
     files.write_text(path, page)
 
 
-def _address(kind: str, data: bytes) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+def _png_address(data: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(data).decode()}"
 
 
-def _jpeg(photo: np.ndarray) -> str:
-    Image.fromarray(photo).save(picture := io.BytesIO(), "JPEG", quality=90)
-    return _address("jpeg", picture.getvalue())
+def _jpeg_address(photo: np.ndarray) -> str:
+    file = io.BytesIO()
+    Image.fromarray(photo).save(file, "JPEG", quality=JPEG_QUALITY)
+    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
-def _table(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    names = [
-        name for name in dict.fromkeys(name for row in rows for name in row) if name not in HIDDEN
-    ]
-    names = [name for name in names if any(row.get(name) not in (None, "none") for row in rows)]
-    marks = [
-        ", ".join(text.format(row[name]) for name, text in MARKS.items() if row.get(name))
-        for row in rows
-    ]
-    return {
-        "headings": [HEADINGS.get(name, name.replace("_", " ")) for name in names],
-        "rows": [
-            ([_cell(name, row.get(name)) for name in names], mark)
-            for row, mark in zip(rows, marks, strict=True)
-        ],
-    }
+def _table(rows: list[ResultRow]) -> Table:
+    """A column that says nothing in any row is left out."""
+    columns = []
+    for column in dict.fromkeys(column for row in rows for column in row):
+        has_content = any(row.get(column) not in (None, "none") for row in rows)
+        if has_content and column not in HIDDEN:
+            columns.append(column)
+
+    shown = []
+    for row in rows:
+        cells = [_cell(column, row.get(column)) for column in columns]
+        warnings = [text.format(row[column]) for column, text in MARKS.items() if row.get(column)]
+        shown.append(TableRow(cells, ", ".join(warnings)))
+    return Table([_heading(column) for column in columns], shown)
 
 
-def _number(name: str, value: Any) -> str:
-    if value is None or isinstance(value, str | int):
-        return "" if value is None else str(value)
-    return (
-        f"{100 * value:.3g}%"
-        if name in SMALL_RATES
-        else f"{100 * value:.1f}"
-        if name in PERCENTAGES
-        else f"{value:.4g}"
-        if name in ("factor", "value", "threshold")
-        else f"{value:.3f}"
-    )
+def _heading(column: str) -> str:
+    if column in ACRONYMS:
+        return column.upper()
+    return HEADINGS.get(column, column.replace("_", " "))
 
 
-def _cell(name: str, value: Any) -> tuple[str, str]:
-    """The text, and what goes under it in small print."""
+def _cell(column: str, value: dict | list | str | float | None) -> Cell:
     if isinstance(value, dict) and "count" in value:
-        interval = (
-            f"{_number(name, value['low'])} to {_number(name, value['high'])}, n={value['count']}"
-        )
-        return _number(name, value["value"]), interval if value["count"] else ""
+        return _estimate_cell(column, value)
     if isinstance(value, dict):
-        return " / ".join(
-            "too few" if each is None else _number(name, each) for each in value.values()
-        ), "at " + " / ".join(f"{100 * float(rate):g}%" for rate in value)
-    if isinstance(value, list):
-        return "\n".join("   ".join(_number(name, each) for each in row) for row in value), ""
-    return _number(name, value), ""
+        return _operating_points_cell(column, value)
+    if isinstance(value, list):  # the MAP matrix
+        lines = ["   ".join(_text(column, share) for share in line) for line in value]
+        return Cell("\n".join(lines))
+    return Cell(_text(column, value))
+
+
+def _estimate_cell(column: str, estimate: dict) -> Cell:
+    if not estimate["count"]:
+        return Cell("")
+    interval = f"{_text(column, estimate['low'])} to {_text(column, estimate['high'])}"
+    return Cell(_text(column, estimate["value"]), f"{interval}, n={estimate['count']}")
+
+
+def _operating_points_cell(column: str, points: dict[str, float | None]) -> Cell:
+    """`points` has one error rate at each of several values of the other."""
+    errors = ["too few" if error is None else _text(column, error) for error in points.values()]
+    rates = [f"{100 * float(rate):g}%" for rate in points]
+    return Cell(" / ".join(errors), "at " + " / ".join(rates))
+
+
+def _text(column: str, value: str | float | None) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str | int):
+        return str(value)
+    if column in SMALL_RATES:
+        return f"{100 * value:.3g}%"
+    if column in PERCENTAGES:
+        return f"{100 * value:.1f}"
+    if column in FOUR_DIGITS:
+        return f"{value:.4g}"
+    return f"{value:.3f}"

@@ -1,8 +1,8 @@
 """The report's plots, as PNG files in memory."""
 
 import io
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -10,83 +10,120 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from jaxmorph.evaluation.report.findings import Results
+from jaxmorph.evaluation.results import Curve, EvaluationResults
 
-DET_TICKS = np.array([0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
 STYLE: Any = {
-    "text.parse_math": False,
+    "text.parse_math": False,  # a name may hold a dollar sign
     "axes.spines.top": False,
     "axes.spines.right": False,
     "font.size": 9,
+    "lines.linewidth": 1.3,
 }
-RATES = {
+INCHES = (4.2, 3.2)
+DOTS_PER_INCH = 130
+FIXED_COLOURS = {"strangers": "grey", "genuine": "black", "nothing": "grey"}
+
+DET_TICKS = np.array([0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
+DET_LIMITS = (0.00045, 0.985)
+# Rates of 0 and 1 lie at infinity on a DET plot's axes, so they are drawn along its edges.
+DET_EDGES = (0.00055, 0.98)
+
+# The plots of error curves, and their two error rates in words.
+ERROR_RATES = {
     "matcher": ("accepted: strangers or morphs", "genuine rejected"),
     "detector": ("morphs missed (APCER)", "genuine flagged (BPCER)"),
 }
 
 
-def plots(results: Results) -> Iterator[tuple[str, str, bytes]]:
-    """Each with its section and title."""
-    colours: dict[str, str] = {"strangers": "grey", "genuine": "black", "nothing": "grey"}
-    thresholds = {row["name"]: row["value"] for row in reversed(results["thresholds"])}
-    for plot, subject in dict.fromkeys((curve["plot"], curve["of"]) for curve in results["curves"]):
-        curves = [
-            curve for curve in results["curves"] if (curve["plot"], curve["of"]) == (plot, subject)
-        ]
-        for curve in curves:
-            colours.setdefault(curve["label"], f"C{len(colours) - 3}")
-        for form in ("DET", "ROC") if plot in RATES else (plot,):
-            with matplotlib.rc_context(STYLE):
-                figure = Figure((4.2, 3.2), dpi=130, layout="constrained")
-                axes = figure.add_subplot()
-                lines = [
-                    _line(
-                        axes,
-                        form,
-                        np.array(curve["x"]),
-                        np.array(curve["y"]),
-                        colours[curve["label"]],
-                    )
-                    for curve in curves
-                ]
-                _frame(axes, form, plot, thresholds.get(subject, 0.0))
-                axes.legend(lines, [curve["label"] for curve in curves], fontsize=7, frameon=False)
-                figure.savefig(picture := io.BytesIO(), format="png")
-            yield plot.split()[0], f"{subject}: {form}", picture.getvalue()
+class Plot(NamedTuple):
+    section: str  # of the report
+    caption: str
+    png: bytes
 
 
-def _line(axes: Axes, form: str, x: np.ndarray, y: np.ndarray, colour: str) -> Any:
-    if form == "DET":  # a rate of 0 is drawn along the edge
-        x, y = (ndtri(np.clip(rate, DET_TICKS[0] / 1.8, 0.98)) for rate in (x, y))
-    return axes.plot(
-        x,
-        1 - y if form == "ROC" else y,
-        color=colour,
-        linewidth=1.3,
-        drawstyle="steps-mid" if form == "scores" else "default",
-    )[0]
+def plots(results: EvaluationResults) -> list[Plot]:
+    """An error curve gives a DET and a ROC plot. Any other curve is plotted over the score."""
+    by_plot: dict[tuple[str, str], list[Curve]] = {}
+    for curve in results["curves"]:
+        by_plot.setdefault((curve["plot"], curve["of"]), []).append(curve)
+    colours = _colours(results["curves"])
+    thresholds: dict[str, float] = {}
+    for row in results["thresholds"]:
+        thresholds.setdefault(row["name"], row["value"])
+
+    drawn = []
+    with matplotlib.rc_context(STYLE):
+        for (plot, subject), curves in by_plot.items():
+            if plot in ERROR_RATES:
+                forms = {"DET": _det(curves, plot), "ROC": _roc(curves, plot)}
+            else:
+                forms = {plot: _over_scores(curves, plot, thresholds[subject])}
+
+            section = plot.split()[0]
+            for form, axes in forms.items():
+                png = _finish(axes, [curve["label"] for curve in curves], colours)
+                drawn.append(Plot(section, f"{subject}: {form}", png))
+    return drawn
 
 
-def _frame(axes: Axes, form: str, plot: str, threshold: float) -> None:
-    if form == "DET":
-        ticks = ndtri(DET_TICKS)
-        labels = [f"{100 * tick:g}" for tick in DET_TICKS]
-        limits = ndtri([DET_TICKS[0] / 2.2, 0.985])
-        axes.set(
-            xticks=ticks,
-            yticks=ticks,
-            xticklabels=labels,
-            yticklabels=labels,
-            xlim=limits,
-            ylim=limits,
-        )
-        axes.set(xlabel=f"{RATES[plot][0]}, %", ylabel=f"{RATES[plot][1]}, %")
-    elif form == "ROC":
-        axes.set(xlabel=RATES[plot][0], ylabel="genuine accepted")
-    else:
-        axes.axvline(threshold, color="black", linestyle=":", linewidth=1)
-        axes.set(
-            xlabel="score; dotted: the threshold",
-            ylabel="share of scores" if form == "scores" else "share restored",
-        )
+def _colours(curves: Sequence[Curve]) -> dict[str, str]:
+    """A method has one colour in all the plots."""
+    labels = dict.fromkeys(curve["label"] for curve in curves)
+    methods = [label for label in labels if label not in FIXED_COLOURS]
+    return FIXED_COLOURS | {label: f"C{number}" for number, label in enumerate(methods)}
+
+
+def _new_axes() -> Axes:
+    return Figure(INCHES, dpi=DOTS_PER_INCH, layout="constrained").add_subplot()
+
+
+def _det(curves: Sequence[Curve], plot: str) -> Axes:
+    """Both error rates on normal-deviate scales."""
+    axes = _new_axes()
+    for curve in curves:
+        axes.plot(ndtri(np.clip(curve["x"], *DET_EDGES)), ndtri(np.clip(curve["y"], *DET_EDGES)))
+
+    tick_labels = [f"{100 * tick:g}" for tick in DET_TICKS]
+    axes.set_xticks(ndtri(DET_TICKS), tick_labels)
+    axes.set_yticks(ndtri(DET_TICKS), tick_labels)
+    axes.set(xlim=ndtri(DET_LIMITS), ylim=ndtri(DET_LIMITS))
+
+    false_accept, false_reject = ERROR_RATES[plot]
+    axes.set(xlabel=f"{false_accept}, %", ylabel=f"{false_reject}, %")
+    return axes
+
+
+def _roc(curves: Sequence[Curve], plot: str) -> Axes:
+    axes = _new_axes()
+    for curve in curves:
+        axes.plot(curve["x"], 1 - np.array(curve["y"]))
+
+    false_accept, _ = ERROR_RATES[plot]
+    axes.set(xlabel=false_accept, ylabel="genuine accepted")
+    return axes
+
+
+def _over_scores(curves: Sequence[Curve], plot: str, threshold: float) -> Axes:
+    """Histograms of scores, or the accuracy of restoration at each threshold."""
+    axes = _new_axes()
+    is_histogram = plot == "scores"
+    for curve in curves:
+        axes.plot(curve["x"], curve["y"], drawstyle="steps-mid" if is_histogram else "default")
+
+    axes.axvline(threshold, color="black", linestyle=":", linewidth=1)
+    axes.set_xlabel("score; dotted: the threshold")
+    axes.set_ylabel("share of scores" if is_histogram else "share restored")
+    return axes
+
+
+def _finish(axes: Axes, labels: Sequence[str], colours: Mapping[str, str]) -> bytes:
+    """Colours and names the first lines of the axes by `labels`, and returns the PNG file."""
+    lines = axes.get_lines()[: len(labels)]
+    for line, label in zip(lines, labels, strict=True):
+        line.set_color(colours[label])
+    axes.legend(lines, labels, fontsize=7, frameon=False)
     axes.grid(alpha=0.2)
+
+    file = io.BytesIO()
+    axes.figure.canvas.print_figure(file, format="png")
+    return file.getvalue()

@@ -1,49 +1,49 @@
-"""Results that can be passed on: they name no person and no file."""
+"""Makes results fit to be passed on, so that they name no person and no file."""
 
 import collections
-from typing import Any
+import copy
 
 from jaxmorph.data.index.dataset import Dataset
+from jaxmorph.evaluation.results import EvaluationResults
 
-FILE_SETTINGS = ("pairs", "thresholds")
-BROKEN_DOWN = ("vulnerability_by", "restoration_by")
-FEWEST_SHARING = 2  # people who must have a value, for it to be a group's and not a name
+FEWEST_IN_GROUP = 2  # a value that fewer people have is as good as a name
 
 
-def without_names(results: dict[str, Any], cohort: Dataset) -> dict[str, Any]:
-    """The cautions have counted the failures already, and `left-out.csv` lists them."""
+def without_names(results: EvaluationResults, dataset: Dataset) -> EvaluationResults:
+    """A copy of the results for `--no-images`."""
+    results = copy.deepcopy(results)
+    results["dataset"]["name"] = ""
+    results["failures"] = []  # the cautions count them, and `left-out.csv` lists them
+
     settings = results["provenance"]["settings"]
-    settings = settings | {name: settings[name] and "a file" for name in FILE_SETTINGS}
+    for name in ("pairs", "thresholds"):
+        if settings[name]:
+            settings[name] = "a file"
     settings["models"] = dict.fromkeys(settings["models"], "a folder")
-    for name in ("matchers", "detectors"):  # the table of models has their names
-        settings[name] = [f"{name[:-1]} {number}" for number, _ in enumerate(settings[name], 1)]
-    numbers: dict[tuple[str, str], str] = {}
+    for name, singular in (("matchers", "matcher"), ("detectors", "detector")):
+        settings[name] = [f"{singular} {number + 1}" for number in range(len(settings[name]))]
 
-    def numbered(row: dict[str, Any]) -> dict[str, Any]:
-        if row["column"] not in naming:
-            return row
-        return row | {
-            "value": numbers.setdefault((row["column"], row["value"]), f"group {len(numbers) + 1}")
-        }
-
-    naming = {column for column in settings["by"] if _singles_out(cohort, column)}
-    return (
-        results
-        | {table: list(map(numbered, results[table])) for table in BROKEN_DOWN if table in results}
-        | {"dataset": results["dataset"] | {"name": ""}, "failures": []}
-        | {"provenance": results["provenance"] | {"settings": settings}}
-    )
+    naming_columns = {column for column in settings["by"] if _singles_out(dataset, column)}
+    groups: dict[tuple[str, str], str] = {}
+    for row in results.get("vulnerability_by", []) + results.get("restoration_by", []):
+        if row["column"] in naming_columns:
+            key = (row["column"], row["value"])
+            row["value"] = groups.setdefault(key, f"group {len(groups) + 1}")
+    return results
 
 
-def _singles_out(cohort: Dataset, column: str) -> bool:
-    """Whether most of a column's values belong to one person, or to one person's morphs, as names and paths do."""
-    holders: dict[str, set[str]] = {}
-    for morph in cohort.morphs:
-        if column in morph.columns:  # those who are in every morph with that value
-            holders.setdefault(morph.columns[column], set(morph.people)).intersection_update(
-                morph.people
-            )
-    if holders:
-        return 2 * sum(map(bool, holders.values())) >= len(holders)
-    counts = collections.Counter(cohort.column(person, column) for person in cohort.photos)
-    return 2 * sum(count < FEWEST_SHARING for count in counts.values()) > len(counts)
+def _singles_out(dataset: Dataset, column: str) -> bool:
+    """Whether most of a column's values each point at one person, as names and paths do."""
+    # For a column of the morphs: the people who are in every morph that has a value.
+    in_all: dict[str, set[str]] = {}
+    for morph in dataset.morphs:
+        if column in morph.columns:
+            people = in_all.setdefault(morph.columns[column], set(morph.people))
+            people.intersection_update(morph.people)
+    if in_all:
+        pointing = sum(1 for people in in_all.values() if people)
+        return pointing >= len(in_all) / 2
+
+    counts = collections.Counter(dataset.column(person, column) for person in dataset.photos)
+    pointing = sum(1 for count in counts.values() if count < FEWEST_IN_GROUP)
+    return pointing > len(counts) / 2

@@ -1,4 +1,4 @@
-"""The matchers of a run. They score tables of pictures, and every comparison is recorded."""
+"""The matchers of a run, which score tables of pictures."""
 
 import base64
 import dataclasses
@@ -10,7 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmorph.data.checks.inspection import IDENTITY_LIMITS, Inspection, Inspector, View, mark_of, view_of
+from jaxmorph.data.checks.inspection import (
+    IDENTITY_LIMITS,
+    Inspection,
+    Inspector,
+    View,
+    mark_of,
+    view_of,
+)
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation.scoring.cache import PictureCache, numbers
 from jaxmorph.evaluation.scoring.listed_scores import ListedScores
@@ -20,15 +27,26 @@ from jaxmorph.methods.matchers import Matcher, MatcherReference, open_matcher
 from jaxmorph.progress import note
 from jaxmorph.weights.kinds import STARTER
 
-CHUNK = 50_000
-USUAL = {
-    False: ("dlib", "sface"),
-    True: (STARTER, "starter-vit"),
-}  # the second is in no starter's loss
+# The usual matchers. The second of each pair is in no starter model's loss.
+FACE_MATCHERS = ("dlib", "sface")
+EYE_MATCHERS = (STARTER, "starter-vit")
+SCORE_FILE_SUFFIXES = (".csv", ".tsv", ".txt")
+PAIRS_AT_ONCE = 50_000
 
 
 @dataclasses.dataclass
 class NamedMatcher:
+    """A matcher under its name in the results. It either embeds pictures or lists their scores.
+
+    Attributes:
+        name: Distinct among the run's matchers.
+        is_similarity: Whether high scores match. If not, the scores are distances.
+        sha256: The hash of its weights, or of its score file.
+        about: Its model folder's description, if it has one.
+        embedder: The network or function, unless it is a file of scores.
+        listed: The file of scores, if it is one.
+    """
+
     name: str
     is_similarity: bool
     sha256: str
@@ -38,134 +56,185 @@ class NamedMatcher:
 
     @property
     def column(self) -> str:
+        """The column of its scores in a table."""
         return f"score of {self.name}"
 
-    def embeddings(self, gallery: PictureCache, paths: Sequence[str]) -> np.ndarray:
+    @property
+    def direction(self) -> str:
+        return "similarity" if self.is_similarity else "distance"
+
+    def embeddings(self, cache: PictureCache, paths: Sequence[str]) -> np.ndarray:
+        """`[len(paths), D]`, with NaN for a picture that fails."""
         assert self.embedder is not None
-        found = gallery.measure(
-            ("embedding", self.sha256),
-            [[path] for path in paths],
-            self.embedder.embed,
-            f"Matching by {self.name}",
-        )
+        groups = [[path] for path in paths]
+        description = f"Matching by {self.name}"
+        found = cache.measure(("embedding", self.sha256), groups, self.embedder.embed, description)
         return numbers(found).reshape(len(paths), -1)
 
-    def scores(self, gallery: PictureCache, a: Sequence[str], b: Sequence[str]) -> np.ndarray:
+    def scores(self, cache: PictureCache, a: Sequence[str], b: Sequence[str]) -> np.ndarray:
+        """The score of each `a[i]` against `b[i]`, or NaN where there is none."""
         if not len(a):
             return np.zeros(0)
         if self.listed is not None:
-            return self.listed.scores(gallery, a, b)
+            return self.listed.scores(cache, a, b)
+
         assert self.embedder is not None
-        codes, paths = pd.factorize(np.concatenate([a, b]))
-        embeddings, pairs = self.embeddings(gallery, list(paths)), codes.reshape(2, -1).T
-        return np.concatenate(
-            [
-                self.embedder.scores(*embeddings[pairs[at : at + CHUNK].T])
-                for at in range(0, len(pairs), CHUNK)
-            ]
-        )
+        places, paths = pd.factorize(np.concatenate([a, b]))
+        places_of_a, places_of_b = np.split(places, 2)
+        embeddings = self.embeddings(cache, list(paths))
+
+        scores = []
+        for start in range(0, len(a), PAIRS_AT_ONCE):
+            part = slice(start, start + PAIRS_AT_ONCE)
+            first = embeddings[places_of_a[part]]
+            second = embeddings[places_of_b[part]]
+            scores.append(self.embedder.scores(first, second))
+        return np.concatenate(scores)
 
     def was_in_loss_of(self, about: Mapping[str, Any]) -> bool:
-        """Ocular matchers are all of one kind, so they are told apart by their hashes."""
-        record, kind = about.get("trained_with", {}), self.about.get("kind")
-        return self.sha256 in record.get("models", {}).values() or (
-            kind != "ocular_matcher" and kind in record.get("matchers", ())
-        )
+        """Whether it helped to train the model that `about` describes."""
+        record = about.get("trained_with", {})
+        if self.sha256 in record.get("models", {}).values():
+            return True
+        # Ocular matchers are all of one kind, so only their hashes tell them apart.
+        kind = self.about.get("kind")
+        return kind != "ocular_matcher" and kind in record.get("matchers", ())
 
 
-def open_named_matchers(references: Sequence[MatcherReference], eye: str) -> list[NamedMatcher]:
-    if not references:
-        first, second = USUAL[bool(eye)]
-        try:
-            return open_named_matchers([first, second], eye)
-        except InputError as error:
-            note(f"{error} as --matcher. Going on without it.")
-            return open_named_matchers([first], eye)
-    judges = [_open(reference, eye) for reference in references]
-    labels = [f"{index} {judge.name}" for index, judge in enumerate(judges)]
-    for judge, name in zip(
-        judges, files.distinct_names([judge.name for judge in judges], labels), strict=True
-    ):
-        judge.name = name
-    return judges
+def training_people(about: Mapping[str, Any]) -> set[str]:
+    """The people that a model was trained on, by its folder's description."""
+    return set(about.get("trained_with", {}).get("people", ()))
 
 
 def model_name(reference: files.PathLike) -> str:
-    """A folder's or file's name; for a work directory's model, the work directory's."""
+    """A model's name in the results: that of its folder or file, or of its work directory."""
     path = Path(reference).resolve()
-    return path.parent.name if path.name in ("model", "best_model") else path.name.split(".onnx")[0]
+    if path.name in ("model", "best_model"):
+        return path.parent.name
+    return path.name.split(".onnx")[0]
+
+
+def open_named_matchers(references: Sequence[MatcherReference], eye: str) -> list[NamedMatcher]:
+    """Opens matchers for faces, or for the side `eye`. Without references, the usual two."""
+    if not references:
+        return _open_usual(eye)
+
+    matchers = [_open(reference, eye) for reference in references]
+    names = [matcher.name for matcher in matchers]
+    labels = [f"{index} {name}" for index, name in enumerate(names)]
+    for matcher, name in zip(matchers, files.distinct_names(names, labels), strict=True):
+        matcher.name = name
+    return matchers
+
+
+def _open_usual(eye: str) -> list[NamedMatcher]:
+    bundled, second = EYE_MATCHERS if eye else FACE_MATCHERS
+    try:
+        return open_named_matchers([bundled, second], eye)
+    except InputError as error:  # SFace has to be downloaded
+        note(f"{error} as --matcher. Going on without it.")
+        return open_named_matchers([bundled], eye)
 
 
 def _open(reference: MatcherReference, eye: str) -> NamedMatcher:
-    if not callable(reference) and Path(reference).suffix.lower() in (".csv", ".tsv", ".txt"):
-        return _from_scores(Path(reference))
+    if not callable(reference) and Path(reference).suffix.lower() in SCORE_FILE_SUFFIXES:
+        listed = ListedScores(Path(reference))
+        name = Path(reference).stem
+        return NamedMatcher(name, listed.is_similarity, listed.sha256, {}, listed=listed)
+
     opened = open_matcher(reference, eye or "left")
-    if bool(opened.method.eye) != bool(eye):
+    embedder = opened.method
+    if bool(embedder.eye) != bool(eye):
         if opened.about:
-            raise InputError(
-                f"{reference}: is a matcher of {'eyes' if opened.method.eye else 'faces'}, unlike this run"
-            )
-        opened = dataclasses.replace(opened, method=opened.method.for_eyes(eye))
-    if callable(reference):  # nothing says whether it has changed since the last run
-        name, sha256 = (
-            getattr(reference, "__name__", "function").strip("<>"),
-            f"a function, {uuid.uuid4()}",
-        )
+            made_for = "eyes" if embedder.eye else "faces"
+            raise InputError(f"{reference}: is a matcher of {made_for}, unlike this run")
+        embedder = embedder.for_eyes(eye)  # an ONNX file or a function does not say which
+
+    if callable(reference):
+        name = getattr(reference, "__name__", "function").strip("<>")
+        # Nothing says whether a function has changed, so no later run may reuse its results.
+        sha256 = f"a function, {uuid.uuid4()}"
     else:
-        name, sha256 = model_name(reference), opened.sha256
-    return NamedMatcher(name, opened.method.metric == "cosine", sha256, opened.about, opened.method)
-
-
-def _from_scores(path: Path) -> NamedMatcher:
-    listed = ListedScores(path)
-    return NamedMatcher(path.stem, listed.is_similarity, listed.sha256, {}, listed=listed)
+        name = model_name(reference)
+        sha256 = opened.sha256
+    return NamedMatcher(name, embedder.metric == "cosine", sha256, opened.about, embedder)
 
 
 class MatcherSet:
-    def __init__(self, judges: list[NamedMatcher], gallery: PictureCache) -> None:
-        self.members, self.gallery, self.records = judges, gallery, list[pd.DataFrame]()
+    """All the matchers of a run. It records their comparisons, for `comparisons.csv`."""
+
+    def __init__(self, members: list[NamedMatcher], cache: PictureCache) -> None:
+        self.members = members
+        self.cache = cache
+        self.records: list[pd.DataFrame] = []
 
     def compare(self, kind: str, table: pd.DataFrame, a: str = "a", b: str = "b") -> pd.DataFrame:
-        """`table`, with each judge's scores of the pictures in its columns `a` and `b`. A failure is NaN."""
-        paths = {"a": table[a].to_numpy(object), "b": table[b].to_numpy(object)}
-        scores = {
-            judge.column: judge.scores(self.gallery, paths["a"], paths["b"])
-            for judge in self.members
-        }  # type: ignore[arg-type]
-        self.records.append(pd.DataFrame({"kind": kind, **paths, **scores}))
+        """`table`, with each matcher's scores of the pictures in its columns `a` and `b`."""
+        first = table[a].tolist()
+        second = table[b].tolist()
+        scores = {each.column: each.scores(self.cache, first, second) for each in self.members}
+        self.records.append(pd.DataFrame({"kind": kind, "a": first, "b": second} | scores))
         return table.assign(**scores)
 
-    def was_measured(
-        self, judge: NamedMatcher, table: pd.DataFrame, scores: np.ndarray, a: str = "a"
-    ) -> np.ndarray:
-        """A picture in which no face is found has failed. One that is missing, or that nobody scored, was not tried."""
-        has_failed = table[a].isin(self.gallery.faceless).to_numpy() & (judge.listed is None)
-        return ~np.isnan(scores) | has_failed
+    def was_measured(self, matcher: NamedMatcher, table: pd.DataFrame, a: str = "a") -> np.ndarray:
+        """For each row that `compare` gave, whether the matcher was tried on it.
 
-    def auditor(self) -> Inspector:
-        """By the best matcher here whose scores are understood, or else by dlib's. It keeps every embedding."""
-        gallery, kinds = self.gallery, {judge.about.get("kind"): judge for judge in self.members}
-        kind = next((kind for kind in IDENTITY_LIMITS if kind in kinds), "dlib")
-        first = [] if gallery.eye else [kinds.get(kind) or _open(kind, "")]
-        judges = [*first, *(judge for judge in self.members if judge.embedder)]
+        A picture in column `a` without a face was tried, and failed. One that is missing, or that
+        the user's score file lacks, was not tried.
+        """
+        has_score = table[matcher.column].notna().to_numpy()
+        if matcher.listed is not None:
+            return has_score
+        return has_score | table[a].isin(self.cache.faceless).to_numpy()
 
-        def view(path: str) -> tuple[bool, tuple[int, ...], str]:
-            is_side_view, thumbnail = view_of(gallery.found(path))
-            return is_side_view, thumbnail.shape, base64.b64encode(thumbnail.tobytes()).decode()
+    def first_embedder(self) -> NamedMatcher:
+        """The first matcher that gives embeddings or, if all are score files, the bundled one."""
+        for matcher in self.members:
+            if matcher.embedder:
+                return matcher
+        usual = EYE_MATCHERS if self.cache.eye else FACE_MATCHERS
+        return _open(usual[0], self.cache.eye)
 
-        def look(path: str) -> Inspection | str:
-            try:
-                is_side_view, shape, pixels = gallery.kept("view", [path], lambda: view(path))
-            except InputError as error:
-                return str(error)
-            # All at once, while the photo is decoded.
-            embeddings = [judge.embeddings(gallery, [path])[0] for judge in judges]
-            if path in gallery.failures:
-                return gallery.failures.pop(path)
-            thumbnail = np.frombuffer(base64.b64decode(pixels), np.uint8).reshape(shape)
-            return Inspection(mark_of(path), View(is_side_view, thumbnail), embeddings[0] if first else None)
+    def inspector(self) -> Inspector:
+        """The inspector for the audit of the data set, which works through the cache.
 
-        return Inspector(
-            lambda paths: in_threads(look, paths, "Checking photos"),
-            IDENTITY_LIMITS[kind] if first else None,
-        )
+        It tells people apart by the best matcher here whose limits are known, or else by dlib's.
+        """
+        identifier = None
+        limits = None
+        if not self.cache.eye:
+            by_kind = {matcher.about.get("kind"): matcher for matcher in self.members}
+            kind = next((kind for kind in IDENTITY_LIMITS if kind in by_kind), "dlib")
+            identifier = by_kind.get(kind) or _open(kind, "")
+            limits = IDENTITY_LIMITS[kind]
+
+        def inspect(paths: Sequence[str]) -> list[Inspection | str]:
+            return in_threads(lambda path: self._inspect(path, identifier), paths, "Checking photos")
+
+        return Inspector(inspect, limits)
+
+    def _inspect(self, path: str, identifier: NamedMatcher | None) -> Inspection | str:
+        try:
+            view = _cached_view(self.cache, path)
+        except InputError as error:
+            return str(error)
+
+        embedding = identifier.embeddings(self.cache, [path])[0] if identifier else None
+        # The other embeddings are cached now too, while the photo is decoded.
+        for matcher in self.members:
+            if matcher.embedder:
+                matcher.embeddings(self.cache, [path])
+
+        if path in self.cache.failures:
+            return self.cache.failures.pop(path)
+        return Inspection(mark_of(path), view, embedding)
+
+
+def _cached_view(cache: PictureCache, path: str) -> View:
+    def compute() -> tuple[bool, tuple[int, ...], str]:
+        view = view_of(cache.found(path))
+        pixels = base64.b64encode(view.thumbnail.tobytes()).decode()
+        return view.is_side_view, view.thumbnail.shape, pixels
+
+    is_side_view, shape, pixels = cache.cached("view", [path], compute)
+    return View(is_side_view, np.frombuffer(base64.b64decode(pixels), np.uint8).reshape(shape))

@@ -1,0 +1,99 @@
+"""An evaluation's folder: its files, who may replace them, and what leaves it."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from jaxmorph.data.index.layouts import EVALUATION
+from jaxmorph.evaluation.attack_sets import GENUINE, title
+from jaxmorph.evaluation.plan import Evaluation
+from jaxmorph.evaluation.scoring.listed_scores import COMPARISONS
+from jaxmorph.io import files
+from jaxmorph.io.claims import Claim, claim_folder
+from jaxmorph.io.jobs import forget_results
+from jaxmorph.io.status import STATUS
+
+FORMAT_VERSION = 1
+RESULTS = "results.json"
+REPORT = "report.html"
+LEFT_OUT = "left-out.csv"
+SCORES = "scores"
+CACHE = "cache.sqlite"
+# Demorphs are made from morphs, so they come last.
+PICTURE_FOLDERS = ("morphs", "self-morphs", "inversions", "demorphs")
+
+
+@contextlib.contextmanager
+def claimed(folder: Path, overwrite: bool = False) -> Iterator[Claim]:
+    """Holds a folder that is new, empty or an earlier evaluation's."""
+    with claim_folder(folder, overwrite, EVALUATION) as claim:
+        if (folder / EVALUATION).is_file():
+            files.read_versioned_json(folder / EVALUATION, FORMAT_VERSION)  # refuses a newer one
+            if not claim.has_ledger:
+                _adopt_released(claim)
+        else:
+            files.write_json(folder / EVALUATION, {"format_version": FORMAT_VERSION})
+        yield claim
+
+
+def _adopt_released(claim: Claim) -> None:
+    """Release 0.2 kept no ledger. Its files are those that its `results.json` accounts for."""
+    folder = claim.folder
+    scores = folder / SCORES
+    written = [folder / RESULTS, folder / REPORT, folder / COMPARISONS, scores / "thresholds.json"]
+
+    if (folder / RESULTS).is_file():
+        results = files.read_versioned_json(folder / RESULTS, FORMAT_VERSION)
+        for row in results.get("vulnerability", ()):
+            method = files.safe_name(title(row))
+            written.append(scores / "bona-fide" / f"{row['matcher']}.csv")
+            written.append(scores / "attacks" / method / f"{row['matcher']}.txt")
+        for row in results.get("detection", ()):
+            for method in (files.safe_name(title(row)), GENUINE):
+                written.append(scores / "detection" / row["detector"] / f"{method}.csv")
+    claim.adopt(dict.fromkeys(written))
+
+
+def check_outputs(evaluation: Evaluation) -> None:
+    """Refuses, before the long work, to replace an input or a file that the user has changed."""
+    plan = evaluation.plan
+    outputs = [evaluation.folder / name for name in (RESULTS, REPORT, LEFT_OUT, COMPARISONS)]
+    outputs += evaluation.claim.entered()
+
+    given = (plan.pairs, plan.thresholds, *plan.matchers)
+    files.protect_inputs([each for each in given if each and not callable(each)], outputs)
+    evaluation.claim.check(*outputs)
+
+
+@contextlib.contextmanager
+def replacing_outputs(claim: Claim) -> Iterator[Path]:
+    """Yields a scratch folder, whose files then replace the last run's results and scores.
+
+    `results.json` goes first and comes back last, so it is only ever beside its own run's files.
+    """
+    claim.remove([claim.folder / RESULTS, claim.folder / REPORT])
+    with tempfile.TemporaryDirectory(prefix=".", dir=claim.folder) as name:
+        scratch = Path(name)
+        yield scratch
+
+        written = [path for path in scratch.rglob("*") if path.is_file()]
+        written.sort(key=lambda path: path == scratch / RESULTS)
+        targets = [claim.folder / path.relative_to(scratch) for path in written]
+        claim.check(*targets)
+        claim.remove(claim.entered())
+        for path, target in zip(written, targets, strict=True):
+            with claim.writing(target) as draft:
+                path.rename(draft)
+
+
+def forget_departed(evaluation: Evaluation) -> None:
+    """Deletes the pictures and embeddings of photos that have changed or left the data set.
+
+    What other settings made from the photos that are still there stays, for a later run.
+    """
+    digests = set(evaluation.cache.digests.values())
+    for name in PICTURE_FOLDERS:
+        for status in (evaluation.folder / name).glob(f"*/{STATUS}"):
+            forget_results(status.parent, digests)  # which adds those of the pictures that stay
+    evaluation.cache.forget_others(digests)

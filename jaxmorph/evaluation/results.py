@@ -1,0 +1,95 @@
+"""The dictionaries that `evaluate` and `calibrate` return. docs/metrics.md defines the figures."""
+
+from typing import Any, NotRequired, TypedDict
+
+from jaxmorph.metrics.intervals import IntervalEstimate
+
+# One row of a table of results. A rate or a mean in it is an `IntervalEstimate`.
+ResultRow = dict[str, Any]
+
+
+class ThresholdRow(TypedDict):
+    """A matcher's or detector's threshold, and how it does on the data set's people."""
+
+    name: str
+    value: float
+    is_similarity: bool
+    rule: str  # in words
+    target_rate: float | None  # None unless it was set at a rate
+    achieved_rate: float | None
+    comparisons: int
+    too_few_scores: bool
+    # Of matchers.
+    source: NotRequired[str]
+    fnmr: NotRequired[IntervalEstimate]
+    too_few_for: NotRequired[float]  # the rate that there were too few people for
+    pairs_of_people: NotRequired[int]
+    # From `calibrate`: what the threshold holds for.
+    sha256: NotRequired[str]
+    matcher: NotRequired[str]
+    score_version: NotRequired[int]
+
+
+class CalibrationResults(TypedDict):
+    """What `calibrate` returns."""
+
+    thresholds: list[ThresholdRow]
+    failures: list[str]  # a message for each photo that could not be read or measured
+    left_out: list[str]  # a message for each file that the check of who is who left out
+
+
+class DatasetSummary(TypedDict):
+    name: str
+    people: int
+    morphs: int
+    of: str  # `faces` or `eyes`
+
+
+class Findings(TypedDict):
+    """The results in sentences."""
+
+    main: list[str]
+    cautions: list[str]
+
+
+class Provenance(TypedDict):
+    date: str
+    versions: dict[str, str]
+    device: str
+    settings: dict[str, Any]
+    models: list[ResultRow]
+
+
+class Curve(TypedDict):
+    """One line of a plot."""
+
+    plot: str
+    of: str  # the matcher or detector
+    label: str
+    x: list[float]
+    y: list[float]
+
+
+class EvaluationResults(TypedDict):
+    """What `evaluate` returns, and writes as `results.json`. A table without rows may be absent."""
+
+    format_version: int
+    dataset: DatasetSummary
+    findings: Findings
+    thresholds: list[ThresholdRow]
+    vulnerability: list[ResultRow]
+    vulnerability_by: NotRequired[list[ResultRow]]
+    map: NotRequired[list[ResultRow]]
+    separation: NotRequired[list[ResultRow]]
+    quality: list[ResultRow]
+    detection: NotRequired[list[ResultRow]]
+    verdicts: NotRequired[list[ResultRow]]
+    restoration: NotRequired[list[ResultRow]]
+    restoration_by: NotRequired[list[ResultRow]]
+    genuine: NotRequired[list[ResultRow]]
+    inversion: NotRequired[list[ResultRow]]
+    left_out: list[ResultRow]
+    score_files: list[ResultRow]
+    failures: list[str]
+    provenance: Provenance
+    curves: list[Curve]
