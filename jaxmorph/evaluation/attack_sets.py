@@ -205,7 +205,9 @@ def probe_table(evaluation: Evaluation, morphs: Sequence[Morph]) -> pd.DataFrame
     return pd.DataFrame(rows, columns=Probing._fields)
 
 
-def document_table(dataset: Dataset, morphs: Sequence[Morph], people: Sequence[str]) -> pd.DataFrame:
+def document_table(
+    dataset: Dataset, morphs: Sequence[Morph], people: Sequence[str]
+) -> pd.DataFrame:
     """A `Document` for each morph, in order, and then for each person's bona fide photo."""
     rows = [Document(morph.method, morph.factor, morph.path, *morph.people) for morph in morphs]
     for person in people:

@@ -31,24 +31,29 @@ def claimed(folder: Path, overwrite: bool = False) -> Iterator[Claim]:
         if (folder / EVALUATION).is_file():
             files.read_versioned_json(folder / EVALUATION, FORMAT_VERSION)  # refuses a newer one
             if not claim.has_ledger:
-                _adopt_released(claim)
+                _adopt_outputs(claim)
         else:
             files.write_json(folder / EVALUATION, {"format_version": FORMAT_VERSION})
         yield claim
 
 
-def _adopt_released(claim: Claim) -> None:
-    """Release 0.2 kept no ledger. Its files are those that its `results.json` accounts for."""
+def _adopt_outputs(claim: Claim) -> None:
+    """Enters the files that `results.json` accounts for, in a folder that has no ledger.
+
+    Release 0.2 kept none, and a copy of a folder may have lost its hidden files.
+    """
     folder = claim.folder
     scores = folder / SCORES
-    written = [folder / RESULTS, folder / REPORT, folder / COMPARISONS, scores / "thresholds.json"]
+    written = [folder / name for name in (RESULTS, REPORT, LEFT_OUT, COMPARISONS)]
+    written.append(scores / "thresholds.json")
 
     if (folder / RESULTS).is_file():
         results = files.read_versioned_json(folder / RESULTS, FORMAT_VERSION)
         for row in results.get("vulnerability", ()):
             method = files.safe_name(title(row))
             written.append(scores / "bona-fide" / f"{row['matcher']}.csv")
-            written.append(scores / "attacks" / method / f"{row['matcher']}.txt")
+            for suffix in (".txt", ".txt.json"):  # the second states the direction
+                written.append(scores / "attacks" / method / f"{row['matcher']}{suffix}")
         for row in results.get("detection", ()):
             for method in (files.safe_name(title(row)), GENUINE):
                 written.append(scores / "detection" / row["detector"] / f"{method}.csv")

@@ -11,7 +11,7 @@ import pytest
 from jaxmorph.configs import stylegan2
 
 from jaxmorph.data.preparation.prepare import read_face
-from jaxmorph.evaluation.run import claimed
+from jaxmorph.evaluation.folder import claimed
 from jaxmorph.io.claims import LEDGER, claim_folder
 from jaxmorph.nn.variables import arrays
 from jaxmorph.scores.threshold_files import read_thresholds

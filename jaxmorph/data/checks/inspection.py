@@ -32,7 +32,7 @@ MOST_STRETCH = 0.15
 # compressed, halved, cropped, brightened or made grey pass 0.99.
 COPY_CORRELATION = 0.985
 
-SYNTHETIC_MARK = "Synthetic face"
+SYNTHETIC_MARK = "Synthetic "
 # jaxmorph puts these marks on photos of one person, and any other on a morph or reconstruction.
 BONA_FIDE_MARKS = ("Aligned face photo", "Eye, cut from", SYNTHETIC_MARK)
 

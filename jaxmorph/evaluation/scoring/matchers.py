@@ -209,7 +209,9 @@ class MatcherSet:
             limits = IDENTITY_LIMITS[kind]
 
         def inspect(paths: Sequence[str]) -> list[Inspection | str]:
-            return in_threads(lambda path: self._inspect(path, identifier), paths, "Checking photos")
+            return in_threads(
+                lambda path: self._inspect(path, identifier), paths, "Checking photos"
+            )
 
         return Inspector(inspect, limits)
 

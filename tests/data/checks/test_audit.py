@@ -13,7 +13,8 @@ import jaxmorph
 from jaxmorph import InputError
 from jaxmorph.data.index.opening import open_dataset
 from jaxmorph.data.preparation.synthetic import draw_people
-from jaxmorph.evaluation import attack_sets, calibration
+from jaxmorph.evaluation import attack_sets
+from jaxmorph.evaluation.scoring import thresholds as calibration
 from jaxmorph.evaluation.report import page as report
 from jaxmorph.evaluation.scoring.matchers import NamedMatcher
 from jaxmorph.io.claims import LEDGER
