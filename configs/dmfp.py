@@ -1,48 +1,73 @@
-"""DMFP, the de-morphing factor prediction network (the DMFP paper, sections 3.3 and 4.2).
+"""DMFP: predicts the factor with which the live person is taken out of a morph.
+
+Source: the paper on the de-morphing factor prediction network, sections 3.3 and 4.2.
 
     python -m jaxmorph.train --config=configs/dmfp.py[:starter|paper|scale|test]
 
-`weights.encoder` may be a pSp, E2Style or ReStyle model. `model.feed_forward=False` is the paper's ablation.
+`weights.encoder` may be a pSp, E2Style or ReStyle model.
 """
 
 from ml_collections import ConfigDict
 
-from jaxmorph.training.config import base_config
+from jaxmorph.training.config import base_config, scale_with_devices, shorten_for_tests
 
 
 def get_config(preset: str = "starter") -> ConfigDict:
     config = base_config("dmfp", preset)
-    config.epochs = 300.0
-    config.batch_size = 8
-    config.label_spread = 0.0  # in classes
-    config.optimizer.update(name="adam", learning_rate=1e-5)
-    config.model = ConfigDict({"hidden": 5180, "feed_forward": True, "tied_start": False})
-    config.weights.encoder = "weights/psp"
-    # Which morphs of a DemorphDB to use (empty: all), and how to build one where `data.root` is plain photos.
-    config.data.update(
-        methods="", factors="0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9", neighbours=10, blended=0
-    )
+    config.weights.encoder = "weights/psp"  # section 4.2: frozen
+
+    config.model = ConfigDict()
+    config.model.hidden = 5180  # the feed-forward network's width
+    config.model.feed_forward = True  # False is the ablation of section 4.3.1
+    config.model.tied_start = False  # not in the paper: queries and keys start as the features
+
+    config.epochs = 300.0  # section 4.2
+    config.batch_size = 8  # section 4.2
+    config.optimizer.name = "adam"  # section 4.2
+    config.optimizer.learning_rate = 1e-5  # section 4.2
+    config.label_spread = 0.0  # in classes; the paper's labels are one-hot
+
+    # Which morphs of a DemorphDB to use, and how to build one where `data.root` is plain photos.
+    config.data.methods = ""  # all
+    config.data.factors = "0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9"  # section 4.2
+    config.data.neighbours = 10
+    config.data.blended = 0
 
     if preset == "scale":
-        config.update(batch_size=0, batch_per_device=8)
-        config.optimizer.update(reference_batch=8, warmup_steps=500)
-
+        scale_with_devices(config, batch_per_device=8, warmup_steps=500)
     if preset in ("starter", "test"):
-        config.weights.encoder = "starter"
-        config.model.update(hidden=64, tied_start=True)
-        config.update(
-            total_steps=600, batch_size=32, log_every=100, checkpoint_every=300, label_spread=0.7
-        )
-        config.optimizer.update(
-            name="muon", learning_rate=1e-2, weight_decay=0.3, warmup_steps=20, decay_share=0.9
-        )
-        config.data.methods = "landmark,splice"
-
+        _starter(config)
     if preset == "test":
-        config.model.hidden = 8
-        config.update(total_steps=4, batch_size=4, log_every=1, checkpoint_every=2)
-        config.optimizer.name = "adam"
-        config.data.update(
-            root="synthetic:16", methods="landmark", neighbours=1, validation_images=2
-        )
+        _test(config)
     return config
+
+
+def _starter(config: ConfigDict) -> None:
+    config.weights.encoder = "starter"
+    config.model.hidden = 64
+    config.model.tied_start = True
+
+    config.total_steps = 600
+    config.batch_size = 32
+    config.log_every = 100
+    config.checkpoint_every = 300
+
+    config.optimizer.name = "muon"
+    config.optimizer.learning_rate = 1e-2
+    config.optimizer.weight_decay = 0.3
+    config.optimizer.warmup_steps = 20
+    config.optimizer.decay_share = 0.9
+    config.label_spread = 0.7
+
+    config.data.methods = "landmark,splice"
+
+
+def _test(config: ConfigDict) -> None:
+    shorten_for_tests(config)
+    config.model.hidden = 8
+    config.optimizer.name = "adam"
+
+    config.data.root = "synthetic:16"
+    config.data.methods = "landmark"
+    config.data.neighbours = 1
+    config.data.validation_images = 2

@@ -1,70 +1,111 @@
-"""DOOMGAN (sections 3 and 4), with the released code's networks and the paper's losses.
+"""DOOMGAN: an autoencoder that morphs two eyes, guided by their landmarks.
 
-    python -m jaxmorph.train --config=configs/doomgan.py[:starter|paper|scale|test] --config.data.root=EYES
+Source: the DOOMGAN paper, sections 3 and 4. The networks are its released code's.
 
-For Table 4, switch off `landmarks` or any of `loss`: `--config.loss.ms_ssim=False`, `--config.loss.adversarial=0`.
+    python -m jaxmorph.train --config=configs/doomgan.py[:starter|paper|scale|test] \\
+        --config.data.root=EYES
+
+For the ablations of table 4, switch off `landmarks` or a loss, as in `--config.loss.ms_ssim=False`
+or `--config.loss.adversarial=0`.
 """
 
 import dataclasses
 
 from ml_collections import ConfigDict
 
-from jaxmorph.losses.weighting import INITIAL
 from jaxmorph.models.ocular.doomgan.autoencoder import DoomGanSizes
 from jaxmorph.models.ocular.doomgan.critic import CriticSizes
-from jaxmorph.training.config import base_config
+from jaxmorph.training.config import base_config, scale_with_devices, shorten_for_tests
 from jaxmorph.training.tasks.shared.ocular import add_eye_data
 
 
 def get_config(preset: str = "starter") -> ConfigDict:
     config = base_config("doomgan", preset)
-    config.epochs = 501.0
-    config.batch_size = 64
-    config.landmarks = True
-    config.epoch_decay = 0.9998
-    config.optimizer.update(learning_rate=2e-4, weight_decay=1e-5)
-    config.model = ConfigDict(
-        {k: v for k, v in dataclasses.asdict(DoomGanSizes()).items() if k != "landmarks"}
-    )
-    config.critic = ConfigDict(
-        {"widths": CriticSizes().widths, "rate_factor": 0.05, "penalty": 10.0}
-    )
-    # `adversarial` is a fixed share. Without `pairs`, the identity losses see the reconstruction, as in the release.
-    config.loss = ConfigDict(dict.fromkeys(INITIAL, True))
-    config.loss.update(adversarial=0.1, pairs=True, l1=False, ms_ssim_scales=5)
-    config.weights.update(
-        matcher="weights/ocular-arcface", vgg="weights/vgg19", landmarks="weights/ocular-landmarks"
-    )
+    config.weights.landmarks = "weights/ocular-landmarks"  # section 3.1.1
+    config.weights.vgg = "weights/vgg19"  # Eq. 8
+    config.weights.matcher = "weights/ocular-arcface"  # Eq. 10 and 11
+
+    config.model = ConfigDict(dataclasses.asdict(DoomGanSizes()))  # the released sizes
+    del config.model.landmarks  # their number follows from the next field
+    config.landmarks = True  # section 3.1.2: whether landmarks guide the networks
+
+    config.epochs = 501.0  # the released code
+    config.batch_size = 64  # section 4
+    config.optimizer.learning_rate = 2e-4  # section 4
+    config.optimizer.weight_decay = 1e-5  # section 4
+    config.epoch_decay = 0.9998  # section 4: the rate's factor after each epoch
+
+    config.critic = ConfigDict()
+    config.critic.widths = CriticSizes().widths
+    config.critic.rate_factor = 0.05  # section 4: a rate of 1e-5
+    config.critic.penalty = 10.0  # section 4
+
+    config.loss = ConfigDict()
+    config.loss.adversarial = 0.1  # Eq. 6. This share is fixed; the others' adapt (section 3.3).
+    config.loss.ms_ssim = True  # Eq. 7
+    config.loss.ms_ssim_scales = 5
+    config.loss.perceptual = True  # Eq. 8
+    config.loss.reconstruction = True  # Eq. 9
+    config.loss.l1 = False  # the released code has L1 in Eq. 9
+    config.loss.identity = True  # Eq. 10
+    config.loss.identity_difference = True  # Eq. 11
+    config.loss.pairs = True  # the released code has the reconstruction in Eq. 10, and no morph
+
     add_eye_data(config)
 
     if preset == "scale":
-        config.update(batch_size=0, batch_per_device=64)
-        config.optimizer.update(reference_batch=64, warmup_steps=500)
-
+        scale_with_devices(config, batch_per_device=64, warmup_steps=500)
     if preset in ("starter", "test"):
-        config.weights.update(matcher="starter", vgg="", landmarks="starter")
-        config.model.update(
-            encoder_widths=(16, 32, 64, 96, 128), generator_widths=(96, 96, 64, 40, 16)
-        )
-        config.model.update(latent=160, landmark_features=32)
-        config.critic.update(widths=(8, 16, 24, 32, 48), rate_factor=0.1)
-        # A short run cannot outgrow a critic whose gradient is hundreds of times the other losses'.
-        config.loss.update(adversarial=0.002, ms_ssim_scales=4)
-        config.update(
-            total_steps=200, batch_size=8, log_every=25, checkpoint_every=100, epoch_decay=1.0
-        )
-        config.optimizer.update(name="muon", learning_rate=6e-3, weight_decay=0.05, clip_norm=1.0)
-        config.optimizer.update(warmup_steps=20, decay_share=0.8)
-        config.augment.update(shift=0.025, zoom=0.08, turn=4.0, colour=0.15, mirror=True, blend=0.7)
-
+        _starter(config)
     if preset == "test":
-        config.model.update(
-            encoder_widths=(4, 4, 4), generator_widths=(4, 4, 4), latent=4, landmark_features=4
-        )
-        config.critic.widths, config.loss.ms_ssim_scales, config.optimizer.name = (
-            (4, 4, 4),
-            1,
-            "adam",
-        )
-        config.update(total_steps=4, batch_size=4, log_every=1, checkpoint_every=2)
+        _test(config)
     return config
+
+
+def _starter(config: ConfigDict) -> None:
+    config.weights.landmarks = "starter"
+    config.weights.vgg = ""
+    config.weights.matcher = "starter"
+
+    config.model.encoder_widths = (16, 32, 64, 96, 128)
+    config.model.generator_widths = (96, 96, 64, 40, 16)
+    config.model.latent = 160
+    config.model.landmark_features = 32
+
+    config.total_steps = 200
+    config.batch_size = 8
+    config.log_every = 25
+    config.checkpoint_every = 100
+
+    config.optimizer.name = "muon"
+    config.optimizer.learning_rate = 6e-3
+    config.optimizer.weight_decay = 0.05
+    config.optimizer.clip_norm = 1.0
+    config.optimizer.warmup_steps = 20
+    config.optimizer.decay_share = 0.8
+    config.epoch_decay = 1.0
+
+    config.critic.widths = (8, 16, 24, 32, 48)
+    config.critic.rate_factor = 0.1
+    # A short run cannot outgrow a critic whose gradient is hundreds of times the other losses'.
+    config.loss.adversarial = 0.002
+    config.loss.ms_ssim_scales = 4
+
+    config.augment.shift = 0.025
+    config.augment.zoom = 0.08
+    config.augment.turn = 4.0
+    config.augment.colour = 0.15
+    config.augment.mirror = True
+    config.augment.blend = 0.7
+
+
+def _test(config: ConfigDict) -> None:
+    shorten_for_tests(config)
+    config.model.encoder_widths = (4, 4, 4)
+    config.model.generator_widths = (4, 4, 4)
+    config.model.latent = 4
+    config.model.landmark_features = 4
+    config.critic.widths = (4, 4, 4)
+
+    config.optimizer.name = "adam"
+    config.loss.ms_ssim_scales = 1

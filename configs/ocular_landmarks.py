@@ -1,8 +1,10 @@
-"""DOOMGAN's landmark generator (section 3.1.1): 19 labelled points of an eye, and 14 around it.
+"""DOOMGAN's landmark generator: 19 labelled points of an eye, and 14 around it.
 
-    python -m jaxmorph.train --config=configs/ocular_landmarks.py[:starter|paper|scale|test] --config.data.root=EYES
+Source: the DOOMGAN paper, section 3.1.1, and section 2 of its supplement. They give the network,
+the loss and the optimiser. The rate, the batch, the length and the augmentation are ours.
 
-The paper gives the network, the loss and Adam. The rate, the batch, the length and the augmentation are ours.
+    python -m jaxmorph.train --config=configs/ocular_landmarks.py[:starter|paper|scale|test] \\
+        --config.data.root=EYES
 """
 
 import dataclasses
@@ -10,32 +12,61 @@ import dataclasses
 from ml_collections import ConfigDict
 
 from jaxmorph.models.ocular.eye_landmarks import EyeLandmarkSizes
-from jaxmorph.training.config import base_config
+from jaxmorph.training.config import base_config, scale_with_devices, shorten_for_tests
 from jaxmorph.training.tasks.shared.ocular import add_eye_data
 
 
 def get_config(preset: str = "starter") -> ConfigDict:
     config = base_config("ocular_landmarks", preset)
+    config.model = ConfigDict(dataclasses.asdict(EyeLandmarkSizes()))  # section 3.1.1
+
     config.epochs = 50.0
     config.batch_size = 64
-    config.optimizer.update(learning_rate=1e-4, decay_share=0.9)
-    config.model = ConfigDict(dataclasses.asdict(EyeLandmarkSizes()))
+    config.optimizer.name = "adam"  # supplement, section 2
+    config.optimizer.learning_rate = 1e-4
+    config.optimizer.decay_share = 0.9  # a linear decay, where the paper's is exponential
+
     add_eye_data(config)
-    config.augment.update(shift=0.12, zoom=0.15, turn=10.0, colour=0.2)
+    config.augment.shift = 0.12
+    config.augment.zoom = 0.15
+    config.augment.turn = 10.0
+    config.augment.colour = 0.2
 
     if preset == "scale":
-        config.update(batch_size=0, batch_per_device=64)
-        config.optimizer.update(reference_batch=64, warmup_steps=500)
-
+        scale_with_devices(config, batch_per_device=64, warmup_steps=500)
     if preset == "starter":
-        config.model.update(resolution=64, widths=(16, 32, 48, 64), hidden=128)
-        config.update(total_steps=2500, batch_size=32, log_every=250, checkpoint_every=1250)
-        config.optimizer.update(
-            name="muon", learning_rate=1e-2, warmup_steps=50, weight_decay=0.02, clip_norm=10.0
-        )
-        config.augment.update(shift=0.18, zoom=0.35, turn=15.0, colour=0.35, mirror=True, blend=0.3)
-
+        _starter(config)
     if preset == "test":
-        config.model.update(resolution=16, widths=(4,), hidden=8)
-        config.update(total_steps=4, batch_size=4, log_every=1, checkpoint_every=2)
+        _test(config)
     return config
+
+
+def _starter(config: ConfigDict) -> None:
+    config.model.resolution = 64
+    config.model.widths = (16, 32, 48, 64)
+    config.model.hidden = 128
+
+    config.total_steps = 2500
+    config.batch_size = 32
+    config.log_every = 250
+    config.checkpoint_every = 1250
+
+    config.optimizer.name = "muon"
+    config.optimizer.learning_rate = 1e-2
+    config.optimizer.warmup_steps = 50
+    config.optimizer.weight_decay = 0.02
+    config.optimizer.clip_norm = 10.0
+
+    config.augment.shift = 0.18
+    config.augment.zoom = 0.35
+    config.augment.turn = 15.0
+    config.augment.colour = 0.35
+    config.augment.mirror = True
+    config.augment.blend = 0.3
+
+
+def _test(config: ConfigDict) -> None:
+    shorten_for_tests(config)
+    config.model.resolution = 16
+    config.model.widths = (4,)
+    config.model.hidden = 8

@@ -1,4 +1,6 @@
-"""StyleDemorpher (Ismayilov et al. 2025, section 3.2 and appendix B): recovers a morph's accomplice in one step.
+"""StyleDemorpher: recovers a morph's accomplice in one step, given a live capture of the criminal.
+
+Source: Ismayilov et al. 2025, sections 3.2 and 3.3.7, and appendix B.
 
     python -m jaxmorph.train --config=configs/styledemorpher.py[:starter|paper|scale|test]
 
@@ -7,59 +9,84 @@
 
 from ml_collections import ConfigDict
 
-from jaxmorph.training.config import add_reconstruction_loss, base_config
+from jaxmorph.training.config import (
+    add_reconstruction_loss,
+    base_config,
+    scale_with_devices,
+    shorten_for_tests,
+)
 
 
 def get_config(preset: str = "starter") -> ConfigDict:
     config = base_config("styledemorpher", preset)
-    config.epochs = 20.0
-    config.batch_size = 6
-    config.dropout = 0.2
+    config.weights.encoder = "weights/restyle-id"  # section 3.2: frozen, and the first weights
+
+    config.epochs = 20.0  # appendix B
+    config.batch_size = 6  # appendix B
+    config.optimizer.name = "ranger"  # appendix B
+    config.optimizer.learning_rate = 1e-5  # appendix B
+    config.optimizer.weight_decay = 1e-4  # appendix B
+    config.dropout = 0.2  # appendix B: in the map2style heads
     config.batch_statistics = True
-    config.reconstructed_target = True
-    config.inverse_identity = 0.25
-    config.optimizer.update(name="ranger", learning_rate=1e-5, weight_decay=1e-4)
-    config.weights.encoder = "weights/restyle-id"
-    add_reconstruction_loss(config, identity=1.0)
+
+    add_reconstruction_loss(config, identity=1.0)  # Eq. 14, with L2 1.0, LPIPS 0.8 and MS-SSIM 0.4
+    config.inverse_identity = 0.25  # Eq. 14
+    config.reconstructed_target = True  # section 3.2: the target is G(E(I_B)), and not I_B
+
     # Which morphs of a DemorphDB to use, and how to build one where `data.root` is plain photos.
-    config.data.update(methods="splice", factors="0.5", neighbours=10, blended=0)
-    # Shares of the examples in which the live capture is the morph's own source photo; the document is genuine;
-    # the accomplice is the one at the gate. The paper has only the first.
-    config.data.update(source_swap=0.2, bona_fide=0.0, accomplice_live=0.0)
+    config.data.methods = "splice"
+    config.data.factors = "0.5"
+    config.data.neighbours = 10
+    config.data.blended = 0
+
+    # The shares of three special kinds of example. The paper has only the first.
+    config.data.source_swap = 0.2  # appendix B: the live capture is the morph's own source photo
+    config.data.bona_fide = 0.0  # the document is no morph
+    config.data.accomplice_live = 0.0  # the accomplice is the one at the gate
 
     if preset == "scale":
-        config.update(batch_size=0, batch_per_device=8)
-        config.optimizer.update(reference_batch=6, warmup_steps=500)
-
+        scale_with_devices(config, batch_per_device=8, warmup_steps=500)
     if preset in ("starter", "test"):
-        config.weights.encoder = "starter"
-        config.update(total_steps=100, batch_size=8, log_every=10, checkpoint_every=50)
-        config.update(dropout=0.0, batch_statistics=False, inverse_identity=0.1)
-        config.reconstructed_target = (
-            False  # the starter encoder's reconstructions lose too much of a person
-        )
-        config.optimizer.update(
-            name="muon", learning_rate=1.5e-3, clip_norm=1.0, warmup_steps=10, decay_share=0.9
-        )
-        config.data.update(
-            methods="landmark,splice",
-            neighbours=2,
-            bona_fide=0.1,
-            accomplice_live=0.2,
-            validation_images=32,
-        )
-
+        _starter(config)
     if preset == "test":
-        config.update(
-            total_steps=4,
-            batch_size=4,
-            log_every=1,
-            checkpoint_every=2,
-            dropout=0.2,
-            inverse_identity=0.0,
-        )
-        config.reconstructed_target, config.optimizer.name = True, "ranger"
-        config.data.update(
-            root="synthetic:16", methods="landmark", neighbours=1, validation_images=2
-        )
+        _test(config)
     return config
+
+
+def _starter(config: ConfigDict) -> None:
+    config.weights.encoder = "starter"
+
+    config.total_steps = 100
+    config.batch_size = 8
+    config.log_every = 10
+    config.checkpoint_every = 50
+
+    config.optimizer.name = "muon"
+    config.optimizer.learning_rate = 1.5e-3
+    config.optimizer.clip_norm = 1.0
+    config.optimizer.warmup_steps = 10
+    config.optimizer.decay_share = 0.9
+    config.dropout = 0.0
+    config.batch_statistics = False
+
+    config.inverse_identity = 0.1
+    config.reconstructed_target = False  # the starter encoder loses too much of a person
+
+    config.data.methods = "landmark,splice"
+    config.data.neighbours = 2
+    config.data.bona_fide = 0.1
+    config.data.accomplice_live = 0.2
+    config.data.validation_images = 32
+
+
+def _test(config: ConfigDict) -> None:
+    shorten_for_tests(config)
+    config.optimizer.name = "ranger"
+    config.dropout = 0.2
+    config.inverse_identity = 0.0
+    config.reconstructed_target = True
+
+    config.data.root = "synthetic:16"
+    config.data.methods = "landmark"
+    config.data.neighbours = 1
+    config.data.validation_images = 2

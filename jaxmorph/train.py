@@ -1,6 +1,12 @@
-"""python -m jaxmorph.train --config=configs/NAME.py[:PRESET] [--workdir=DIR] [--config.field=value ...]"""
+"""The command that trains.
+
+python -m jaxmorph.train --config=configs/NAME.py[:PRESET] [--workdir=DIR] [--config.field=value]
+"""
+
+# JAX is imported only inside the functions that need it, so that a bad flag is refused at once.
 
 import dataclasses
+import functools
 import importlib.resources
 import json
 import re
@@ -14,191 +20,38 @@ from ml_collections import ConfigDict, config_flags
 from jaxmorph.errors import InputError, exit_code_of
 from jaxmorph.progress import note
 
-
-def define_flags() -> flags.FlagValues:
-    values = flags.FlagValues()
-    flags.DEFINE_string(
-        "workdir",
-        None,
-        "A local path or gs:// address. Default: one under runs/.",
-        flag_values=values,
-    )
-    flags.DEFINE_string(
-        "profile", None, "FIRST:LAST, the steps to write a profiler trace of.", flag_values=values
-    )
-    flags.DEFINE_bool(
-        "dry_run",
-        False,
-        "Check the settings, weights and data, and train nothing.",
-        flag_values=values,
-    )
-    flags.DEFINE_integer(
-        "devices",
-        None,
-        "For --dry_run: the job's devices. Default: those here.",
-        1,
-        flag_values=values,
-    )
-    flags.DEFINE_bool(
-        "settings_only", False, "For --dry_run: the files are on other hosts.", flag_values=values
-    )
-    flags.DEFINE_string(
-        "plan", None, "h100[:N]: estimate memory and hours, and train nothing.", flag_values=values
-    )
-    flags.DEFINE_bool(
-        "json", False, "Give the result of --dry_run or --plan as JSON.", flag_values=values
-    )
-    flags.DEFINE_bool(
-        "distributed",
-        False,
-        "Join the other hosts of a TPU slice or Slurm job.",
-        flag_values=values,
-    )
-    flags.DEFINE_string(
-        "coordinator", None, "HOST:PORT of process 0, to join a job by hand.", flag_values=values
-    )
-    flags.DEFINE_string(
-        "coordinator_bind",
-        None,
-        "Where process 0 listens. Default: --coordinator.",
-        flag_values=values,
-    )
-    flags.DEFINE_integer(
-        "num_processes", None, "The number of processes in the job.", 1, flag_values=values
-    )
-    flags.DEFINE_integer(
-        "process_id", None, "This process's number, from 0.", 0, flag_values=values
-    )
-    flags.DEFINE_integer(
-        "join_timeout", 300, "Seconds to wait for the other processes.", 1, flag_values=values
-    )
-    return values
+LONGEST_DATA_NAME = 30  # in the name of a default work directory
+SIGNAL_EXIT_BASE = 128  # as in a shell, a run that signal N stopped exits with 128 + N
 
 
-def parse_flags(arguments: list[str]) -> tuple[flags.FlagValues, list[str]]:
-    """The flags, and the arguments that are left for the config."""
-    values = define_flags()
-    if "--help" in arguments or "-h" in arguments:
-        print(f"{__doc__}\n\n{values.get_help()}")
-        sys.exit(0)
-    try:
-        others = values(["train", *arguments], known_only=True)[1:]
-    except flags.Error as error:
-        raise InputError(" ".join(str(error).split())) from error
-    if values.dry_run and values.plan is not None:
-        raise InputError("give either --dry_run or --plan")
-    if (values.devices or values.settings_only) and not values.dry_run:
-        raise InputError("--devices and --settings_only go with --dry_run")
-    if values.json and not values.dry_run and values.plan is None:
-        raise InputError(
-            "--json goes with --dry_run or --plan; a run's figures are in its metrics.jsonl"
-        )
-    return values, others
+def main() -> int:
+    options, config_arguments = parse_flags(sys.argv[1:])
+    profile = profiled_steps(options.profile)
+
+    if options.dry_run:
+        run_dry(options, parse_config(config_arguments))
+        return 0
+    if options.plan is not None:
+        run_plan(options, parse_config(config_arguments))
+        return 0
+    return run_training(options, config_arguments, profile)
 
 
-def parse_config(arguments: list[str]) -> ConfigDict:
-    values = define_flags()  # so that a misspelt flag gets a suggestion
-    config_flags.DEFINE_config_file(
-        "config", None, "The config file, and a preset after a colon.", flag_values=values
-    )
-    if "--config" in arguments[:-1]:
-        at = arguments.index("--config")
-        arguments = [*arguments[:at], f"--config={arguments[at + 1]}", *arguments[at + 2 :]]
-    chosen = [argument for argument in arguments if argument.startswith("--config=")]
-    if len(chosen) != 1:
-        raise InputError("give one --config, such as --config=configs/restyle_id.py")
-    name, colon, preset = chosen[0].removeprefix("--config=").partition(":")
-    packaged = importlib.resources.files("jaxmorph.configs") / Path(name).name
-    if not Path(name).is_file() and not (
-        packaged.is_file() and Path(name).parent == Path("configs")
-    ):
-        raise InputError(f"{name}: no such config file")
-    path = name if Path(name).is_file() else packaged
-    # Overrides are understood only after the file, and ml_collections looks for them in sys.argv.
-    sys.argv[1:] = [
-        f"--config={path}{colon}{preset}",
-        *(argument for argument in arguments if argument not in chosen),
-    ]
-    try:
-        if stray := values(sys.argv)[1:]:
-            raise InputError(f"unexpected argument {stray[0]!r}")
-    except (flags.Error, AttributeError, KeyError, TypeError, SyntaxError) as error:
-        unknown = error if isinstance(error, KeyError) else error.__context__
-        cause = (
-            f"the config has no field {unknown.args[0]}"
-            if isinstance(unknown, KeyError)
-            else str(error)
-        )
-        raise InputError(". ".join(cause.splitlines())) from error
-    return values.config
-
-
-def default_workdir(config: ConfigDict) -> Path:
-    data = [
-        re.sub(r"\W+", "_", Path(entry).stem)[:30] for entry in config.data.root.split(",") if entry
-    ]
-    return Path("runs", "-".join([config.task, config.preset, *data]))
-
-
-def profiled_steps(text: str | None) -> range:
-    if text is None:
-        return range(0)
-    if not (match := re.fullmatch(r"(\d+):(\d+)", text)) or not 1 <= int(match[1]) <= int(match[2]):
-        raise InputError(f"--profile={text}: give the first and last step, as in 10:15")
-    return range(int(match[1]), int(match[2]) + 1)
-
-
-def show(result: Any, as_json: bool) -> None:
-    print(json.dumps(dataclasses.asdict(result)) if as_json else result.describe())
-
-
-def check(values: flags.FlagValues, config: ConfigDict) -> None:
-    import jax
-
-    from jaxmorph.training import dry_run
-    from jaxmorph.training.distributed import devices
-
-    if values.devices:  # the job's are elsewhere
-        jax.config.update("jax_platforms", "cpu")
-    devices.start()
-    count = values.devices or jax.device_count()
-    if values.settings_only:
-        show(dry_run.check_settings(config, count), values.json)
-    else:
-        show(
-            dry_run.check_run(config, values.workdir or default_workdir(config), count), values.json
-        )
-
-
-def estimate(values: flags.FlagValues, config: ConfigDict) -> None:
-    import jax
-
-    from jaxmorph import backend
-    from jaxmorph.benchmarks.h100.planning import plan
-
-    if (
-        not backend.has_nvidia_gpu()
-    ):  # whatever the environment asks for, a plan needs no accelerator
-        jax.config.update("jax_platforms", "cpu")
-    backend.tune_process()
-    show(plan(config, values.plan), values.json)
-
-
-def run(values: flags.FlagValues, config_arguments: list[str], profile: range) -> int:
+def run_training(options: flags.FlagValues, config_arguments: list[str], profile: range) -> int:
     from jaxmorph.training.distributed import cluster, failures
 
-    if values.distributed or (values.coordinator, values.num_processes, values.process_id) != (
-        None,
-        None,
-        None,
-    ):
-        bind = values.coordinator_bind or values.coordinator
+    address = (options.coordinator, options.num_processes, options.process_id)
+    if options.distributed or any(part is not None for part in address):
         cluster.join(
-            values.coordinator, values.num_processes, values.process_id, bind, values.join_timeout
+            options.coordinator,
+            options.num_processes,
+            options.process_id,
+            bind=options.coordinator_bind or options.coordinator,
+            timeout=options.join_timeout,
         )
-    with (
-        failures.ending_together()
-    ):  # all that can go wrong on one host alone, from finding the config file on
+
+    # This block holds all that can go wrong on one host alone, from finding the config file on.
+    with failures.ending_together():
         config = parse_config(config_arguments)
 
         from jaxmorph.training import loop
@@ -207,22 +60,179 @@ def run(values: flags.FlagValues, config_arguments: list[str], profile: range) -
         devices.start()
         if config.preset == "starter" and cluster.is_leader():
             note(
-                f"This is the starter preset, for a laptop. For the paper's: --config=configs/{config.task}.py:paper"
+                "This is the starter preset, for a laptop. "
+                f"For the paper's: --config=configs/{config.task}.py:paper"
             )
-        outcome = loop.train(config, values.workdir or default_workdir(config), profile)
-    return outcome.stop_signal and 128 + outcome.stop_signal
+        outcome = loop.train(config, options.workdir or default_workdir(config), profile)
+
+    return SIGNAL_EXIT_BASE + outcome.stop_signal if outcome.stop_signal else 0
 
 
-def main() -> int:
-    values, config_arguments = parse_flags(sys.argv[1:])
-    profile = profiled_steps(values.profile)
-    if values.dry_run:
-        check(values, parse_config(config_arguments))
-        return 0
-    if values.plan is not None:
-        estimate(values, parse_config(config_arguments))
-        return 0
-    return run(values, config_arguments, profile)
+def run_dry(options: flags.FlagValues, config: ConfigDict) -> None:
+    import jax
+
+    from jaxmorph.training import dry_run
+    from jaxmorph.training.distributed import devices
+
+    if options.devices:  # the job's devices are elsewhere
+        jax.config.update("jax_platforms", "cpu")
+    devices.start()
+    device_count = options.devices or jax.device_count()
+
+    if options.settings_only:
+        findings = dry_run.check_settings(config, device_count)
+    else:
+        workdir = options.workdir or default_workdir(config)
+        findings = dry_run.check_run(config, workdir, device_count)
+    show(findings, options.json)
+
+
+def run_plan(options: flags.FlagValues, config: ConfigDict) -> None:
+    import jax
+
+    from jaxmorph import backend
+    from jaxmorph.benchmarks.h100.planning import plan
+
+    # A plan needs no accelerator, whatever the environment asks for.
+    if not backend.has_nvidia_gpu():
+        jax.config.update("jax_platforms", "cpu")
+    backend.tune_process()
+    show(plan(config, options.plan), options.json)
+
+
+def show(result: Any, as_json: bool) -> None:
+    """Prints a dataclass that has a `describe` method."""
+    print(json.dumps(dataclasses.asdict(result)) if as_json else result.describe())
+
+
+def define_flags() -> flags.FlagValues:
+    options = flags.FlagValues()
+    text = functools.partial(flags.DEFINE_string, flag_values=options)
+    switch = functools.partial(flags.DEFINE_bool, flag_values=options)
+    number = functools.partial(flags.DEFINE_integer, flag_values=options)
+
+    text("workdir", None, "A local path or gs:// address. Default: one under runs/.")
+    text("profile", None, "FIRST:LAST, the steps to write a profiler trace of.")
+
+    switch("dry_run", False, "Check the settings, weights and data, and train nothing.")
+    number("devices", None, "For --dry_run: the job's devices. Default: those here.", lower_bound=1)
+    switch("settings_only", False, "For --dry_run: the files are on other hosts.")
+    text("plan", None, "h100[:N]: estimate memory and hours, and train nothing.")
+    switch("json", False, "Give the result of --dry_run or --plan as JSON.")
+
+    switch("distributed", False, "Join the other hosts of a TPU slice or Slurm job.")
+    text("coordinator", None, "HOST:PORT of process 0, to join a job by hand.")
+    text("coordinator_bind", None, "Where process 0 listens. Default: --coordinator.")
+    number("num_processes", None, "The number of processes in the job.", lower_bound=1)
+    number("process_id", None, "This process's number, from 0.", lower_bound=0)
+    number("join_timeout", 300, "Seconds to wait for the other processes.", lower_bound=1)
+    return options
+
+
+def parse_flags(arguments: list[str]) -> tuple[flags.FlagValues, list[str]]:
+    """The flags, and the arguments that are left for the config."""
+    options = define_flags()
+    if "--help" in arguments or "-h" in arguments:
+        print(f"{__doc__}\n{options.get_help()}")
+        sys.exit(0)
+
+    try:
+        config_arguments = options(["train", *arguments], known_only=True)[1:]
+    except flags.Error as error:
+        raise InputError(" ".join(str(error).split())) from error
+
+    if options.dry_run and options.plan is not None:
+        raise InputError("give either --dry_run or --plan")
+    if (options.devices or options.settings_only) and not options.dry_run:
+        raise InputError("--devices and --settings_only go with --dry_run")
+    if options.json and not options.dry_run and options.plan is None:
+        raise InputError(
+            "--json goes with --dry_run or --plan; a run's figures are in its metrics.jsonl"
+        )
+    return options, config_arguments
+
+
+def parse_config(arguments: list[str]) -> ConfigDict:
+    """The config that `--config` names, with every `--config.field=value` applied."""
+    choice, overrides = _split_off_config(arguments)
+    name, colon, preset = choice.partition(":")
+
+    options = define_flags()  # so that a misspelt flag gets a suggestion
+    config_flags.DEFINE_config_file(
+        "config", None, "The config file, and a preset after a colon.", flag_values=options
+    )
+    # ml_collections looks for the overrides in sys.argv, and understands them only after the file.
+    sys.argv[1:] = [f"--config={_find_config_file(name)}{colon}{preset}", *overrides]
+    try:
+        stray = options(sys.argv)[1:]
+    except (flags.Error, AttributeError, KeyError, TypeError, SyntaxError) as error:
+        raise InputError(_explain_override(error)) from error
+
+    if stray:
+        raise InputError(f"unexpected argument {stray[0]!r}")
+    return options.config
+
+
+def _split_off_config(arguments: list[str]) -> tuple[str, list[str]]:
+    """The value of `--config=VALUE` or `--config VALUE`, and the other arguments."""
+    choices = []
+    others = []
+    remaining = iter(arguments)
+    for argument in remaining:
+        if argument == "--config":
+            choices.append(next(remaining, ""))
+        elif argument.startswith("--config="):
+            choices.append(argument.removeprefix("--config="))
+        else:
+            others.append(argument)
+
+    if len(choices) != 1 or not choices[0]:
+        raise InputError("give one --config, such as --config=configs/restyle_id.py")
+    return choices[0], others
+
+
+def _find_config_file(name: str) -> str:
+    """The file `name` if it exists. Otherwise, `configs/NAME.py` is the packaged one."""
+    path = Path(name)
+    if path.is_file():
+        return name
+
+    packaged = importlib.resources.files("jaxmorph.configs") / path.name
+    if path.parent == Path("configs") and packaged.is_file():
+        return str(packaged)
+    raise InputError(f"{name}: no such config file")
+
+
+def _explain_override(error: Exception) -> str:
+    """One line for an error of ml_collections, in which an unknown field is a `KeyError`."""
+    underlying = error if isinstance(error, KeyError) else error.__context__
+    if isinstance(underlying, KeyError):
+        message = f"the config has no field {underlying.args[0]}"
+    else:
+        message = str(error)
+    return ". ".join(message.splitlines())
+
+
+def default_workdir(config: ConfigDict) -> Path:
+    """`runs/TASK-PRESET`, followed by the name of each data set."""
+    parts = [config.task, config.preset]
+    for entry in config.data.root.split(","):
+        if entry:
+            parts.append(re.sub(r"\W+", "_", Path(entry).stem)[:LONGEST_DATA_NAME])
+    return Path("runs", "-".join(parts))
+
+
+def profiled_steps(text: str | None) -> range:
+    """The steps that `--profile=FIRST:LAST` names."""
+    if text is None:
+        return range(0)
+
+    match = re.fullmatch(r"(\d+):(\d+)", text)
+    if match:
+        first, last = map(int, match.groups())
+        if 1 <= first <= last:
+            return range(first, last + 1)
+    raise InputError(f"--profile={text}: give the first and last step, as in 10:15")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any
 
 import jax
@@ -17,35 +18,38 @@ from jaxmorph.errors import InputError
 from jaxmorph.progress import note
 from jaxmorph.training.distributed.parallel import Parallel
 
-HEARTBEAT_SECONDS = 20  # after which a process that was killed, or whose host is lost, ends the job
-PATIENCE_MS = (
-    7 * 24 * 3600 * 1000
-)  # a peer may be preparing data; one that fails or dies ends the wait by other means
+# After this long without a word from a process, as when its host is lost, the job ends.
+HEARTBEAT_SECONDS = 20
+# A peer may be preparing data for days. One that fails or dies ends the wait by other means.
+PATIENCE_MS = 7 * 24 * 3600 * 1000
+# JAX's own time-out for joining aborts the process with a stack dump, so it comes after ours.
+JOIN_MARGIN_SECONDS = 30
 
+# Gives each barrier and each exchange a name, which is the same in all processes.
 _meetings = itertools.count()
 
 
 def join(
     coordinator: str | None, count: int | None, index: int | None, bind: str | None, timeout: int
 ) -> None:
-    """With a `coordinator`, joins as process `index` of `count`. Without, JAX detects the cluster."""
-    if len({coordinator is None, count is None, index is None}) > 1:
-        raise InputError("--coordinator, --num_processes and --process_id go together")
-    if count is not None and index not in range(count):
-        raise InputError(f"--process_id={index}: must be from 0 to {count - 1}")
-    if coordinator is not None and not coordinator.rpartition(":")[2].isdigit():
-        raise InputError(f"--coordinator={coordinator}: needs a port, as in host:1234")
+    """Joins a job, or exits with 1 if its processes have not all come within `timeout` seconds.
 
-    def give_up() -> None:  # JAX's own time-out aborts the process with a stack dump
+    With a `coordinator`, this is process `index` of `count`, and process 0 listens at `bind`.
+    Without one, JAX detects the cluster.
+    """
+    _check_address(coordinator, count, index)
+
+    def give_up() -> None:
         note(
-            f"error: not every process joined {coordinator or 'the job'} within {timeout} s; check that all "
-            f"{count or 'of them'} were started and can reach it, or raise --join_timeout"
+            f"error: not every process joined {coordinator or 'the job'} within {timeout} s; "
+            f"check that all {count or 'of them'} were started and can reach it, "
+            "or raise --join_timeout"
         )
         os._exit(1)
 
-    jax.config.update(
-        "jax_enable_preemption_service", False
-    )  # StopSignal takes its place, for Ctrl-C too
+    # `StopSignal` takes the place of this service, for Ctrl-C too.
+    jax.config.update("jax_enable_preemption_service", False)
+
     timer = threading.Timer(timeout, give_up)
     timer.start()
     try:
@@ -55,7 +59,7 @@ def join(
             index,
             cluster_detection_method="deactivate" if coordinator else None,
             coordinator_bind_address=bind,
-            initialization_timeout=timeout + 30,
+            initialization_timeout=timeout + JOIN_MARGIN_SECONDS,
             heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
         )
     except ValueError as error:
@@ -66,12 +70,28 @@ def join(
         timer.cancel()
 
 
+def _check_address(coordinator: str | None, count: int | None, index: int | None) -> None:
+    if coordinator is None and count is None and index is None:
+        return
+    if coordinator is None or count is None or index is None:
+        raise InputError("--coordinator, --num_processes and --process_id go together")
+    if not 0 <= index < count:
+        raise InputError(f"--process_id={index}: must be from 0 to {count - 1}")
+    port = coordinator.rpartition(":")[2]
+    if not port.isdigit():
+        raise InputError(f"--coordinator={coordinator}: needs a port, as in host:1234")
+
+
 def is_leader() -> bool:
+    """Whether this is process 0, which alone logs, exports and holds the work directory."""
     return jax.process_index() == 0
 
 
 def job() -> Any:
-    """JAX's `process_id`, `num_processes` and coordinator's `client`, which unlike its devices work from the start."""
+    """The job's `process_id`, `num_processes` and `client`, which talks to the coordinator.
+
+    Unlike `jax.process_index`, these work before the devices have started.
+    """
     return distributed.global_state
 
 
@@ -80,7 +100,7 @@ def wait_for_all() -> None:
         job().client.wait_at_barrier(f"jaxmorph-{next(_meetings)}", PATIENCE_MS)
 
 
-def on_leader(action: Callable[[], Any]) -> None:
+def on_leader(action: Callable[[], object]) -> None:
     """Runs `action` on the leader while the others wait."""
     if is_leader():
         action()
@@ -88,7 +108,7 @@ def on_leader(action: Callable[[], Any]) -> None:
 
 
 def from_leader(facts: dict[str, Any]) -> dict[str, Any]:
-    """The `facts` that the leader gave."""
+    """Every process gives its `facts`, and gets the leader's."""
     if not jax.distributed.is_initialized():
         return facts
     key = f"jaxmorph/facts/{next(_meetings)}"
@@ -98,42 +118,44 @@ def from_leader(facts: dict[str, Any]) -> dict[str, Any]:
 
 
 class StopSignal:
-    """Notes SIGTERM and Ctrl-C, so that all processes can save at one step. A second Ctrl-C ends it at once."""
+    """Notes SIGTERM and Ctrl-C, so that all processes can save at one step and then stop.
+
+    A second Ctrl-C ends the process at once.
+    """
 
     def __init__(self, parallel: Parallel) -> None:
         self.parallel = parallel
-        self.received = 0
+        self.received = 0  # the signal's number
         self._highest = jax.jit(lambda numbers: numbers.max(), out_shardings=parallel.replicated)
-        self._vote: Any = 0
+        self._last_vote: jax.Array | int = 0
 
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
-        def handle(number: int, _: Any) -> None:
-            self.received = number
-            if number == signal.SIGINT:
-                signal.signal(number, signal.SIG_DFL)
-
-        in_main_thread = threading.current_thread() is threading.main_thread()
-        before = {
-            number: signal.signal(number, handle)
-            for number in (signal.SIGINT, signal.SIGTERM)
-            if in_main_thread
-        }
+        """Handles the two signals within the block. Python allows that only in the main thread."""
+        earlier_handlers = {}
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                earlier_handlers[number] = signal.signal(number, self._handle)
         try:
             yield
         finally:
-            for number, handler in before.items():
+            for number, handler in earlier_handlers.items():
                 signal.signal(number, handler)
 
     def agreed(self) -> int:
         """The signal that any process has had, or 0. Every process must ask once a step."""
         if jax.process_count() == 1:
             return self.received
-        votes = self.parallel.put_rows(
-            np.full(len(self.parallel.mesh.local_devices), self.received, np.int32)
-        )
-        previous, self._vote = (
-            self._vote,
-            self._highest(votes),
-        )  # read a step late, so that no device waits for it
-        return int(previous)
+
+        own_votes = np.full(len(self.parallel.mesh.local_devices), self.received, np.int32)
+        vote = self._highest(self.parallel.put_rows(own_votes))
+
+        # Each vote is read a step late, so that no device waits for the reading.
+        result = int(self._last_vote)
+        self._last_vote = vote
+        return result
+
+    def _handle(self, number: int, frame: FrameType | None) -> None:
+        self.received = number
+        if number == signal.SIGINT:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,7 +1,8 @@
 """Ends every process of a job, with one cause and one exit code, when any of them fails.
 
-A process that waits for a failed peer sits in a collective or a barrier, where no exception can reach it. So the first
-failure is posted at the coordinator, and a thread in each process watches for it and exits.
+A process that waits for a failed peer sits in a collective or a barrier, where no exception can
+reach it. So the first failure is posted at the coordinator, and a thread in each process watches
+for it and exits.
 """
 
 import contextlib
@@ -12,7 +13,7 @@ import threading
 import time
 import traceback
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from typing import NamedTuple, NoReturn
 
 import jax
 
@@ -20,32 +21,43 @@ from jaxmorph.errors import EXPECTED, cause_of, exit_code_for
 from jaxmorph.progress import note
 from jaxmorph.training.distributed import cluster
 
-FAILURE, LEFT = "jaxmorph/failure", "jaxmorph/left"
+# Folders in the coordinator's key-value store: the first failure, and the processes that have left.
+FAILURE = "jaxmorph/failure"
+LEFT = "jaxmorph/left"
+
 POLL_SECONDS = 0.5
 TIDY_SECONDS = 4.0  # for the main thread to close its files, unless it is stuck
-FAREWELL_SECONDS = 4.0
+FAREWELL_SECONDS = 4.0  # that process 0 waits beyond that for the others to leave
+
+
+class JobFailure(NamedTuple):
+    process: int
+    host: str
+    cause: str
+    exit_code: int
 
 
 def report(error: BaseException) -> None:
-    """Tells the job, if there is one, of an error in this process. Only the job's first error counts."""
+    """Tells the job, if there is one, of an error in this process. Only the job's first counts."""
     if not jax.distributed.is_initialized():
         return
+
     job = cluster.job()
-    failure = {
-        "process": job.process_id,
-        "host": socket.gethostname(),
-        "cause": cause_of(error),
-        "code": exit_code_for(error),
-    }
-    with contextlib.suppress(jax.errors.JaxRuntimeError):  # the key is taken
-        job.client.key_value_set(f"{FAILURE}/first", json.dumps(failure))
-        if not isinstance(error, (*EXPECTED, KeyboardInterrupt)):
-            traceback.print_exception(error)
+    failure = JobFailure(
+        job.process_id, socket.gethostname(), cause_of(error), exit_code_for(error)
+    )
+    try:
+        job.client.key_value_set(f"{FAILURE}/first", json.dumps(failure._asdict()))
+    except jax.errors.JaxRuntimeError:  # an earlier failure has taken the key
+        return
+
+    if not isinstance(error, (*EXPECTED, KeyboardInterrupt)):
+        traceback.print_exception(error)
 
 
 @contextlib.contextmanager
 def reported() -> Iterator[None]:
-    """Reports an error before the blocks around this one tidy up, which may mean waiting for the other processes."""
+    """Reports an error before the blocks around this one tidy up, which may wait for the peers."""
     try:
         yield
     except BaseException as error:
@@ -59,7 +71,9 @@ def ending_together() -> Iterator[None]:
     if not jax.distributed.is_initialized():
         yield
         return
-    succeeded, tidied = threading.Event(), threading.Event()
+
+    succeeded = threading.Event()
+    tidied = threading.Event()
     watcher = threading.Thread(target=_watch, args=(succeeded, tidied), daemon=True)
     watcher.start()
     try:
@@ -69,40 +83,42 @@ def ending_together() -> Iterator[None]:
     except BaseException as error:
         report(error)
         tidied.set()
-    watcher.join()
+    watcher.join()  # after a failure, the watcher ends the process
 
 
 def _watch(succeeded: threading.Event, tidied: threading.Event) -> None:
     try:
         while not succeeded.wait(POLL_SECONDS):
-            for _, failure in cluster.job().client.key_value_dir_get(FAILURE):
-                _leave(json.loads(failure), tidied)
+            for _, posted in cluster.job().client.key_value_dir_get(FAILURE):
+                _leave(JobFailure(**json.loads(posted)), tidied)
     except jax.errors.JaxRuntimeError as error:
         note(f"error: process 0 is gone ({cause_of(error)})")
         os._exit(1)
 
 
-def _leave(failure: dict[str, Any], tidied: threading.Event) -> NoReturn:
-    """Skips Python's exit handlers, where JAX would wait for the other processes and then abort."""
+def _leave(failure: JobFailure, tidied: threading.Event) -> NoReturn:
+    """Exits without Python's handlers, in which JAX would wait for the peers and then abort."""
     job = cluster.job()
     try:
-        origin = (
-            ""
-            if failure["process"] == job.process_id
-            else f"process {failure['process']} on {failure['host']}: "
-        )
-        note(f"error: {origin}{failure['cause']}")
+        if failure.process == job.process_id:
+            note(f"error: {failure.cause}")
+        else:
+            note(f"error: process {failure.process} on {failure.host}: {failure.cause}")
+
         tidied.wait(TIDY_SECONDS)
         job.client.key_value_set(f"{LEFT}/{job.process_id}", "left")
-        if (
-            job.process_id == 0
-        ):  # it is the coordinator, and JAX aborts any process that outlives that
-            deadline = time.monotonic() + TIDY_SECONDS + FAREWELL_SECONDS
-            while (
-                len(job.client.key_value_dir_get(LEFT)) < job.num_processes
-                and time.monotonic() < deadline
-            ):
-                time.sleep(POLL_SECONDS)
-            time.sleep(POLL_SECONDS)
+        if job.process_id == 0:
+            _outlast_the_others()
     finally:
-        os._exit(failure["code"])
+        os._exit(failure.exit_code)
+
+
+def _outlast_the_others() -> None:
+    """Process 0 is the coordinator, and JAX aborts any process that outlives that."""
+    job = cluster.job()
+    deadline = time.monotonic() + TIDY_SECONDS + FAREWELL_SECONDS
+    while time.monotonic() < deadline:
+        if len(job.client.key_value_dir_get(LEFT)) >= job.num_processes:
+            break
+        time.sleep(POLL_SECONDS)
+    time.sleep(POLL_SECONDS)  # for the last of them to exit

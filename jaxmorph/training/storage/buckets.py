@@ -11,6 +11,10 @@ from etils import epath
 from jaxmorph.errors import InputError, PassingError, TrainingError
 
 HEARTBEAT_SECONDS = 10.0
+# In heartbeats: how long a lease must stand still to count as abandoned, and how long a run waits
+# after taking one, in case another took it at the same moment.
+ABANDONED_AFTER = 2.5
+CONTESTED_FOR = 0.2
 # How gcsfs and TensorStore begin to say that a request will never be granted.
 REFUSALS = ("Forbidden", "Bad Request", "PERMISSION_DENIED")
 
@@ -20,9 +24,13 @@ def is_remote(path: object) -> bool:
 
 
 def explained(error: Exception, path: epath.Path) -> Exception:
-    """A missing or forbidden bucket is bad input. Whatever else goes wrong on the way to one is worth a restart."""
+    """The error to report for a failed request to `path`.
+
+    A missing or forbidden bucket is bad input. Any other failure to reach one is worth a restart.
+    """
     if not is_remote(path) or isinstance(error, InputError | PassingError | TrainingError):
         return error
+
     cause = " ".join(str(error).split()) or type(error).__name__
     if isinstance(error, FileNotFoundError):
         return InputError(f"{path}: no such bucket or object ({cause})")
@@ -35,34 +43,39 @@ def explained(error: Exception, path: epath.Path) -> Exception:
 
 @contextlib.contextmanager
 def errors_explained(path: epath.Path) -> Iterator[None]:
+    # The errors of gcsfs, aiohttp, google-auth and TensorStore have no narrower base in common.
     try:
         yield
-    except (
-        Exception
-    ) as error:  # those of gcsfs, aiohttp, google-auth and TensorStore have no other base in common
+    except Exception as error:
         if not is_remote(path):
             raise
         raise explained(error, path) from None
 
 
 class Lease:
-    """Buckets have no locks, so a live run keeps rewriting a file, and one that stands still is abandoned."""
+    """A lock for a bucket, which has none of its own.
+
+    A live run keeps rewriting a file with its name and a new number. A file that stands still is
+    abandoned, and an empty one is free.
+    """
 
     def __init__(self, path: epath.Path) -> None:
-        self.path, self.owner = path, uuid.uuid4().hex
+        self.path = path
+        self.owner = uuid.uuid4().hex
         self._released = threading.Event()
         self._heart = threading.Thread(target=self._beat, daemon=True)
 
     def take(self) -> bool:
+        """Takes the lease and starts the heartbeat. False if a live run holds it."""
         seen = self.path.read_text() if self.path.exists() else ""
         if seen:
-            time.sleep(2.5 * HEARTBEAT_SECONDS)
+            time.sleep(ABANDONED_AFTER * HEARTBEAT_SECONDS)
             if self.path.read_text() not in (seen, ""):
                 return False
+
+        # Of two runs that start together, the last to write stays.
         self._renew()
-        time.sleep(
-            0.2 * HEARTBEAT_SECONDS
-        )  # of two runs that start together, the last to write stays
+        time.sleep(CONTESTED_FOR * HEARTBEAT_SECONDS)
         if not self.is_held():
             return False
         self._heart.start()

@@ -1,72 +1,126 @@
-"""What a run reports: `metrics.jsonl`, TensorBoard events, sample pictures and lines on standard error."""
+"""What a run reports: `metrics.jsonl`, TensorBoard events, pictures, and lines on the terminal."""
 
-import collections
+import dataclasses
 import datetime
 import json
 import time
 from pathlib import Path
+from typing import NamedTuple
 
+import jax
 import numpy as np
 import tensorboardX
+from clu import parameter_overview
+from clu.metrics import Average
 
 from jaxmorph.io import files
 from jaxmorph.io.photos import to_bytes, write_photo
 from jaxmorph.progress import note
-from jaxmorph.training.storage.workdir import METRICS
+from jaxmorph.training.distributed.parallel import Tree
+from jaxmorph.training.storage.workdir import METRICS, PARAMETERS, SAMPLES, TENSORBOARD
+
+TABLE_LINES_SHOWN = 12
+
+
+def sample_name(step: int) -> str:
+    """Where in the work directory a step's validation picture is."""
+    return f"{SAMPLES}/{step:08}.png"
+
+
+class Moment(NamedTuple):
+    step: int
+    time: float
+
+
+@dataclasses.dataclass
+class Interval:
+    """The steps since the last report."""
+
+    averages: dict[str, Average] = dataclasses.field(default_factory=dict)
+    validation: dict[str, float] = dataclasses.field(default_factory=dict)
+    steps: int = 0
+    seconds: float = 0.0
+    seconds_waited: float = 0.0  # for input
+
+    def add(self, metrics: dict[str, float], seconds: float, seconds_waited: float) -> None:
+        """Each metric has its own count, since a lazy regulariser reports only at some steps."""
+        for name, value in metrics.items():
+            # With NumPy's numbers the sums stay on the host, and never queue behind a step.
+            average = Average(total=np.float64(value), count=np.int64(1))
+            if name in self.averages:
+                average = self.averages[name].merge(average)
+            self.averages[name] = average
+
+        self.steps += 1
+        self.seconds += seconds
+        self.seconds_waited += seconds_waited
+
+    def means(self) -> dict[str, float]:
+        return {name: float(average.compute()) for name, average in self.averages.items()}
 
 
 class Log:
-    """Averages metrics between reports. Only the leading process has one."""
+    """Averages metrics between reports, and writes them. Only the leading process has one."""
 
-    def __init__(self, folder: Path, start: int, total_steps: int, batch_size: int) -> None:
-        self.folder, self.total_steps, self.batch_size = folder, total_steps, batch_size
-        self._forget_after(start)
-        self._events = tensorboardX.SummaryWriter(str(folder / "tensorboard"), purge_step=start + 1)
-        self._values: dict[str, list[float]] = collections.defaultdict(list)
-        self._first: tuple[int, float] | None = None
-        self._seconds = self._waited = 0.0
-        self._steps = 0
-        self._validation: dict[str, float] = {}
+    def __init__(self, folder: Path, steps_done: int, total_steps: int, batch_size: int) -> None:
+        self.folder = folder
+        self.tensorboard_folder = folder / TENSORBOARD
+        self.total_steps = total_steps
+        self.batch_size = batch_size
 
-    def add(self, step: int, metrics: dict[str, float], seconds: float, waited: float) -> None:
-        for name, value in metrics.items():
-            self._values[name].append(value)
-        self._first = self._first or (
-            step,
-            time.monotonic(),
-        )  # the first step's time is mostly compilation
-        self._seconds, self._waited, self._steps = (
-            self._seconds + seconds,
-            self._waited + waited,
-            self._steps + 1,
+        self._forget_after(steps_done)
+        self._events = tensorboardX.SummaryWriter(
+            str(self.tensorboard_folder), purge_step=steps_done + 1
         )
+        self._interval = Interval()
+        # The time left is measured from the end of the first step, which is mostly compilation.
+        self._first_step: Moment | None = None
+
+    def add_parameter_table(self, weights: Tree) -> None:
+        """Writes the name, shape and size of each array, and shows the first few and the total."""
+        weights = jax.tree.map(np.atleast_1d, weights)  # clu would count a scalar as the float 1.0
+
+        def table(max_lines: int | None) -> str:
+            return parameter_overview.get_parameter_overview(
+                weights, include_stats=False, max_lines=max_lines
+            )
+
+        files.write_text(self.folder / PARAMETERS, table(None) + "\n")
+        note(f"{table(TABLE_LINES_SHOWN)}; the whole table is in {PARAMETERS}")
+
+    def add(
+        self, step: int, metrics: dict[str, float], seconds: float, seconds_waited: float
+    ) -> None:
+        """Adds one step to the next report."""
+        self._interval.add(metrics, seconds, seconds_waited)
+        if self._first_step is None:
+            self._first_step = Moment(step, time.monotonic())
 
     def add_validation(
-        self, step: int, scores: dict[str, float], images: np.ndarray, description: str
+        self, step: int, scores: dict[str, float], pictures: np.ndarray, caption: str
     ) -> None:
-        picture = to_bytes(np.vstack([np.hstack(list(row)) for row in images]))
-        write_photo(
-            self.folder / "samples" / f"{step:08}.png", picture, {"description": description}
-        )
-        self._events.add_image("samples", picture, step, dataformats="HWC")
-        self._validation = {f"validation_{name}": value for name, value in scores.items()}
+        """Adds the scores to the next report, and saves `[rows, columns, H, W, 3]` as one image."""
+        self._interval.validation = scores
+
+        grid = to_bytes(np.vstack([np.hstack(list(row)) for row in pictures]))
+        write_photo(self.folder / sample_name(step), grid, {"description": caption})
+        self._events.add_image("samples", grid, step, dataformats="HWC")
 
     def report(self, step: int, counts: dict[str, int]) -> None:
-        row = (
-            {name: float(np.mean(values)) for name, values in self._values.items()}
-            | self._validation
-            | counts
-        )
-        row["images_per_second"] = self._steps * self.batch_size / self._seconds
-        row["input_wait"] = min(self._waited / self._seconds, 1.0)
+        """Writes the means since the last report, and the run's `counts` so far."""
+        interval = self._interval
+        self._interval = Interval()
+
+        row = interval.means() | interval.validation | counts
+        row["images_per_second"] = interval.steps * self.batch_size / interval.seconds
+        row["input_wait"] = min(interval.seconds_waited / interval.seconds, 1.0)
+
         with (self.folder / METRICS).open("a") as file:
             file.write(json.dumps({"step": step} | row) + "\n")
         for name, value in row.items():
             self._events.add_scalar(name, value, step)
         self._events.flush()
         note(self._line(step, row))
-        self._values.clear()
-        self._validation, self._seconds, self._waited, self._steps = {}, 0.0, 0.0, 0
 
     def close(self) -> None:
         self._events.close()
@@ -75,29 +129,24 @@ class Log:
         parts = [f"step {step}/{self.total_steps}", f"loss {row['loss']:.4f}"]
         if "validation_loss" in row:
             parts.append(f"validation {row['validation_loss']:.4f}")
-        parts += [f"{row['images_per_second']:.3g} images/s", f"input wait {row['input_wait']:.0%}"]
+        parts.append(f"{row['images_per_second']:.3g} images/s")
+        parts.append(f"input wait {row['input_wait']:.0%}")
         if "crop_fallback" in row:
             parts.append(f"fixed crop {row['crop_fallback']:.0%}")
         if row["corrupt_photos"]:
             parts.append(f"{row['corrupt_photos']} corrupt photos replaced")
-        if self._first and self._first[0] < step < self.total_steps:
-            left = (
-                (time.monotonic() - self._first[1])
-                / (step - self._first[0])
-                * (self.total_steps - step)
-            )
-            parts.append(f"{datetime.timedelta(seconds=round(left))} left")
+
+        first = self._first_step
+        if first is not None and first.step < step < self.total_steps:
+            seconds_per_step = (time.monotonic() - first.time) / (step - first.step)
+            seconds_left = round(seconds_per_step * (self.total_steps - step))
+            parts.append(f"{datetime.timedelta(seconds=seconds_left)} left")
         return "  ".join(parts)
 
     def _forget_after(self, step: int) -> None:
-        """Steps past the checkpoint are about to be run again, and a killed run may have left half a line."""
+        """Drops the reports of steps that will be run again, and a killed run's half line."""
         path = self.folder / METRICS
         lines = path.read_text().splitlines(keepends=True) if path.exists() else []
-        with files.staged(path) as draft:
-            draft.write_text(
-                "".join(
-                    line
-                    for line in lines
-                    if line.endswith("\n") and json.loads(line)["step"] <= step
-                )
-            )
+        whole_lines = [line for line in lines if line.endswith("\n")]
+        kept = [line for line in whole_lines if json.loads(line)["step"] <= step]
+        files.write_text(path, "".join(kept))

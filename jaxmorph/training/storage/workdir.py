@@ -1,4 +1,4 @@
-"""A run's work directory: its lock, its record of what is being trained, and its copy in a bucket."""
+"""A run's work directory: its lock, its record of what is trained, and its copy in a bucket."""
 
 import contextlib
 import os
@@ -13,110 +13,80 @@ from etils import epath
 
 from jaxmorph.errors import InputError
 from jaxmorph.io import claims, files
-from jaxmorph.training.config import flatten
 from jaxmorph.training.storage import buckets
 from jaxmorph.training.storage.checkpoints import latest_step_in
+from jaxmorph.training.storage.records import changes_since
 
 FORMAT_VERSION = 1
-RECORD, METRICS, DATA = "config.json", "metrics.jsonl", "data"
-# What may differ between hosts. Paths may, because their contents are compared instead.
-LOCAL_FIELDS = ("init_from", "weights", "data.root", "data.landmarks", "data.workers")
-# What may differ when a run resumes.
-FREE_FIELDS = (
-    *(
-        "total_steps",
-        "epochs",
-        "total_images",
-        "batch_per_device",
-        "log_every",
-        "checkpoint_every",
-        "keep_checkpoints",
-    ),
-    *("precision", "accumulation", "remat", "shard_state", *LOCAL_FIELDS),
-)
 
-
-def fields_but(config: dict[str, Any], left_out: tuple[str, ...]) -> dict[str, Any]:
-    """By dotted name. Leaving out a group leaves out its fields."""
-    return {
-        name: value
-        for name, value in flatten(config)
-        if not {name, name.partition(".")[0]} & set(left_out)
-    }
-
-
-def differences(
-    old: dict[str, Any], new: dict[str, Any], in_both: bool = False
-) -> list[tuple[str, Any, Any]]:
-    names = old.keys() & new.keys() if in_both else old.keys() | new.keys()
-    values = (
-        (name, old.get(name, "not used"), new.get(name, "not used")) for name in sorted(names)
-    )
-    return [(name, before, now) for name, before, now in values if before != now]
+RECORD = "config.json"
+METRICS = "metrics.jsonl"
+PARAMETERS = "parameters.txt"
+CHECKPOINTS = "checkpoints"
+MODEL = "model"
+BEST_MODEL = "best_model"
+SAMPLES = "samples"
+TENSORBOARD = "tensorboard"
+DATA = "data"
 
 
 class WorkDirectory:
-    """Checkpoints go straight to `root`. The rest is written to `local`, which for a bucket is a staging folder."""
+    """A local folder, or a `gs://` address.
+
+    Checkpoints go straight to `root`, and the rest is written to `local`. For a local folder the
+    two are the same. For a bucket, `local` is a staging folder that `publish` copies to `root`.
+    """
 
     def __init__(self, location: files.PathLike) -> None:
         self.is_remote = buckets.is_remote(location)
-        if self.is_remote and not re.match(r"gs://[^/]", os.fspath(location)):
-            raise InputError(f"{location}: a work directory is a local path or gs://BUCKET/RUN")
-        if (
-            self.is_remote
-        ):  # gcsfs would keep listings for ever, and miss what other hosts and TensorStore write
+        if self.is_remote:
+            if not re.match(r"gs://[^/]", os.fspath(location)):
+                raise InputError(f"{location}: a work directory is a local path or gs://BUCKET/RUN")
+            # gcsfs would keep listings for ever, and miss what other hosts and TensorStore write.
             fsspec.config.conf.setdefault("gcs", {})["use_listings_cache"] = False
-        self.root = epath.Path(
-            location if self.is_remote else Path(location).expanduser().resolve()
-        )
-        staging = files.cache_folder() / "staging" / files.fingerprint(str(self.root))[:16]
-        self.local = staging if self.is_remote else Path(self.root)
-        self._published: dict[Path, tuple[int, int]] = {}
+            self.root = epath.Path(location)
+            self.local = files.cache_folder() / "staging" / files.fingerprint(str(self.root))[:16]
+        else:
+            self.local = Path(location).expanduser().resolve()
+            self.root = epath.Path(self.local)
+
         self._lease: buckets.Lease | None = None
+        # The time of change and the size that each staged file had when it was last copied.
+        self._published: dict[Path, tuple[int, int]] = {}
 
     def check_usable(self) -> None:
         """Refuses a folder that is not new, empty or an earlier run's. Writes nothing."""
         names = self._names()
-        if (
-            claims.LOCK in names
-        ):  # a run that ended before it wrote its record may have prepared data
+        if claims.LOCK in names:  # a run that ended before it wrote its record may have left data
             names.discard(DATA)
         claims.check_unused(self.root, names, RECORD)
-        nearest = next(folder for folder in (self.local, *self.local.parents) if folder.exists())
+
+        nearest = self.local
+        while not nearest.exists():
+            nearest = nearest.parent
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(
-                f"{self.root}: cannot be a work directory, as {nearest} is no folder that you can write to"
+                f"{self.root}: cannot be a work directory, "
+                f"as {nearest} is no folder that you can write to"
             )
 
     def check_shared(self) -> None:
-        """For after the leader has written its record. Each host would otherwise keep a part of each checkpoint."""
-        if (
-            RECORD not in self._names()
-        ):  # listing a folder makes NFS look again, where asking for a file may not
+        """Refuses a folder in which this host does not see the record that the leader has written.
+
+        Each host would otherwise keep its own part of every checkpoint.
+        """
+        # Listing a folder makes NFS look again, where asking for one file may not.
+        if RECORD not in self._names():
             raise InputError(
                 f"{self.root}: is not the folder that process 0 writes to; all hosts must share it"
             )
-
-    def _names(self) -> set[str]:
-        with buckets.errors_explained(self.root):
-            return {path.name for path in self.root.iterdir()} if self.root.is_dir() else set()
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
         """Keeps other runs out for as long as this process lives, and no longer."""
         self.check_usable()
         self.local.mkdir(parents=True, exist_ok=True)
-        with contextlib.ExitStack() as held:
-            if self.is_remote:
-                lease = buckets.Lease(self.root / claims.LOCK)
-                with buckets.errors_explained(self.root):
-                    if not lease.take():
-                        raise self._in_use()
-                    held.callback(lease.release)
-                    self._lease = lease
-                    self._fetch()
-            else:
-                held.enter_context(claims.locked(self.local))
+        with self._leased() if self.is_remote else claims.locked(self.local):
             yield
 
     def check_claim(self) -> None:
@@ -125,67 +95,97 @@ class WorkDirectory:
             if self._lease and not self._lease.is_held():
                 raise self._in_use()
 
-    def _in_use(self) -> InputError:
-        return InputError(f"{self.root}: another run is using this folder")
-
-    def _fetch(self) -> None:
-        for path in self._own_files():
-            path.unlink()
-        for name in (RECORD, METRICS):
-            if (self.root / name).exists():
-                (self.local / name).write_bytes((self.root / name).read_bytes())
-
-    def _own_files(self) -> list[Path]:
-        outputs = (path for path in self.local.iterdir() if path.name != DATA)
-        return [file for path in outputs for file in (path, *path.rglob("*")) if file.is_file()]
-
     def publish(self) -> None:
-        """Copies what has changed to the bucket, if there is one."""
+        """Copies the files that have changed to the bucket, if there is one."""
+        if not self.is_remote:
+            return
         self.check_claim()
-        for path in self._own_files() if self.is_remote else ():
+        for path in self._staged_files():
             status = path.stat()
-            if self._published.get(path) != (version := (status.st_mtime_ns, status.st_size)):
-                target = self.root / path.relative_to(self.local).as_posix()
-                with (
-                    path.open("rb") as source,
-                    buckets.errors_explained(self.root),
-                    target.open("wb") as copy,
-                ):
-                    shutil.copyfileobj(source, copy)
+            version = (status.st_mtime_ns, status.st_size)
+            if self._published.get(path) != version:
+                self._upload(path)
                 self._published[path] = version
 
     def earlier_record(self) -> dict[str, Any] | None:
-        """The record of a run here that got as far as a checkpoint."""
+        """The record of the run that is here, if it got as far as a checkpoint."""
         with buckets.errors_explained(self.root):
             if not (self.root / RECORD).exists():
                 return None
             record = files.read_versioned_json(self.root / RECORD, FORMAT_VERSION)
             if "config" not in record:
                 raise InputError(f"{self.root}: is a model folder, not a work directory")
-            return record if latest_step_in(self.root / "checkpoints") else None
+            return record if latest_step_in(self.root / CHECKPOINTS) else None
 
     def batch_size(self) -> int:
-        """That of the run that is here, or 0."""
-        earlier = self.earlier_record()
-        return earlier["config"]["batch_size"] if earlier else 0
+        """The batch size of the run that is here, or 0."""
+        record = self.earlier_record()
+        return record["config"]["batch_size"] if record else 0
 
-    def check_same_run(self, config: dict[str, Any], **contents: dict[str, str]) -> None:
-        """Refuses settings, or `contents` (descriptions by name), that differ from those of the run that is here."""
-        if (earlier := self.earlier_record()) is None:
+    def check_same_run(self, config: dict[str, Any], **groups: dict[str, str]) -> None:
+        """Refuses settings, or `groups` of descriptions, unlike those of the run that is here."""
+        record = self.earlier_record()
+        if record is None:
             return
-        before, now = (fields_but(fields, FREE_FIELDS) for fields in (earlier["config"], config))
-        changed = differences(before, now, in_both=True)  # a later release may have added a field
-        for group, described in contents.items():
-            # Version 0.2 kept no hashes of pictures, and those that a run makes for itself have none.
-            changed += differences(earlier.get(group, {}), described, in_both=group == "pictures")
-        if changed:
-            changes = "; ".join(f"{name} was {old}, is now {new}" for name, old, new in changed)
+
+        changes = [
+            f"{change.name} was {change.old}, is now {change.new}"
+            for change in changes_since(record, config, groups)
+        ]
+        if changes:
             raise InputError(
-                f"{self.root}: holds a different run ({changes}); give another --workdir"
+                f"{self.root}: holds a different run ({'; '.join(changes)}); give another --workdir"
             )
 
-    def write_record(self, config: dict[str, Any], **contents: dict[str, str]) -> None:
-        files.write_json(
-            self.local / RECORD, {"format_version": FORMAT_VERSION, "config": config, **contents}
-        )
+    def write_record(self, config: dict[str, Any], **groups: dict[str, str]) -> None:
+        record = {"format_version": FORMAT_VERSION, "config": config, **groups}
+        files.write_json(self.local / RECORD, record)
         self.publish()
+
+    def _names(self) -> set[str]:
+        with buckets.errors_explained(self.root):
+            if not self.root.is_dir():
+                return set()
+            return {path.name for path in self.root.iterdir()}
+
+    def _in_use(self) -> InputError:
+        return InputError(f"{self.root}: another run is using this folder")
+
+    @contextlib.contextmanager
+    def _leased(self) -> Iterator[None]:
+        lease = buckets.Lease(self.root / claims.LOCK)
+        with buckets.errors_explained(self.root):
+            if not lease.take():
+                raise self._in_use()
+        self._lease = lease
+        try:
+            self._stage_from_bucket()
+            yield
+        finally:
+            lease.release()
+
+    def _stage_from_bucket(self) -> None:
+        """Replaces what this host has staged, since the run may have gone on elsewhere."""
+        with buckets.errors_explained(self.root):
+            for path in self._staged_files():
+                path.unlink()
+            for name in (RECORD, METRICS):
+                if (self.root / name).exists():
+                    (self.local / name).write_bytes((self.root / name).read_bytes())
+
+    def _staged_files(self) -> list[Path]:
+        """All files in `local` but the prepared data, which stays on this host."""
+        paths = []
+        for entry in self.local.iterdir():
+            if entry.name != DATA:
+                paths += [entry, *entry.rglob("*")]
+        return [path for path in paths if path.is_file()]
+
+    def _upload(self, path: Path) -> None:
+        target = self.root / path.relative_to(self.local).as_posix()
+        with (
+            path.open("rb") as source,
+            buckets.errors_explained(self.root),
+            target.open("wb") as copy,
+        ):
+            shutil.copyfileobj(source, copy)

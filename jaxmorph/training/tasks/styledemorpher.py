@@ -145,7 +145,7 @@ class StyleDemorpher(SingleNetworkTask[Encoder]):
         """E(I) of each photo: `[rows, latent]`."""
 
         def invert(paths: Sequence[str]) -> np.ndarray:
-            return self.inversion.inverter.latents(morphs.photos.batch(paths))
+            return np.asarray(self.inversion.inverter.latents(morphs.photos.batch(paths)))
 
         return self.inversion.cache(scratch, "latents", morphs, paths, invert, np.float32)
 
@@ -157,7 +157,7 @@ class StyleDemorpher(SingleNetworkTask[Encoder]):
         def reconstruct(paths: Sequence[str]) -> np.ndarray:
             w = np.stack([latents[path] for path in paths])
             images = self.inversion.inverter.synthesise(w)
-            return np.asarray(to_bytes(resize_area(images, self.image_size)))
+            return to_bytes(resize_area(images, self.image_size))
 
         return self.inversion.cache(
             scratch, "reconstructions", morphs, paths, reconstruct, np.uint8

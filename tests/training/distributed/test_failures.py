@@ -24,8 +24,8 @@ def fail(*_, **__):
 sys.exit(errors.exit_code_of(train.main))
 """
 AT_STEP_3 = """
-settle = loop.Run._settle
-loop.Run._settle = lambda self, done: fail() if done.step == 3 else settle(self, done)
+settle = loop.Run._record
+loop.Run._record = lambda self, done: fail() if done.step == 3 else settle(self, done)
 """
 IN_THE_BACKGROUND_SAVE = """
 from orbax.checkpoint._src.checkpointers import async_checkpointer

@@ -1,0 +1,65 @@
+"""Compares two descriptions of a run: one host's with another's, or today's with the stored one.
+
+A record holds the `config`, and groups of descriptions by name: `weights`, `data` and `pictures`.
+"""
+
+from typing import Any, NamedTuple
+
+from jaxmorph.training.config import flatten
+
+# What may differ between hosts. Paths may, because their contents are compared instead.
+LOCAL_FIELDS = ("init_from", "weights", "data.root", "data.landmarks", "data.workers")
+# What may differ when a run resumes.
+FREE_FIELDS = (
+    *LOCAL_FIELDS,
+    "total_steps",
+    "epochs",
+    "total_images",
+    "batch_per_device",
+    "log_every",
+    "checkpoint_every",
+    "keep_checkpoints",
+    "precision",
+    "accumulation",
+    "remat",
+    "shard_state",
+)
+ABSENT = "not used"
+
+
+class Change(NamedTuple):
+    name: str
+    old: Any
+    new: Any
+
+
+def fields_but(config: dict[str, Any], left_out: tuple[str, ...]) -> dict[str, Any]:
+    """The config's fields by dotted name. Leaving out a group leaves out all its fields."""
+    fields = {}
+    for name, value in flatten(config):
+        group = name.partition(".")[0]
+        if name not in left_out and group not in left_out:
+            fields[name] = value
+    return fields
+
+
+def differences(old: dict[str, Any], new: dict[str, Any], in_both: bool = False) -> list[Change]:
+    """The entries that differ. With `in_both`, one that only one side has does not count."""
+    names = old.keys() & new.keys() if in_both else old.keys() | new.keys()
+    entries = [Change(name, old.get(name, ABSENT), new.get(name, ABSENT)) for name in sorted(names)]
+    return [entry for entry in entries if entry.old != entry.new]
+
+
+def changes_since(
+    record: dict[str, Any], config: dict[str, Any], groups: dict[str, dict[str, str]]
+) -> list[Change]:
+    """What would make a resumed run another than the one of `record`."""
+    old_fields = fields_but(record["config"], FREE_FIELDS)
+    new_fields = fields_but(config, FREE_FIELDS)
+    changes = differences(old_fields, new_fields, in_both=True)  # a new release may add a field
+
+    for group, descriptions in groups.items():
+        # Version 0.2 kept no hashes of pictures, and those that a run makes for itself have none.
+        may_be_absent = group == "pictures"
+        changes += differences(record.get(group, {}), descriptions, in_both=may_be_absent)
+    return changes
