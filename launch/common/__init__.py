@@ -1,0 +1,1 @@
+"""What the launchers share. Like them, it needs nothing but the standard library."""
