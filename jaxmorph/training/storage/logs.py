@@ -19,8 +19,6 @@ from jaxmorph.progress import note
 from jaxmorph.training.distributed.parallel import Tree
 from jaxmorph.training.storage.workdir import METRICS, PARAMETERS, SAMPLES, TENSORBOARD
 
-TABLE_LINES_SHOWN = 12
-
 
 def sample_name(step: int) -> str:
     """Where in the work directory a step's validation picture is."""
@@ -77,16 +75,11 @@ class Log:
         self._first_step: Moment | None = None
 
     def add_parameter_table(self, weights: Tree) -> None:
-        """Writes the name, shape and size of each array, and shows the first few and the total."""
+        """Shows and keeps the name, shape and size of each array of the trained networks."""
         weights = jax.tree.map(np.atleast_1d, weights)  # clu would count a scalar as the float 1.0
-
-        def table(max_lines: int | None) -> str:
-            return parameter_overview.get_parameter_overview(
-                weights, include_stats=False, max_lines=max_lines
-            )
-
-        files.write_text(self.folder / PARAMETERS, table(None) + "\n")
-        note(f"{table(TABLE_LINES_SHOWN)}; the whole table is in {PARAMETERS}")
+        table = parameter_overview.get_parameter_overview(weights, include_stats=False)
+        files.write_text(self.folder / PARAMETERS, table + "\n")
+        note(table)
 
     def add(
         self, step: int, metrics: dict[str, float], seconds: float, seconds_waited: float
