@@ -1,4 +1,4 @@
-"""Notes and progress bars, on standard error."""
+"""Notes and progress bars. They go to standard error, which leaves standard output to results."""
 
 import sys
 import threading
@@ -15,10 +15,13 @@ def note(message: str) -> None:
 def track(
     items: Iterable[Item], description: str, total: int, completed: int = 0
 ) -> Iterator[Item]:
-    """Shows a bar with the time left while `items` are consumed, on a terminal. Worker threads show none."""
-    if not sys.stderr.isatty() or threading.current_thread() is not threading.main_thread():
+    """Yields `items`, and shows a bar with the time left if the main thread has a terminal."""
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    if not (is_main_thread and sys.stderr.isatty()):
         yield from items
         return
+
+    # Imported here, so that commands without a bar start sooner.
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 

@@ -1,1 +1,1 @@
-"""Files and folders: atomic writes, claims, photos, tables, caches, and work through many files."""
+"""Reading and writing files safely: photos, tables, caches, and folders of results."""

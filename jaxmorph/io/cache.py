@@ -4,25 +4,61 @@ import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxmorph.io import claims, files
 from jaxmorph.progress import track
 
+Compute = Callable[[Sequence[str]], ArrayLike]  # from B photos' paths to `[B, ...]` values
+
 
 @dataclasses.dataclass
 class Cache:
+    """A `.npy` file with a row for each photo. It holds no open file, so workers can share it."""
+
     path: Path
-    rows: dict[str, int]
+    rows: dict[str, int]  # by the photo's path
 
     def __getitem__(self, photo: str) -> np.ndarray:
-        return np.array(_mapped(self.path, self.path.stat().st_ino)[self.rows[photo]])
+        values = _memory_map(self.path, self.path.stat().st_ino)
+        return np.array(values[self.rows[photo]])
+
+
+def cached(path: Path, photos: Sequence[str], compute: Compute, batch: int, dtype: type) -> Cache:
+    """Opens the cache at `path`, and first fills it with `compute` of each photo if need be.
+
+    An existing file is trusted, so the name of `path` must tell both the model and the data apart.
+    """
+    with claims.locked(path.parent, wait=True):
+        if not _is_whole(path):
+            description = f"Caching {path.stem.split('-')[0]}"
+            with files.staged(path) as draft:
+                _fill(draft, list(photos), compute, batch, dtype, description)
+    return Cache(path, {photo: row for row, photo in enumerate(photos)})
+
+
+def _fill(
+    path: Path, photos: list[str], compute: Compute, batch: int, dtype: type, description: str
+) -> None:
+    store = None
+    starts = range(0, len(photos), batch)
+    for start in track(starts, description, len(starts)):
+        part = photos[start : start + batch]
+        # Batches of one size are compiled once, so the last is padded.
+        padding = [part[0]] * (batch - len(part))
+        values = np.asarray(compute(part + padding))
+
+        if store is None:
+            shape = (len(photos), *values.shape[1:])
+            store = np.lib.format.open_memmap(path, "w+", dtype, shape)
+        store[start : start + batch] = values[: len(part)]
 
 
 @functools.lru_cache(8)
-def _mapped(path: Path, _: int) -> np.ndarray:
+def _memory_map(path: Path, inode: int) -> np.ndarray:
+    """The `inode` is part of the key, so that a file that was replaced is mapped anew."""
     return np.load(path, mmap_mode="r")
 
 
@@ -33,32 +69,3 @@ def _is_whole(path: Path) -> bool:
     except (OSError, ValueError, EOFError):
         return False
     return True
-
-
-def cached(
-    path: Path,
-    photos: Sequence[str],
-    compute: Callable[[Sequence[str]], Any],
-    batch: int,
-    dtype: type,
-) -> Cache:
-    """`compute` of each photo, in batches of one size. The name of `path` must tell the model and the data apart."""
-    photos = list(photos)
-    with claims.locked(path.parent, wait=True):
-        if not _is_whole(path):
-            with files.staged(path) as draft:
-                store = None
-                for first in track(
-                    range(0, len(photos), batch),
-                    f"Caching {path.stem.split('-')[0]}",
-                    -(-len(photos) // batch),
-                ):
-                    part = photos[first : first + batch]
-                    values = np.asarray(compute(part + part[:1] * (batch - len(part))))
-                    if store is None:
-                        store = np.lib.format.open_memmap(
-                            draft, "w+", dtype, (len(photos), *values.shape[1:])
-                        )
-                    store[first : first + batch] = values[: len(part)]
-                del store
-    return Cache(path, {photo: row for row, photo in enumerate(photos)})

@@ -1,4 +1,12 @@
-"""Bookkeeping for commands that work through many files: what is done, what failed, what must not be overwritten."""
+"""Makes a folder of pictures, one for each job, and on a rerun makes only those that changed.
+
+A picture's notes say what it was made from, so a later run can tell whether it is still right:
+
+    recipe   the settings, and the hashes of the input photos
+    results  the job's further columns in `status.csv`
+    inputs   a hash of where the input photos lay
+    list     a hash of where the list of jobs lay, if there was one
+"""
 
 import dataclasses
 import functools
@@ -6,29 +14,31 @@ import hashlib
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
 from jaxmorph.io.claims import Claim, claim_folder
-from jaxmorph.io.photos import decode_photo, read_notes, write_photo
+from jaxmorph.io.photos import Notes, decode_photo, read_notes, write_photo
 from jaxmorph.io.status import STATUS, BatchResult, write_status
-from jaxmorph.io.tables.named import has_columns, read_table
+from jaxmorph.io.tables.named import Row, has_columns, read_table
 from jaxmorph.io.threads import in_threads
 from jaxmorph.progress import note
 
+Found = TypeVar("Found")
+
+SOURCES = "sources_sha256"  # the recipe's key for the hashes of the input photos
 RELEASED_HEADER = b"path,status,reason,output"  # of a status.csv from before folders had ledgers
-SOURCES = "sources_sha256"
 
 
 @dataclasses.dataclass
 class Job:
     """One picture to make from some photos."""
 
-    label: str
-    name: str
+    label: str  # names it in `status.csv`
+    name: str  # of its picture, without the suffix
     inputs: Sequence[Path]
     recipe: dict[str, Any]  # all that decides the result, besides the photos
     error: str = ""
@@ -36,149 +46,188 @@ class Job:
     columns: dict[str, str] = dataclasses.field(default_factory=dict)  # for its row in `status.csv`
 
 
-class JobRunner:
-    """A picture's metadata says what it was made from, so a later run can tell whether it is still right.
+Work = Callable[[Job, list[bytes]], None]  # takes a job and the contents of its input files
 
-    Batches may follow one another into a folder. Each keeps the others' pictures, and their rows in `status.csv`.
+
+class JobRunner:
+    """Runs jobs into a folder, and carries on past those whose input is bad.
+
+    Runs may follow one another into a folder. Each keeps the others' pictures, and their rows in
+    `status.csv`.
+
+    Args:
+        folder: Where the pictures go.
+        jobs: Their names are changed where they would collide.
+        lists: The files that the jobs were read from.
+        companion: The suffix of a second file that each job writes beside its picture.
+        overwrite: Lets files be replaced that jaxmorph did not write.
     """
 
-    claim: Claim  # while it runs
+    claim: Claim  # set while it runs
 
     def __init__(
         self,
         folder: Path,
         jobs: Sequence[Job],
         lists: Sequence[Path] = (),
-        companion: str = ".png",
+        companion: str | None = None,
         overwrite: bool = False,
     ) -> None:
-        """`lists` are further inputs. A job is done only if it also has a file with the suffix `companion`."""
-        self.folder, self.jobs, self.companion, self.overwrite = folder, jobs, companion, overwrite
-        self._inputs = [*lists, *(path for job in jobs for path in job.inputs)]
-        self._list = _place(lists) if lists else None
+        self.folder = folder
+        self.jobs = jobs
+        self.companion = companion
+        self.overwrite = overwrite
+        self._list_hash = _location_hash(lists) if lists else None
+        self._inputs = list(lists)
+        for job in jobs:
+            self._inputs.extend(job.inputs)
+
         names = files.distinct_names([job.name for job in jobs], [job.label for job in jobs])
         for job, name in zip(jobs, names, strict=True):
             job.name = name
-        self._protect_inputs()
+        files.protect_inputs(self._inputs, self._outputs())
 
     def picture(self, job: Job) -> Path:
         return self.folder / f"{job.name}.png"
 
-    def run(self, work: Callable[[Job, list[bytes]], None], description: str) -> BatchResult:
-        """Calls `work`, from several threads, on each job that is left and the contents of its inputs."""
+    def run(self, work: Work, description: str) -> BatchResult:
+        """Calls `work`, from several threads, on each job that is left. It must call `finish`."""
+        with claim_folder(self.folder, self.overwrite) as claim:
+            self.claim = claim
+            other_rows = self._make_room()
+            pending = [self._row(job) | {"status": "pending"} for job in self.jobs]
+            write_status(claim, pending, other_rows)
 
-        def attempt(job: Job) -> None:
-            try:
-                if not job.error and (contents := self._unless_done(job)):
-                    work(job, contents)
-            except InputError as error:
-                job.error = str(error)
+            in_threads(functools.partial(self._attempt, work), self.jobs, description)
 
-        with claim_folder(self.folder, self.overwrite) as self.claim:
-            earlier = self._make_room()
-            write_status(
-                self.claim, [self._row(job) | {"status": "pending"} for job in self.jobs], earlier
-            )
-            in_threads(attempt, self.jobs, description)
-            failed = [job for job in self.jobs if job.error]
-            if len(failed) < len(
-                self.jobs
-            ):  # where all fail, a disk is more likely away than every photo withdrawn
-                for job in failed:
-                    self._remove(self.picture(job))
-            return write_status(self.claim, list(map(self._row, self.jobs)), earlier)
+            self._remove_results_of_failed_jobs()
+            return write_status(claim, [self._row(job) for job in self.jobs], other_rows)
 
     def finish(self, job: Job, photo: np.ndarray, description: str, **results: Any) -> None:
+        """Writes the job's picture. `results` become columns of its row in `status.csv`."""
         job.results = results
-        notes = {"description": description, "recipe": job.recipe, "results": results}
-        write_photo(
-            self.picture(job), photo, notes | {"inputs": _place(job.inputs), "list": self._list}
-        )
+        notes = {
+            "description": description,
+            "recipe": job.recipe,
+            "results": results,
+            "inputs": _location_hash(job.inputs),
+            "list": self._list_hash,
+        }
+        write_photo(self.picture(job), photo, notes)
+
+    def _attempt(self, work: Work, job: Job) -> None:
+        if job.error:
+            return
+        try:
+            contents = [files.read_bytes(path) for path in job.inputs]
+            hashes = [hashlib.sha256(data).hexdigest() for data in contents]
+            job.recipe = job.recipe | {SOURCES: hashes}
+
+            earlier = read_notes(self.picture(job))
+            if self._is_done(job, earlier):
+                job.results = earlier["results"]
+            else:
+                self._remove(self.picture(job))
+                work(job, contents)
+        except InputError as error:
+            job.error = str(error)
+
+    def _is_done(self, job: Job, notes: Notes) -> bool:
+        if notes.get("recipe") != _through_json(job.recipe):
+            return False
+        return all(self.claim.is_ours(path) for path in self._with_companion(self.picture(job)))
 
     def _row(self, job: Job) -> dict[str, Any]:
         output = "" if job.error else self.picture(job).name
-        return (
-            {"path": job.label, "reason": job.error, "output": output} | job.columns | job.results
-        )
+        row = {"path": job.label, "reason": job.error, "output": output}
+        return row | job.columns | job.results
 
-    def _files(self, picture: Path) -> list[Path]:
-        return list(dict.fromkeys([picture, picture.with_suffix(self.companion)]))
+    def _with_companion(self, picture: Path) -> list[Path]:
+        if self.companion is None:
+            return [picture]
+        return [picture, picture.with_suffix(self.companion)]
+
+    def _outputs(self) -> list[Path]:
+        outputs = [self.folder / STATUS]
+        for job in self.jobs:
+            outputs.extend(self._with_companion(self.picture(job)))
+        return outputs
 
     def _remove(self, picture: Path) -> None:
-        self.claim.remove(self._files(picture))
+        self.claim.remove(self._with_companion(picture))
 
-    def _protect_inputs(self) -> None:
-        outputs = [path for job in self.jobs for path in self._files(self.picture(job))]
-        files.protect_inputs(self._inputs, [self.folder / STATUS, *outputs])
+    def _make_room(self) -> list[Row]:
+        """Refuses the user's files, deletes outdated results, and returns other runs' rows."""
+        earlier_rows = [row for row in _earlier_rows(self.claim) if row["output"]]
 
-    def _make_room(self) -> list[dict[str, str]]:
-        """Refuses the user's files, deletes results that this batch outdates, and returns other batches' rows."""
-        rows = [row for row in _earlier_rows(self.claim) if row["output"]]
+        self._avoid_names_of_other_runs()
+        files.protect_inputs(self._inputs, self._outputs())
+        self.claim.check(*self._outputs())
+
+        # These go now, so that a run which is stopped leaves no mixture of settings.
         for job in self.jobs:
-            own_name = f"{job.name}-{files.fingerprint([_place(job.inputs), self._list])[:8]}"
-            if (self.folder / f"{own_name}.png").exists() or self._is_taken(job):
-                job.name = own_name
-        self._protect_inputs()
-        pictures = list(map(self.picture, self.jobs))
-        self.claim.check(
-            self.folder / STATUS, *(path for picture in pictures for path in self._files(picture))
-        )
-        for job, picture in zip(
-            self.jobs, pictures, strict=True
-        ):  # so that a stopped run leaves no mixture
-            if not _has_settings(read_notes(picture), job):
-                self._remove(picture)
-        names = {picture.name for picture in pictures}
-        others = [row for row in rows if row["output"] not in names]
-        # The same list again, less some rows. One that shares no row with the last is a new batch under an old name.
-        if self._list and len(others) < len(rows):
-            self._remove_unlisted([self.folder / row["output"] for row in others])
-        return [row for row in others if (self.folder / row["output"]).is_file()]
+            if not _has_settings_of(job, read_notes(self.picture(job))):
+                self._remove(self.picture(job))
+
+        own_names = {self.picture(job).name for job in self.jobs}
+        other_rows = [row for row in earlier_rows if row["output"] not in own_names]
+        # A list that shares no row with the last run's is a new list under an old name.
+        shares_rows = len(other_rows) < len(earlier_rows)
+        if self._list_hash and shares_rows:
+            self._remove_unlisted([self.folder / row["output"] for row in other_rows])
+        return [row for row in other_rows if (self.folder / row["output"]).is_file()]
+
+    def _avoid_names_of_other_runs(self) -> None:
+        """Adds a hash to a job's name if the plain name is taken, or was taken the last time."""
+        for job in self.jobs:
+            job_hash = files.fingerprint([_location_hash(job.inputs), self._list_hash])
+            longer_name = f"{job.name}-{job_hash[:8]}"
+            if (self.folder / f"{longer_name}.png").exists() or self._is_name_taken(job):
+                job.name = longer_name
+
+    def _is_name_taken(self, job: Job) -> bool:
+        """Says whether the picture under the job's name is another run's result."""
+        notes = read_notes(self.picture(job))
+        is_of_single_command = "recipe" in notes and SOURCES not in notes["recipe"]
+        if is_of_single_command:
+            return True
+
+        is_of_other_list = notes.get("list") not in (None, self._list_hash)
+        if is_of_other_list and not _has_settings_of(job, notes):
+            return True
+
+        if notes.get("inputs") in (None, _location_hash(job.inputs)):
+            return False
+        # Its photos lay elsewhere. They may be others with the same names, or may only have moved.
+        hashes = [files.sha256(path) for path in job.inputs if path.is_file()]
+        return notes["recipe"][SOURCES] != hashes
 
     def _remove_unlisted(self, pictures: Sequence[Path]) -> None:
+        """Deletes those of `pictures` that were made from this list, unless they are now inputs."""
         inputs = {path.resolve() for path in self._inputs}
-        unlisted = [
-            picture
-            for picture in pictures
-            if read_notes(picture).get("list") == self._list and picture.resolve() not in inputs
-        ]
-        for picture in unlisted:
-            self._remove(picture)
-        if unlisted:
-            note(
-                f"Removed {len(unlisted)} results from {self.folder}, whose rows have left the list"
-            )
+        count = 0
+        for picture in pictures:
+            is_of_this_list = read_notes(picture).get("list") == self._list_hash
+            if is_of_this_list and picture.resolve() not in inputs:
+                self._remove(picture)
+                count += 1
+        if count:
+            note(f"Removed {count} results from {self.folder}, whose rows have left the list")
 
-    def _is_taken(self, job: Job) -> bool:
-        """Whether the job's picture is another batch's: of other photos with the same names, or of other settings."""
-        notes = read_notes(self.picture(job))
-        if "recipe" in notes and SOURCES not in notes["recipe"]:  # a single command's
-            return True
-        if notes.get("list") not in (None, self._list) and not _has_settings(notes, job):
-            return True
-        if notes.get("inputs") in (None, _place(job.inputs)):
-            return False
-        return notes["recipe"][SOURCES] != [
-            files.sha256(path) for path in job.inputs if path.is_file()
-        ]
-
-    def _unless_done(self, job: Job) -> list[bytes]:
-        contents, picture = list(map(files.read_bytes, job.inputs)), self.picture(job)
-        job.recipe = job.recipe | {SOURCES: [hashlib.sha256(data).hexdigest() for data in contents]}
-        earlier = read_notes(picture)
-        if earlier.get("recipe") == _as_stored(job.recipe) and all(
-            map(self.claim.is_ours, self._files(picture))
-        ):
-            job.results = earlier["results"]
-            return []
-        self._remove(picture)
-        return contents
+    def _remove_results_of_failed_jobs(self) -> None:
+        failed = [job for job in self.jobs if job.error]
+        # If all fail, it is more likely that a disk is away than that every photo was withdrawn.
+        if len(failed) == len(self.jobs):
+            return
+        for job in failed:
+            self._remove(self.picture(job))
 
 
 def forget_results(folder: Path, pictures: set[str]) -> None:
-    """Deletes a batch folder's results that were made from any picture whose hash is not in `pictures`.
+    """Deletes a folder's results that were made from a picture whose hash is not in `pictures`.
 
-    The hashes of those that stay are added to it, since later results may be made from them.
+    The hashes of the results that stay are added to `pictures`, since later results may have been
+    made from them.
     """
     with claim_folder(folder) as claim:
         rows = _earlier_rows(claim)
@@ -188,51 +237,65 @@ def forget_results(folder: Path, pictures: set[str]) -> None:
                 pictures.add(files.sha256(path))
             else:
                 claim.remove([path])
-        left = [row for row in rows if not row["output"] or (folder / row["output"]).is_file()]
-        if len(left) < len(rows):
-            write_status(claim, left)
+
+        kept = [row for row in rows if not row["output"] or (folder / row["output"]).is_file()]
+        if len(kept) < len(rows):
+            write_status(claim, kept)
 
 
-def _earlier_rows(claim: Claim) -> list[dict[str, str]]:
+def cached_finder(
+    find: Callable[[np.ndarray, str], Found], remembered: int = 8
+) -> Callable[[bytes, Path], Found]:
+    """Makes `find`, which finds a face or an eye, take a file's contents and its path.
+
+    The last few answers are kept, since lists tend to name one photo in row after row.
+    """
+
+    @functools.lru_cache(remembered)
+    def find_in_file(data: bytes, path: Path) -> Found:
+        photo = decode_photo(data, str(path)).pixels
+        return find(photo, str(path))
+
+    return find_in_file
+
+
+def _earlier_rows(claim: Claim) -> list[Row]:
+    """Returns the rows of the folder's `status.csv`, if jaxmorph wrote it."""
     status = claim.folder / STATUS
-    if (
-        not claim.has_ledger
-        and status.is_file()
-        and status.read_bytes().startswith(RELEASED_HEADER)
-    ):
-        results = [path for path in claim.folder.glob("*.png") if "recipe" in read_notes(path)]
-        latents = [
-            path.with_suffix(".npy")
-            for path in results
-            if "iterations" in read_notes(path)["recipe"]
-        ]
-        claim.adopt([status, *latents])
+    if not claim.has_ledger:
+        _adopt_released_folder(claim)
     if not claim.is_ours(status) or not has_columns(status, ["path", "output"]):
         return []
-    return [
-        row
-        for row in read_table(status, ["path"], gaps=True)
-        if row["output"] == Path(row["output"]).name
-    ]
+
+    rows = read_table(status, ["path"], gaps=True)
+    # An output is a bare name. Nothing outside the folder is ever deleted.
+    return [row for row in rows if row["output"] == Path(row["output"]).name]
 
 
-def _place(paths: Sequence[Path]) -> str:
+def _adopt_released_folder(claim: Claim) -> None:
+    """Enters the `status.csv` of release 0.2 in the ledger, and the latents of its inversions."""
+    status = claim.folder / STATUS
+    if not (status.is_file() and status.read_bytes().startswith(RELEASED_HEADER)):
+        return
+
+    claim.adopt([status])
+    for picture in claim.folder.glob("*.png"):
+        is_inversion = "iterations" in read_notes(picture).get("recipe", {})
+        if is_inversion:
+            claim.adopt([picture.with_suffix(".npy")])
+
+
+def _location_hash(paths: Sequence[Path]) -> str:
     """Tells apart where inputs lie, without putting their paths into a picture."""
     return files.fingerprint([str(path.resolve()) for path in paths])[:16]
 
 
-def _has_settings(notes: dict[str, Any], job: Job) -> bool:
-    return notes.get("recipe", {}) | {SOURCES: None} == _as_stored(job.recipe) | {SOURCES: None}
+def _has_settings_of(job: Job, notes: Notes) -> bool:
+    """Says whether a picture was made with the job's settings, from whatever photos."""
+    any_photos = {SOURCES: None}
+    return notes.get("recipe", {}) | any_photos == _through_json(job.recipe) | any_photos
 
 
-def _as_stored(recipe: dict[str, Any]) -> dict[str, Any]:
+def _through_json(recipe: dict[str, Any]) -> dict[str, Any]:
+    """Returns the recipe as it comes back from a picture's notes, with lists for its tuples."""
     return json.loads(json.dumps(recipe))
-
-
-def cached_finder(
-    find: Callable[[np.ndarray, str], Any], remembered: int = 8
-) -> Callable[[bytes, Path], Any]:
-    """Finds the face or eye in a file's contents. Lists tend to name one photo in row after row."""
-    return functools.lru_cache(remembered)(
-        lambda data, path: find(decode_photo(data, str(path))[0], str(path))
-    )

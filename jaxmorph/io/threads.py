@@ -1,4 +1,8 @@
-"""Work on many inputs at once. Decoding, warping, the device and writing all let other threads run."""
+"""Works on many inputs at once.
+
+Threads are enough, since decoding, warping, waiting for the device and writing all release
+Python's lock.
+"""
 
 import collections
 import os
@@ -11,31 +15,43 @@ from jaxmorph.progress import track
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_most = {"threads": min(os.cpu_count() or 1, 16) + 1}
+MOST_CORES = 16
+QUEUED_PER_THREAD = 4
+
+_thread_count = min(os.cpu_count() or 1, MOST_CORES) + 1
 
 
 def use_at_least(count: int) -> None:
-    """An accelerator's batches fill only if as many threads wait for it."""
-    _most["threads"] = max(_most["threads"], count)
+    """Raises the number of threads. An accelerator's batch fills only if as many wait for it."""
+    global _thread_count
+    _thread_count = max(_thread_count, count)
 
 
 def in_threads(
     work: Callable[[Item], Result], items: Sequence[Item], description: str
 ) -> list[Result]:
-    """The results in order, with a progress bar. An error or Ctrl-C waits only for the items under way."""
+    """Returns `work` of each item, in order, and shows a progress bar meanwhile.
+
+    An error or Ctrl-C waits only for the items that are under way.
+    """
     if len(items) < 2:
-        return list(map(work, items))
+        return [work(item) for item in items]
 
-    def results() -> Iterator[Result]:
-        running = collections.deque[Future[Result]]()
-        for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > 4 * _most["threads"]:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
-
-    pool = ThreadPoolExecutor(_most["threads"])
+    pool = ThreadPoolExecutor(_thread_count)
     try:
-        return list(track(results(), description, len(items)))
+        return list(track(_results_in_order(pool, work, items), description, len(items)))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _results_in_order(
+    pool: ThreadPoolExecutor, work: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Result]:
+    """Like `pool.map`, but queues only a few items ahead, since there may be millions."""
+    queued: collections.deque[Future[Result]] = collections.deque()
+    for item in items:
+        queued.append(pool.submit(work, item))
+        if len(queued) > QUEUED_PER_THREAD * _thread_count:
+            yield queued.popleft().result()
+    for future in queued:
+        yield future.result()

@@ -1,1 +1,1 @@
-"""The one reader of tables in text."""
+"""The one reader of tables in text. `named` is where most callers start."""

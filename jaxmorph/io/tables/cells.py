@@ -8,48 +8,90 @@ import numpy as np
 
 from jaxmorph.errors import InputError
 
-NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+Cells = list[str]
+Locate = Callable[[int], str]  # from a cell's index to its file and line, for a message
+
+QUOTED_LENGTH = 40  # of a cell in a message
+UNICODE_MINUS = "\u2212"
+# The soft hyphen, the zero-width space, direction marks, the word joiner and the byte-order mark.
+INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
+# The words for a comparison that failed. FTA is a failure to acquire.
 FAILED = frozenset(
     {"nan", "-nan", "na", "n/a", "#n/a", "<na>", "none", "null", "fail", "failed", "fta"}
 )
-INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
-# Unless an apostrophe precedes it, a spreadsheet runs a cell that starts like this, or the reader passes over its line.
-FORMULA = re.compile(r"""'*([=+\-@\t\r`]|#(\D|$)|[\s,;|"]+$|[,;|"\s]*\n)""")
-# With either mark, in text that has a cell to a line: one that may group thousands, and one that cannot.
-GROUPED = {
+
+NUMBER = re.compile(rf"[-+{UNICODE_MINUS}]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+NEEDS_APOSTROPHE = re.compile(
+    r"""
+    '*                  # after any apostrophes of its own, the cell
+    (   [=+\-@\t\r]     # starts like a spreadsheet's formula,
+      | `               # or like a code fence,
+      | \#(\D|$)        # or like a comment,
+      | [\s,;|"]+$      # or holds only separators,
+      | [,;|"\s]*\n     # or does so up to its first line end
+    )
+    """,
+    re.VERBOSE,
+)
+
+# These search text that has one cell to a line. The first two are by the mark, `.` or `,`.
+MAY_GROUP_THOUSANDS = {
     mark: re.compile(rf"^\s*[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*$", re.MULTILINE) for mark in ".,"
 }
-DECIMAL = {
-    mark: re.compile(rf"[{mark}](\d{{1,2}}\b|\d{{4}}|(?<=\b0.)\d|(?<=\d{{4}}.)\d)") for mark in ".,"
+SURELY_DECIMAL = {
+    mark: re.compile(
+        rf"""
+        [{mark}]
+        (   \d{{1,2}}\b         # 1.5
+          | \d{{4}}             # 1.2345
+          | (?<=\b0.)\d         # 0.123
+          | (?<=\d{{4}}.)\d     # 1234.567
+        )
+        """,
+        re.VERBOSE,
+    )
+    for mark in ".,"
 }
-HUNDREDS = re.compile(r"^\s*[-+]?\d{3}\s*$", re.MULTILINE)
+WHOLE_HUNDREDS = re.compile(r"^\s*[-+]?\d{3}\s*$", re.MULTILINE)
 
 
-def clean(cell: str) -> str:
-    """Without the space around it, or the apostrophe that `escape` gave it."""
-    cell = cell.strip().strip(INVISIBLE).strip()
-    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+def quoted(text: str) -> str:
+    """Returns the start of a cell or a line, in quotes, for a message."""
+    return repr(text[:QUOTED_LENGTH])
 
 
 def escape(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+    """Puts an apostrophe before text that a spreadsheet would run, or the reader pass over."""
+    if isinstance(cell, str) and NEEDS_APOSTROPHE.match(cell):
+        return f"'{cell}"
+    return cell
+
+
+def clean(cell: str) -> str:
+    """Takes off the space around a cell, and the apostrophe that `escape` gave it."""
+    cell = cell.strip().strip(INVISIBLE).strip()
+    if cell.startswith("'") and NEEDS_APOSTROPHE.match(cell):
+        return cell[1:]
+    return cell
 
 
 def clean_name(cell: str) -> str:
-    """Names that look the same are the same, whatever their kinds of space, accent and letter width."""
+    """Makes names that look the same equal, whatever their kinds of space, accent and width."""
     if not cell.isascii():
-        cell = unicodedata.normalize("NFKC", cell.translate(dict.fromkeys(map(ord, INVISIBLE))))
+        visible = cell.translate(str.maketrans("", "", INVISIBLE))
+        cell = unicodedata.normalize("NFKC", visible)
     return " ".join(cell.split())
 
 
 def check_spellings(names: Iterable[str], label: object, remedy: str = "") -> None:
     """Refuses two names that differ only in letter case or a last full stop."""
-    seen: dict[str, str] = {}
+    first_spellings: dict[str, str] = {}
     for name in names:
-        other = seen.setdefault(name.casefold().removesuffix("."), name)
-        if other != name:
+        first = first_spellings.setdefault(name.casefold().removesuffix("."), name)
+        if first != name:
             raise InputError(
-                f"{label}: {other!r} and {name!r} may be one name or two; spell them alike, or further apart{remedy}"
+                f"{label}: {first!r} and {name!r} may be one name or two; "
+                f"spell them alike, or further apart{remedy}"
             )
 
 
@@ -58,45 +100,64 @@ def is_number(cell: str) -> bool:
 
 
 def is_score(cell: str) -> bool:
-    """A number, or a word for a failure."""
+    """Says whether the cell is a number, or a word for a failure."""
     return is_number(cell) or cell.lower() in FAILED
 
 
+def to_float(number: str) -> float:
+    """Converts a cell that `is_number`."""
+    return float(number.replace(",", ".").replace(UNICODE_MINUS, "-"))
+
+
 def parse_number(text: str, label: object) -> float:
-    """With a decimal point or comma. An empty cell, or a word for a failure, is NaN."""
+    """Reads a number with a decimal point or comma. An empty cell, or a failure, is NaN."""
     if not text or text.lower() in FAILED:
         return np.nan
     if not is_number(text):
-        cause = (
-            "is infinite" if text.lower().lstrip("+-") in ("inf", "infinity") else "is not a number"
-        )
-        raise InputError(f"{label}: {text[:40]!r} {cause}; a failure is written nan")
-    return float(text.replace(",", ".").replace("\u2212", "-"))
+        is_infinite = text.lower().lstrip("+-") in ("inf", "infinity")
+        cause = "is infinite" if is_infinite else "is not a number"
+        raise InputError(f"{label}: {quoted(text)} {cause}; a failure is written nan")
+    return to_float(text)
 
 
-def parse_numbers(
-    cells: Sequence[str], where: Callable[[int], str], others: str = ""
-) -> np.ndarray:
-    """A column of them. `where` names a cell's line, and `others` are more of the file's numbers, one to a line.
+def parse_share(text: str, name: str, label: object) -> float:
+    """Reads a number from 0 to 1, or a percentage. `name` says what it is, for a message."""
+    number = text.removesuffix("%").rstrip()
+    if is_number(number):
+        whole = 100 if text.endswith("%") else 1
+        share = to_float(number) / whole
+        if 0 <= share <= 1:
+            return share
+    raise InputError(f"{label}: {name} {text!r} is not a number from 0 to 1")
 
-    `1,234` and `1.234` are read only if the other numbers leave no doubt about which mark is the decimal one.
+
+def parse_numbers(cells: Sequence[str], locate: Locate, others: str = "") -> np.ndarray:
+    """Reads a column of numbers as `parse_number` would, but at NumPy's speed.
+
+    `1,234` and `1.234` are read only if the column, or `others`, leaves no doubt about which mark
+    is the decimal one. `others` holds more of the same file's numbers, one to a line.
     """
     text = "\n".join(cells)
-    _check_marks(text, others or text, where)
-    pointed = text.replace(",", ".").split("\n") if "," in text else cells
-    if len(pointed) != len(cells) or "_" in text:  # Python reads 1_0 as 10
-        return np.array(
-            [parse_number(clean(cell), where(index)) for index, cell in enumerate(cells)]
-        )
-    try:
-        numbers = np.array(pointed, float)
-    except ValueError:
-        numbers = np.array([_float_or_infinity(cell) for cell in pointed])
+    _check_thousands_marks(text, others or text, locate)
+
+    numbers = _parse_ordinary_numbers(cells, text)
     for index in np.flatnonzero(np.isinf(numbers)).tolist():
-        numbers[index] = parse_number(clean(cells[index]), where(index))
+        numbers[index] = parse_number(clean(cells[index]), locate(index))
         if np.isinf(numbers[index]):
-            raise InputError(f"{where(index)}: {cells[index][:40]!r} is infinite")
+            raise InputError(f"{locate(index)}: {quoted(cells[index])} is infinite")
     return numbers
+
+
+def _parse_ordinary_numbers(cells: Sequence[str], text: str) -> np.ndarray:
+    """Gives infinity for the cells that need a closer look. `text` is the cells, one to a line."""
+    with_points = text.replace(",", ".").split("\n") if "," in text else cells
+    has_line_ends_in_cells = len(with_points) != len(cells)
+    if has_line_ends_in_cells or "_" in text:  # Python would read 1_0 as 10
+        return np.full(len(cells), np.inf)
+    try:
+        return np.array(with_points, float)
+    except ValueError:
+        return np.array([_float_or_infinity(cell) for cell in with_points])
 
 
 def _float_or_infinity(cell: str) -> float:
@@ -106,32 +167,31 @@ def _float_or_infinity(cell: str) -> float:
         return np.inf
 
 
-def _check_marks(text: str, others: str, where: Callable[[int], str]) -> None:
-    is_decimal = {
-        mark: any(mark in each and DECIMAL[mark].search(each) for each in (others, text))
-        for mark in ".,"
-    }
-    doubted = {
-        ",": is_decimal["."] or not is_decimal[","],
-        ".": is_decimal[","] or (not is_decimal["."] and HUNDREDS.search(others)),
-    }
-    for mark in (mark for mark in ",." if doubted[mark] and mark in text):
-        if found := GROUPED[mark].search(text):
-            cell, place = found[0].strip(), where(text.count("\n", 0, found.end() - 1))
+def _check_thousands_marks(text: str, others: str, locate: Locate) -> None:
+    for mark in _doubtful_marks(text, others):
+        found = MAY_GROUP_THOUSANDS[mark].search(text) if mark in text else None
+        if found:
+            cell = found[0].strip()
+            index = text.count("\n", 0, found.end() - 1)
             raise InputError(
-                f"{place}: {cell!r} may be {cell.replace(',', '.')} or {cell.replace(mark, '')}; "
+                f"{locate(index)}: {cell!r} may be {cell.replace(',', '.')} or "
+                f"{cell.replace(mark, '')}; "
                 "save the numbers with a decimal point and no thousands mark"
             )
 
 
-def parse_share(text: str, name: str, label: object) -> float:
-    """A number from 0 to 1, written with a decimal point or comma, or as a percentage."""
-    number = text.removesuffix("%").rstrip()
-    share = (
-        parse_number(number, label) / (100 if text.endswith("%") else 1)
-        if is_number(number)
-        else -1
-    )
-    if not 0 <= share <= 1:
-        raise InputError(f"{label}: {name} {text!r} is not a number from 0 to 1")
-    return share
+def _doubtful_marks(text: str, others: str) -> list[str]:
+    """Returns the marks that may group thousands. A point is trusted unless there is a reason."""
+    has_decimal_points = _has_decimal_mark(others, ".") or _has_decimal_mark(text, ".")
+    has_decimal_commas = _has_decimal_mark(others, ",") or _has_decimal_mark(text, ",")
+
+    marks = []
+    if has_decimal_points or not has_decimal_commas:
+        marks.append(",")
+    if has_decimal_commas or (not has_decimal_points and WHOLE_HUNDREDS.search(others)):
+        marks.append(".")
+    return marks
+
+
+def _has_decimal_mark(text: str, mark: str) -> bool:
+    return mark in text and bool(SURELY_DECIMAL[mark].search(text))
