@@ -1,7 +1,8 @@
 """`jaxmorph metrics`: measures from score files."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -24,32 +25,13 @@ Empty = Annotated[
     str | None,
     Option(
         metavar="failed|absent",
-        help="What the attempts are that a map file's empty last cells stand for.",
+        help="Whether empty cells at the end of a map line are attempts that failed, or none.",
     ),
 ]
 
 app = typer.Typer(
     help="Metrics from the field's score files.", no_args_is_help=True, rich_markup_mode=None
 )
-
-
-def _lines(result: dict[str, Any], prefix: str = "") -> str:
-    def line(name: str, value: Any) -> str:
-        if isinstance(value, dict):
-            return _lines(value, f"{prefix}{name} ")
-        return f"{prefix}{name}: " + (
-            "too few scores"
-            if value is None
-            else f"{value:.6g}"
-            if isinstance(value, float)
-            else str(value)
-        )
-
-    return "\n".join(
-        line(name, value)
-        for name, value in result.items()
-        if value is not None or not name.endswith("_rate")
-    )
 
 
 @app.command("map")
@@ -70,13 +52,11 @@ def map_matrix(
     json: Json = False,
 ) -> None:
     """The morphing attack potential: attempts down, systems across."""
-    result = jaxmorph.map_matrix(score_dir, thresholds, out, form, empty, overwrite)
-    rows = [
-        f"{number:>3}" + "".join(f"{share:>8.1%}" for share in row)
-        for number, row in enumerate(result["map"], 1)
-    ]
-    heading = "   " + "".join(f"{count:>8}" for count in range(1, len(result["systems"]) + 1))
-    show(result, json, "\n".join([heading, *rows, f"{result['morphs']} morphs"]))
+    result = jaxmorph.map_matrix(
+        score_dir, thresholds, out, form=form, empty=empty, overwrite=overwrite
+    )
+    text = f"{_matrix_as_text(result['map'])}\n{result['morphs']} morphs"
+    show(dict(result), json, text)
 
 
 @app.command()
@@ -108,7 +88,7 @@ def mmpmr(
         column=column,
         empty=empty,
     )
-    show(result, json, _lines(result))
+    show(dict(result), json, _result_as_text(result))
 
 
 @app.command()
@@ -137,16 +117,22 @@ def mad(
 ) -> None:
     """A detector's D-EER, AUC, BPCER at APCER and the reverse."""
     result = jaxmorph.mad(
-        morphs, genuine, threshold, low_means_morph, form, column, trust_direction
+        morphs,
+        genuine,
+        threshold=threshold,
+        low_means_morph=low_means_morph,
+        form=form,
+        column=column,
+        trust_direction=trust_direction,
     )
-    show(result, json, _lines(result))
+    show(dict(result), json, _result_as_text(result))
 
 
 @app.command()
 def convert(
-    file: Path,
+    file: Annotated[Path, Argument(help="The score file to read.")],
     to: Annotated[str, Option(help="map, mvr, bob, nist or plain.")],
-    out: Annotated[Path, Option("--out", metavar="FILE")],
+    out: Annotated[Path, Option("--out", metavar="FILE", help="The file to write.")],
     form: Format = None,
     column: Column = None,
     empty: Empty = None,
@@ -154,5 +140,38 @@ def convert(
     json: Json = False,
 ) -> None:
     """Write a score file in another tool's format."""
-    jaxmorph.convert_scores(file, out, to, form, column, empty, overwrite)
+    jaxmorph.convert_scores(
+        file, out, to, form=form, column=column, empty=empty, overwrite=overwrite
+    )
     show({"out": str(out), "format": to}, json, f"Wrote {out}")
+
+
+def _matrix_as_text(matrix: list[list[float]]) -> str:
+    """Heads the columns with the number of systems, and the rows with the number of attempts."""
+    system_counts = range(1, len(matrix[0]) + 1)
+    lines = ["   " + "".join(f"{count:>8}" for count in system_counts)]
+    for attempts, shares in enumerate(matrix, 1):
+        lines.append(f"{attempts:>3}" + "".join(f"{share:>8.1%}" for share in shares))
+    return "\n".join(lines)
+
+
+def _result_as_text(result: Mapping[str, object], prefix: str = "") -> str:
+    """Gives each figure a line. One in a nested dictionary is named after both of its keys."""
+    lines = []
+    for name, value in result.items():
+        # A threshold that the user gave has no target rate and no achieved rate.
+        if value is None and name.endswith("_rate"):
+            continue
+        if isinstance(value, dict):
+            lines.append(_result_as_text(value, f"{prefix}{name} "))
+        else:
+            lines.append(f"{prefix}{name}: {_value_as_text(value)}")
+    return "\n".join(lines)
+
+
+def _value_as_text(value: object) -> str:
+    if value is None:
+        return "too few scores"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return str(value)

@@ -1,4 +1,7 @@
-"""How often morphs pass for all of their contributors (Scherhag et al. 2017; Ferrara et al. 2022)."""
+"""How often morphs pass for all of their contributors.
+
+MMPMR is from Scherhag et al. (2017), and the morphing attack potential from Ferrara et al. (2022).
+"""
 
 from collections.abc import Sequence
 
@@ -7,38 +10,56 @@ import pandas as pd
 
 
 def per_morph(attempts: pd.DataFrame, matches: np.ndarray) -> pd.DataFrame:
-    """`attempts` has a `morph` and a `subject` for each of `matches`. The means of the first three columns are:
+    """Sums up the attempts of each morph.
 
-    `mmpmr`: every contributor matches at least once (MinMax). `mmpmr_prodavg`: the product of their shares of
-    matching attempts. `fmmpmr`: every attempt of every contributor matches.
+    Args:
+        attempts: N rows, each with the `morph` and with the contributor in the probe as `subject`.
+        matches: `[N]`, whether each attempt matched.
+
+    Returns:
+        A row for each morph. The means of its first three columns are the rates of those names.
+
+            mmpmr            every contributor matches at least once (MinMax)
+            mmpmr_prodavg    the product of the contributors' shares of matching attempts
+            fmmpmr           every attempt of every contributor matches
+            fewest_matches   of any contributor
+            fewest_attempts  of any contributor
+            contributors     how many have attempts
     """
-    groups = pd.Series(matches, attempts.index).groupby(
-        [attempts["morph"], attempts["subject"]], observed=True
+    pairs = [attempts["morph"], attempts["subject"]]
+    by_contributor = pd.Series(matches, attempts.index).groupby(pairs, observed=True)
+    contributors = pd.DataFrame(
+        {"matches": by_contributor.sum(), "attempts": by_contributor.size()}
     )
-    people = pd.DataFrame({"matched": groups.sum(), "attempts": groups.size()})
-    morphs = people.assign(share=people["matched"] / people["attempts"]).groupby(
-        level=0, observed=True
-    )
-    fewest = morphs.min()
+    contributors["share"] = contributors["matches"] / contributors["attempts"]
+
+    by_morph = contributors.groupby(level=0, observed=True)
+    lowest = by_morph.min()
     return pd.DataFrame(
         {
-            "mmpmr": fewest["matched"] > 0,
-            "mmpmr_prodavg": morphs["share"].prod(),
-            "fmmpmr": fewest["share"] == 1,
-            "fewest_matches": fewest["matched"],
-            "fewest_attempts": fewest["attempts"],
-            "contributors": morphs.size(),
+            "mmpmr": lowest["matches"] > 0,
+            "mmpmr_prodavg": by_morph["share"].prod(),
+            "fmmpmr": lowest["share"] == 1,
+            "fewest_matches": lowest["matches"],
+            "fewest_attempts": lowest["attempts"],
+            "contributors": by_morph.size(),
         }
     )
 
 
 def attack_potential(systems: Sequence[pd.DataFrame]) -> np.ndarray:
-    """From `per_morph` of each system: how many morphs have, in c or more systems, r or more matches of everyone."""
-    fewest = np.column_stack(
-        [system["fewest_matches"].reindex(systems[0].index) for system in systems]
+    """Counts morphs for the MAP matrix, from the `per_morph` table of each recognition system.
+
+    Returns:
+        `[attempts, systems]`. Entry `[r - 1, c - 1]` is the number of morphs for which at least c
+        systems match at least r attempts of every contributor.
+    """
+    morphs = systems[0].index
+    fewest_matches = np.column_stack(
+        [system["fewest_matches"].reindex(morphs) for system in systems]
     )
-    by_rank, rows = (
-        np.sort(fewest, 1)[:, ::-1],
-        min(system["fewest_attempts"].min() for system in systems),
-    )
-    return np.array([(by_rank >= attempts).sum(0) for attempts in range(1, rows + 1)])
+    # At least c systems reach r matches if the morph's c-th best system does.
+    best_system_first = np.sort(fewest_matches, axis=1)[:, ::-1]
+
+    attempt_count = min(system["fewest_attempts"].min() for system in systems)
+    return np.array([(best_system_first >= r).sum(axis=0) for r in range(1, attempt_count + 1)])

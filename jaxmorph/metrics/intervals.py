@@ -1,4 +1,8 @@
-"""95% intervals by resampling people. A person is in many scores, so resampling scores would be too sure."""
+"""95% confidence intervals, by a bootstrap over people.
+
+One person is in many scores, so a bootstrap over the scores would give too narrow an interval.
+Throughout, `people` is `[N, 2]`: the two people in each of N scores, or one person twice.
+"""
 
 from collections.abc import Callable
 from typing import TypedDict
@@ -10,50 +14,76 @@ TAIL = 0.025
 
 
 class IntervalEstimate(TypedDict):
+    """A figure with its interval. All three are None if there are no scores."""
+
     value: float | None
     low: float | None
     high: float | None
-    count: int
+    count: int  # of the scores
 
 
 def resampled(
     statistic: Callable[[np.ndarray], float], people: np.ndarray, seed: int = 0
 ) -> IntervalEstimate:
-    """`statistic` of a weight for each row of `people`, `[N, 2]`. A row counts as often as both are drawn."""
-    if not len(people):
+    """Estimates a `statistic`, which takes `[N]` weights: how often each score counts."""
+    if len(people) == 0:
         return IntervalEstimate(value=None, low=None, high=None, count=0)
+
     names, codes = np.unique(np.asarray(people, str), return_inverse=True)
-    (first, second), random = codes.reshape(-1, 2).T, np.random.default_rng(seed)
+    first, second = codes.reshape(-1, 2).T
+    random = np.random.default_rng(seed)
+
     values = []
+    # A resample may hold no score at all. Its value is then NaN, and is left out.
     with np.errstate(invalid="ignore", divide="ignore"):
         for _ in range(RESAMPLES):
-            drawn = np.bincount(random.integers(len(names), size=len(names)), minlength=len(names))
-            values.append(statistic(drawn[first] * np.where(first == second, 1, drawn[second])))
+            drawn = random.integers(len(names), size=len(names))
+            copies = np.bincount(drawn, minlength=len(names))
+            # A score of two people counts once for each pairing of their copies.
+            weights = copies[first] * np.where(first == second, 1, copies[second])
+            values.append(statistic(weights))
+
     value = float(statistic(np.ones(len(people))))
-    low, high = np.nanquantile([value, *values], [TAIL, 1 - TAIL])
+    low, high = np.nanquantile([value, *values], [TAIL, 1 - TAIL]).tolist()
     return IntervalEstimate(
-        value=value, low=min(float(low), value), high=max(float(high), value), count=len(people)
+        value=value, low=min(low, value), high=max(high, value), count=len(people)
     )
 
 
 def mean_of(values: np.ndarray, people: np.ndarray) -> IntervalEstimate:
-    """Leaves out NaN; `count` says how many are left."""
+    """Estimates the mean of `[N]` values. NaN is left out, and `count` says how many remain."""
     numbers = np.asarray(values, float)
-    kept, names = numbers[~np.isnan(numbers)], np.asarray(people)[~np.isnan(numbers)]
-    return resampled(lambda weights: weights @ kept / weights.sum(), names)
+    is_measured = ~np.isnan(numbers)
+    measured = numbers[is_measured]
+
+    def weighted_mean(weights: np.ndarray) -> float:
+        return weights @ measured / weights.sum()
+
+    return resampled(weighted_mean, np.asarray(people)[is_measured])
 
 
 def rate_of(successes: np.ndarray, people: np.ndarray) -> IntervalEstimate:
+    """Estimates the share of `[N]` trials that succeed."""
     return widened(mean_of(successes, people), people)
 
 
 def widened(rate: IntervalEstimate, people: np.ndarray) -> IntervalEstimate:
-    """Resampling cannot move a rate of 0 or 1. Those get the exact binomial bound, over rows with nobody in common."""
-    if rate["value"] in (0, 1) and rate["low"] == rate["high"]:
-        pairs = np.asarray(people, str)
-        independent = min(
-            len(pairs), len(np.unique(pairs)) // (1 if (pairs[:, 0] == pairs[:, 1]).all() else 2)
-        )
-        bound = TAIL ** (1 / max(independent, 1))
-        rate["low"], rate["high"] = (bound, 1.0) if rate["value"] else (0.0, 1 - bound)
-    return rate
+    """Gives a rate of 0 or 1, which resampling cannot move, the exact binomial interval.
+
+    For n successes of n trials, that reaches down to TAIL^(1/n) (Clopper and Pearson 1934).
+    """
+    if rate["value"] not in (0, 1) or rate["low"] != rate["high"]:
+        return rate
+
+    bound = TAIL ** (1 / _independent_trials(people))
+    if rate["value"] == 1:
+        return rate | {"low": bound, "high": 1.0}
+    return rate | {"low": 0.0, "high": 1 - bound}
+
+
+def _independent_trials(people: np.ndarray) -> int:
+    """Returns the most scores that could have nobody in common."""
+    pairs = np.asarray(people, str)
+    people_per_score = 1 if (pairs[:, 0] == pairs[:, 1]).all() else 2
+    disjoint = len(np.unique(pairs)) // people_per_score
+    return max(min(len(pairs), disjoint), 1)

@@ -1,65 +1,101 @@
-"""Thresholds, and the two error rates of a verifier or a detector. A NaN score is a failure, and never a match."""
+"""Thresholds, and the two error rates of a matcher or a detector.
+
+A score of NaN is a comparison that failed, and is never a match.
+"""
 
 import dataclasses
 import math
-from typing import Self
+from typing import Self, TypedDict
 
 import numpy as np
+
+ROUNDING = 1e-12  # by which a rate that is a ratio of counts may pass the rate that was asked for
+
+
+class ThresholdDescription(TypedDict):
+    """A `Threshold` as results show it."""
+
+    value: float
+    is_similarity: bool
+    target_rate: float | None
+    achieved_rate: float | None
+    comparisons: int
+    rule: str
+    too_few_scores: bool  # whether there are too few comparisons to show the target rate
 
 
 @dataclasses.dataclass(frozen=True)
 class Threshold:
+    """Decides which scores match. The last three fields are set if it was calibrated."""
+
     value: float
-    is_similarity: bool  # if so, scores match above it; distances match below
-    target_rate: float | None = None  # of false matches, where it was calibrated
+    is_similarity: bool  # similarities match above it, and distances below
+    target_rate: float | None = None  # the false match rate that was asked for
     achieved_rate: float | None = None
-    comparisons: int = 0
+    comparisons: int = 0  # the number of non-mated scores that it was set on
 
     @classmethod
     def at_rate(cls, non_mated: np.ndarray, rate: float, is_similarity: bool) -> Self:
-        """The loosest threshold that lets at most `rate` of the scores match. It is one of them, not a quantile."""
-        scores = oriented(non_mated[~np.isnan(non_mated)], is_similarity)
-        place = max(len(scores) - 1 - allowed(rate, len(scores)), 0)
-        value = np.partition(scores, place)[place]
+        """Returns the loosest threshold that lets at most `rate` of the non-mated scores match.
+
+        It is one of those scores, and not an interpolated quantile.
+        """
+        similarities = oriented(non_mated[~np.isnan(non_mated)], is_similarity)
+        count = len(similarities)
+        rank = max(count - 1 - allowed_errors(rate, count), 0)
+        cut = np.partition(similarities, rank)[rank]
         return cls(
-            float(oriented(value, is_similarity)),
-            is_similarity,
-            rate,
-            float(np.mean(scores > value)),
-            len(scores),
+            value=float(oriented(cut, is_similarity)),
+            is_similarity=is_similarity,
+            target_rate=rate,
+            achieved_rate=float(np.mean(similarities > cut)),
+            comparisons=count,
         )
 
     def matches(self, scores: np.ndarray) -> np.ndarray:
-        """A score equal to the threshold is no match."""
+        """Says which scores match. One that equals the threshold does not."""
         return scores > self.value if self.is_similarity else scores < self.value
 
-    def describe(self) -> dict[str, object]:
+    def describe(self) -> ThresholdDescription:
+        comparison = ">" if self.is_similarity else "<"
         too_few = self.target_rate is not None and not can_show(self.target_rate, self.comparisons)
-        rule = f"score {'>' if self.is_similarity else '<'} threshold; a tie is no match"
-        return dataclasses.asdict(self) | {"rule": rule, "too_few_scores": too_few}
+        return ThresholdDescription(
+            value=self.value,
+            is_similarity=self.is_similarity,
+            target_rate=self.target_rate,
+            achieved_rate=self.achieved_rate,
+            comparisons=self.comparisons,
+            rule=f"score {comparison} threshold; a tie is no match",
+            too_few_scores=too_few,
+        )
 
 
 def oriented(scores: np.ndarray, is_similarity: bool) -> np.ndarray:
-    return np.asarray(scores, float) if is_similarity else -np.asarray(scores, float)
+    """Negates distances, so that high scores match. Applied twice, it gives the scores back."""
+    scores = np.asarray(scores, float)
+    return scores if is_similarity else -scores
 
 
-def allowed(rate: float, count: int) -> int:
-    return math.floor(rate * count + 1e-9)
+def allowed_errors(rate: float, count: int) -> int:
+    """Returns how many of `count` trials may go wrong at `rate`."""
+    return math.floor(rate * count + 1e-9)  # in floating point, 0.29 * 100 is under 29
 
 
 def can_show(rate: float, count: int) -> bool:
-    return allowed(rate, count) >= 1
+    """Says whether `count` trials can tell `rate` from zero."""
+    return allowed_errors(rate, count) >= 1
 
 
 @dataclasses.dataclass
 class ErrorCurve:
-    """Both error rates at every threshold, from the loosest to the strictest. High scores are accepted.
+    """Both error rates at every threshold, from the loosest to the strictest.
 
-    For a verifier they are FMR and FNMR. For a detector, with morphs as the negatives, APCER and BPCER.
+    High scores are accepted. For a matcher, the rates are FMR and FNMR. For a detector, whose
+    negatives are the morphs, they are APCER and BPCER.
     """
 
-    false_accept: np.ndarray
-    false_reject: np.ndarray
+    false_accept: np.ndarray  # falls from 1 to 0
+    false_reject: np.ndarray  # rises from 0 to 1
 
     @classmethod
     def of(
@@ -68,39 +104,49 @@ class ErrorCurve:
         positives: np.ndarray,
         weights: tuple[np.ndarray, ...] | None = None,
     ) -> Self:
-        """`weights` say how often each negative and each positive counts. Failures rank lowest."""
-        sides = [np.where(np.isnan(scores), -np.inf, scores) for scores in (negatives, positives)]
-        cuts = np.unique(np.concatenate(sides))
-        rejected = []
-        for index, scores in enumerate(sides):
-            if weights is None:
-                scores.sort()
-                counts = np.searchsorted(scores, cuts, "right")
-            else:
-                counts = np.bincount(
-                    np.searchsorted(cuts, scores), weights[index], len(cuts)
-                ).cumsum()
-            rejected.append(np.concatenate([[0], counts]) / counts[-1])
-        return cls(np.subtract(1, rejected[0], out=rejected[0]), rejected[1])
+        """Computes the curve. `weights` say how often each negative and each positive counts."""
+        negatives = _with_failures_lowest(negatives)
+        positives = _with_failures_lowest(positives)
+        negative_weights, positive_weights = weights or (None, None)
+        cuts = np.unique(np.concatenate([negatives, positives]))
+
+        true_reject = _share_rejected(negatives, cuts, negative_weights)
+        false_accept = np.subtract(1, true_reject, out=true_reject)  # spares a large copy
+        false_reject = _share_rejected(positives, cuts, positive_weights)
+        return cls(false_accept, false_reject)
 
     def reject_at(self, false_accept: float) -> float:
-        """The lowest false reject rate among the thresholds that keep to `false_accept`."""
-        return float(self.false_reject[np.argmax(self.false_accept <= false_accept + 1e-12)])
+        """Returns the lowest false reject rate of the thresholds that keep to `false_accept`."""
+        loosest = np.argmax(self.false_accept <= false_accept + ROUNDING)
+        return float(self.false_reject[loosest])
 
     def accept_at(self, false_reject: float) -> float:
-        return float(
-            self.false_accept[np.searchsorted(self.false_reject, false_reject + 1e-12, "right") - 1]
-        )
+        """Returns the lowest false accept rate of the thresholds that keep to `false_reject`."""
+        strictest = np.searchsorted(self.false_reject, false_reject + ROUNDING, "right") - 1
+        return float(self.false_accept[strictest])
 
     def equal_error_rate(self) -> float:
-        """Where the straight line between the two nearest thresholds crosses equality."""
-        after = int(np.argmax(self.false_reject >= self.false_accept))
-        accept, reject = (
-            self.false_accept[after - 1 : after + 1],
-            self.false_reject[after - 1 : after + 1],
-        )
-        return float(np.interp(0, reject - accept, reject))
+        """Returns the EER: where the straight line between two thresholds has equal rates."""
+        first_past = int(np.argmax(self.false_reject >= self.false_accept))
+        around = slice(first_past - 1, first_past + 1)
+        gaps = self.false_reject[around] - self.false_accept[around]
+        return float(np.interp(0, gaps, self.false_reject[around]))
 
     def area(self) -> float:
-        """AUC: how often a positive outscores a negative, with ties counting half."""
+        """Returns the AUC: how often a positive outscores a negative, with a tie counting half."""
+        # The integral is negative, since the false accept rate falls along the curve.
         return float(1 + np.trapezoid(self.false_reject, self.false_accept))
+
+
+def _with_failures_lowest(scores: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(scores), -np.inf, scores)
+
+
+def _share_rejected(scores: np.ndarray, cuts: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Returns 0, and then the share of scores at or under each cut. It may sort them in place."""
+    if weights is None:
+        scores.sort()
+        counts = np.searchsorted(scores, cuts, "right")
+    else:
+        counts = np.bincount(np.searchsorted(cuts, scores), weights, len(cuts)).cumsum()
+    return np.concatenate([[0], counts]) / counts[-1]

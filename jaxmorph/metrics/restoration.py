@@ -1,4 +1,8 @@
-"""How well a demorpher recovers the accomplice (Ismayilov et al. 2025, Eq. 17 to 20)."""
+"""How well a demorpher recovers the accomplice (Ismayilov et al. 2025, Eq. 17 to 20).
+
+`to_accomplice` and `to_live` are `[N]` scores of the demorpher's outputs: against the accomplice's
+photo, and against the live capture of the criminal.
+"""
 
 import numpy as np
 
@@ -6,30 +10,41 @@ from jaxmorph.metrics.rates import Threshold, oriented
 
 
 def is_restored(to_accomplice: np.ndarray, to_live: np.ndarray, threshold: Threshold) -> np.ndarray:
-    """The output matches the accomplice and not the live capture. A failed comparison shows neither."""
-    return threshold.matches(to_accomplice) & ~threshold.matches(to_live) & ~np.isnan(to_live)
+    """Says which outputs match the accomplice and not the live capture.
+
+    A comparison that failed shows neither.
+    """
+    differs_from_live = ~threshold.matches(to_live) & ~np.isnan(to_live)
+    return threshold.matches(to_accomplice) & differs_from_live
 
 
 def margins(scores: np.ndarray, threshold: Threshold) -> np.ndarray:
-    """How far each score lies on the matching side. Their mean is DCI against the live capture, DAI against the
-    accomplice, and DLI for a genuine document against itself."""
+    """Returns how far each score lies on the threshold's matching side.
+
+    Their mean is DCI for scores against the live capture, DAI against the accomplice, and DLI for
+    a demorphed bona fide document against that document.
+    """
     return oriented(scores - threshold.value, threshold.is_similarity)
 
 
 def accuracy_curve(
     to_accomplice: np.ndarray, to_live: np.ndarray, values: np.ndarray, is_similarity: bool
 ) -> list[float]:
-    return [
-        float(is_restored(to_accomplice, to_live, Threshold(value, is_similarity)).mean())
-        for value in values
-    ]
+    """Returns the restoration accuracy with the threshold at each of `values`."""
+    thresholds = (Threshold(value, is_similarity) for value in values)
+    return [float(is_restored(to_accomplice, to_live, each).mean()) for each in thresholds]
 
 
 def rank_of(likeness: np.ndarray, sought: int, left_out: int | None = None) -> float:
-    """The place of entry `sought` in a search, from 1. A tie counts against it, and a failed comparison has none."""
+    """Returns the rank, from 1, of entry `sought` among a gallery's `[G]` similarities.
+
+    A tie counts against it, and its rank is infinite if its comparison failed. The entry
+    `left_out`, such as the criminal's, does not compete.
+    """
     if np.isnan(likeness[sought]):
         return np.inf
-    ahead = likeness >= likeness[sought]
+
+    is_at_least_as_alike = likeness >= likeness[sought]
     if left_out is not None:
-        ahead[left_out] = False
-    return float(ahead.sum())
+        is_at_least_as_alike[left_out] = False
+    return float(is_at_least_as_alike.sum())

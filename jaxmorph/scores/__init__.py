@@ -1,1 +1,1 @@
-"""Score files and threshold files."""
+"""The field's score files and threshold files: reading, writing and measuring them."""

@@ -11,24 +11,37 @@ import numpy as np
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
 from jaxmorph.metrics.rates import ErrorCurve, oriented
-from jaxmorph.scores.layouts import FORMATS
 from jaxmorph.scores.threshold_files import read_thresholds
+from jaxmorph.scores.vocabulary import FORMATS
 
 FORMAT_VERSION = 1
-# Whether a high score is the one that passes: as a match, or as a genuine document.
-DIRECTIONS = {
-    "similarity": True,
-    "distance": False,
-    "low_means_morph": True,
-    "high_means_morph": False,
-}
-OF_MATCHERS = ("similarity", "distance")
-MOST_RANKED = 100_000
+
+SIMILARITY = "similarity"
+DISTANCE = "distance"
+LOW_MEANS_MORPH = "low_means_morph"
+HIGH_MEANS_MORPH = "high_means_morph"
+# Whether a high score is the one that passes: as a match, or as a bona fide document.
+HIGH_PASSES = {SIMILARITY: True, DISTANCE: False, LOW_MEANS_MORPH: True, HIGH_MEANS_MORPH: False}
+
+MOST_RANKED = 100_000  # scores of each class; more are thinned out, as they would say no more
 
 
 class Statement(NamedTuple):
+    """What is known of a score file from outside it."""
+
     form: str | None = None
     direction: str | None = None
+
+
+class Ranking(NamedTuple):
+    """How well scores bear out a direction."""
+
+    auc: float  # how often a score that should pass ranks above one that should not
+    is_reversed: bool  # whether that is under a half by more than chance would explain
+
+
+def matcher_direction(is_similarity: bool) -> str:
+    return SIMILARITY if is_similarity else DISTANCE
 
 
 def statement_path(scores: Path) -> Path:
@@ -37,69 +50,81 @@ def statement_path(scores: Path) -> Path:
 
 
 def statement_text(form: str, direction: str | None) -> str:
-    return (
-        json.dumps({"format_version": FORMAT_VERSION, "score_format": form, "direction": direction})
-        + "\n"
-    )
+    content = {"format_version": FORMAT_VERSION, "score_format": form, "direction": direction}
+    return json.dumps(content) + "\n"
 
 
 def read_statement(scores: Path) -> Statement:
-    """What is said of a score file beside it or, in an evaluation's folder, by that run's thresholds."""
-    beside = statement_path(scores)
-    if beside.is_file() and b'"score_format"' in files.read_bytes(beside):
-        content = files.read_versioned_json(beside, FORMAT_VERSION)
-        if content.get("score_format") not in FORMATS or content.get("direction") not in (
-            None,
-            *DIRECTIONS,
-        ):
-            raise InputError(f"{beside}: damaged, or not written by jaxmorph")
-        return Statement(content["score_format"], content.get("direction"))
-    for inner, outer in itertools.pairwise(scores.resolve().parents[:3]):
-        if (
-            outer.name == "scores"
-            and inner.name in ("attacks", "bona-fide")
-            and (outer / "thresholds.json").is_file()
-        ):
-            threshold = read_thresholds(outer / "thresholds.json").get(scores.stem.lower())
-            if threshold is not None:
-                return Statement(None, "similarity" if threshold.is_similarity else "distance")
-    return Statement()
+    """Returns what the file beside a score file says of it, or else its evaluation's folder."""
+    path = statement_path(scores)
+    if not (path.is_file() and b'"score_format"' in files.read_bytes(path)):
+        return Statement(direction=_direction_in_evaluation(scores))
+
+    content = files.read_versioned_json(path, FORMAT_VERSION)
+    statement = Statement(content.get("score_format"), content.get("direction"))
+    if statement.form not in FORMATS or statement.direction not in (None, *HIGH_PASSES):
+        raise InputError(f"{path}: damaged, or not written by jaxmorph")
+    return statement
 
 
-def agreed(sayings: Mapping[str, str | None]) -> bool | None:
-    """Whether high scores pass, by all who say: the direction of each file or flag, under its name."""
-    said = {who: direction for who, direction in sayings.items() if direction}
-    by_answer = {
-        DIRECTIONS[direction]: f"{who} says {direction}" for who, direction in said.items()
-    }
-    if len(by_answer) > 1:
-        raise InputError(f"{' but '.join(by_answer.values())}; the scores can point only one way")
-    return next(iter(by_answer), None)
+def _direction_in_evaluation(scores: Path) -> str | None:
+    """The evaluations of release 0.2 state directions only in their `scores/thresholds.json`.
 
-
-def ranking(passing: np.ndarray, failing: np.ndarray, high_passes: bool) -> tuple[float, bool]:
-    """How often a score that should pass ranks above one that should not; and if under a half, whether beyond chance.
-
-    Failures say nothing of the direction, and are left out.
+    Their files are `scores/attacks/METHOD/MATCHER.txt` and `scores/bona-fide/MATCHER.csv`.
     """
-    sides = [each[~np.isnan(each)] for each in (failing, passing)]
-    if not all(map(len, sides)):
-        return 0.5, False
-    low, high = (oriented(each[:: 1 + len(each) // MOST_RANKED], high_passes) for each in sides)
-    share = ErrorCurve.of(low, high).area()
-    error = np.sqrt(
-        (len(low) + len(high) + 1) / (12 * len(low) * len(high))
-    )  # of the Mann-Whitney statistic
-    return share, bool(share < 0.5 - 2 * error or share == 0)
+    for inner, outer in itertools.pairwise(scores.resolve().parents[:3]):
+        thresholds = outer / "thresholds.json"
+        is_evaluation = outer.name == "scores" and inner.name in ("attacks", "bona-fide")
+        if is_evaluation and thresholds.is_file():
+            threshold = read_thresholds(thresholds).get(scores.stem.lower())
+            if threshold is not None:
+                return matcher_direction(threshold.is_similarity)
+    return None
+
+
+def agreed_high_passes(directions: Mapping[str, str | None]) -> bool | None:
+    """Returns whether high scores pass, or None if nobody says. A disagreement is refused.
+
+    `directions` has what each file or flag states, under its name.
+    """
+    claims = {}
+    for source, direction in directions.items():
+        if direction:
+            claims[HIGH_PASSES[direction]] = f"{source} says {direction}"
+
+    if len(claims) > 1:
+        raise InputError(f"{' but '.join(claims.values())}; the scores can point only one way")
+    return next(iter(claims), None)
+
+
+def ranking(passing: np.ndarray, failing: np.ndarray, high_passes: bool) -> Ranking:
+    """Ranks the scores that should pass against those that should not. Failures are left out."""
+    positives = oriented(_thinned(passing), high_passes)
+    negatives = oriented(_thinned(failing), high_passes)
+    if len(positives) == 0 or len(negatives) == 0:
+        return Ranking(auc=0.5, is_reversed=False)
+
+    auc = ErrorCurve.of(negatives, positives).area()
+    # The standard error of the Mann-Whitney statistic, if the classes were alike.
+    total = len(positives) + len(negatives)
+    standard_error = np.sqrt((total + 1) / (12 * len(positives) * len(negatives)))
+    return Ranking(auc, is_reversed=bool(auc < 0.5 - 2 * standard_error or auc == 0))
+
+
+def _thinned(scores: np.ndarray) -> np.ndarray:
+    measured = scores[~np.isnan(scores)]
+    step = 1 + len(measured) // MOST_RANKED
+    return measured[::step]
 
 
 def check_direction(
     mated: np.ndarray, non_mated: np.ndarray, is_similarity: bool, label: object, remedy: str
 ) -> None:
-    """No matcher ranks strangers above a person's own photos."""
-    share, _ = ranking(mated, non_mated, is_similarity)
-    if share < 0.5:
+    """Refuses a direction in which a matcher would rank strangers above a person's own photos."""
+    auc = ranking(mated, non_mated, is_similarity).auc
+    if auc < 0.5:
+        kind = "similarities" if is_similarity else "distances"
         raise InputError(
-            f"{label}: as {'similarities' if is_similarity else 'distances'}, strangers match better than a person's "
-            f"own photos in {1 - share:.0%} of cases; {remedy}"
+            f"{label}: as {kind}, strangers match better than a person's own photos "
+            f"in {1 - auc:.0%} of cases; {remedy}"
         )

@@ -1,0 +1,1 @@
+"""The bodies of `jaxmorph metrics`, which measure from score files and load no network."""

@@ -1,0 +1,119 @@
+"""The mated morph presentation match rate (Scherhag et al. 2017) and its kin, from score files."""
+
+from collections.abc import Sequence
+from typing import NotRequired, TypedDict
+
+import numpy as np
+
+from jaxmorph.errors import InputError
+from jaxmorph.metrics.rates import Threshold, ThresholdDescription
+from jaxmorph.progress import note
+from jaxmorph.scores.directions import check_direction, ranking
+from jaxmorph.scores.measures.outcomes import morph_outcomes, stated_as_similarities
+from jaxmorph.scores.reading import ScoreFile
+from jaxmorph.scores.vocabulary import ATTACK, MATED, NON_MATED, UNLABELLED
+
+
+class MmpmrResult(TypedDict):
+    """How often morphs pass for all of their contributors. Rates are shares, not percentages.
+
+    Attributes:
+        mmpmr: The share of morphs for which every contributor matches at least once (MinMax).
+        mmpmr_prodavg: The mean product of the contributors' shares of matching attempts.
+        fmmpmr: The share of morphs for which every attempt of every contributor matches.
+        fnmr: The share of mated scores that do not match. This and the next two are there only
+            if the files have mated scores.
+        rmmr: `mmpmr` plus `fnmr`.
+        rmmr_prodavg: `mmpmr_prodavg` plus `fnmr`.
+        morphs: How many morphs there are.
+        failed_scores: How many comparisons failed, in all the files. None of them is a match.
+        threshold: The threshold, and how it was set.
+    """
+
+    mmpmr: float
+    mmpmr_prodavg: float
+    fmmpmr: float
+    fnmr: NotRequired[float]
+    rmmr: NotRequired[float]
+    rmmr_prodavg: NotRequired[float]
+    morphs: int
+    failed_scores: int
+    threshold: ThresholdDescription
+
+
+def measure_mmpmr(
+    score_files: Sequence[ScoreFile], value: float | None, fmr: float | None, distance: bool | None
+) -> MmpmrResult:
+    """The threshold is at `value` or, if that is None, where it gives `fmr`."""
+    attack_file = _attack_file(score_files)
+    mated = np.concatenate([file.scores(MATED) for file in score_files])
+    non_mated = np.concatenate([file.scores(NON_MATED) for file in score_files])
+
+    label = ", ".join(str(file.path) for file in score_files)
+    given = None if distance is None else not distance
+    is_similarity = stated_as_similarities(score_files, "the command", given)
+    if is_similarity is None:
+        is_similarity = True
+        _check_as_similarities(attack_file.scores(ATTACK), mated, non_mated, label)
+    else:
+        remedy = "the stated direction, or who is who, is wrong"
+        check_direction(mated, non_mated, is_similarity, label, remedy)
+
+    if value is not None:
+        threshold = Threshold(value, is_similarity)
+    elif fmr is not None and not np.isnan(non_mated).all():
+        threshold = Threshold.at_rate(non_mated, fmr, is_similarity)
+    else:
+        raise InputError("--fmr needs scores between different people, in mvr's or bob's format")
+
+    outcomes = morph_outcomes(attack_file, threshold)
+    result = MmpmrResult(
+        mmpmr=float(outcomes["mmpmr"].mean()),
+        mmpmr_prodavg=float(outcomes["mmpmr_prodavg"].mean()),
+        fmmpmr=float(outcomes["fmmpmr"].mean()),
+        morphs=len(outcomes),
+        failed_scores=sum(int(file.table["score"].isna().sum()) for file in score_files),
+        threshold=threshold.describe(),
+    )
+    if len(mated) > 0:
+        fnmr = float(1 - threshold.matches(mated).mean())
+        result["fnmr"] = fnmr
+        result["rmmr"] = result["mmpmr"] + fnmr
+        result["rmmr_prodavg"] = result["mmpmr_prodavg"] + fnmr
+    return result
+
+
+def _attack_file(score_files: Sequence[ScoreFile]) -> ScoreFile:
+    """Returns the one file that holds the morphs' scores."""
+    for file in score_files:
+        if file.has(UNLABELLED):
+            raise InputError(
+                f"{file.path}: does not say who was compared with whom; "
+                "use the map, mvr or bob format"
+            )
+
+    attack_files = [file for file in score_files if file.has(ATTACK)]
+    if len(attack_files) != 1:
+        raise InputError(f"{len(attack_files)} of the files hold morphs' scores, where one should")
+    return attack_files[0]
+
+
+def _check_as_similarities(
+    attacks: np.ndarray, mated: np.ndarray, non_mated: np.ndarray, label: str
+) -> None:
+    """Where nobody states the direction, the scores must bear the default out."""
+    if len(mated) > 0 and len(non_mated) > 0:
+        check_direction(mated, non_mated, True, label, "give --distance")
+        return
+    if len(mated) == 0 and len(non_mated) == 0:
+        note(f"{label}: states no direction, so high scores match; give --distance if low ones do")
+        return
+
+    # A morph's scores lie between the mated and the non-mated ones, so either kind can tell.
+    are_above_mated = ranking(mated, attacks, high_passes=True).is_reversed
+    are_below_non_mated = ranking(attacks, non_mated, high_passes=True).is_reversed
+    if are_above_mated or are_below_non_mated:
+        raise InputError(
+            f"{label}: as similarities, morphs would match better than a person's own photos, or "
+            "worse than strangers; give --distance, or --similarity if that is so"
+        )
