@@ -1,1 +1,1 @@
-"""Finding, aligning and matching faces in photos."""
+"""The geometry of faces and eyes: finding, aligning and cropping them."""

@@ -1,4 +1,4 @@
-"""FFHQ alignment (Karras et al. 2019, appendix A)."""
+"""FFHQ alignment (Karras et al. 2019, appendix A), which the generators and encoders expect."""
 
 from typing import NamedTuple
 
@@ -6,100 +6,134 @@ import cv2
 import numpy as np
 
 from jaxmorph.errors import InputError
-from jaxmorph.faces.finding.landmarks import Face
+from jaxmorph.faces.finding.choice import offset_from_middle
+from jaxmorph.faces.finding.landmarks import Face, five_points
 from jaxmorph.faces.finding.search import LIKELY, OWN_SIZE, Sweep, search
 from jaxmorph.imaging.warp import (
     fit_similarity,
     resize,
+    rotation_of,
+    scale_of,
     scaling,
+    sides_of,
     similarity_sources,
     transform_points,
     warp_similarity,
 )
 
-# How far a photo's own alignment may be from ours: in sides, as a ratio of sizes, and in degrees.
-MOST_SHIFT, MOST_ZOOM, MOST_LEAN = 0.05, 1.18, 10
+# Beyond the photo's edge, all in sides of the aligned square.
+FADE_DEPTH = 0.3  # at which only the median colour is left
+BLUR_DEVIATION = 0.02
+BLUR_OVER_FADE = 12  # the blur is complete so many times sooner than the fade
+
+# How far a photo's own alignment may be from ours.
+MOST_SHIFT = 0.05  # of the side
+MOST_ZOOM = 1.18
+MOST_LEAN = 10  # degrees
+# An aligned face is large, so a small copy of the photo shows it.
+ALIGNED_SWEEPS = (Sweep(200), Sweep(512, turns=(0,), least_score=LIKELY))
 
 
 class Aligned(NamedTuple):
-    photo: np.ndarray
-    transform: np.ndarray  # 2x3, from the pixels of the face's photo to this one's
+    photo: np.ndarray  # [size, size, 3] uint8
+    transform: np.ndarray  # [2, 3], from the pixels of the face's photo to this one's
     landmarks: np.ndarray  # [68, 2], in this one's
 
 
 def ffhq_transform(landmarks: np.ndarray, size: int) -> np.ndarray:
-    left_eye, right_eye = landmarks[36:42].mean(0), landmarks[42:48].mean(0)
-    eyes, across = (left_eye + right_eye) / 2, right_eye - left_eye
-    down = (landmarks[48] + landmarks[54]) / 2 - eyes
-    axis = across + np.array([down[1], -down[0]])
-    axis *= max(2.0 * np.hypot(*across), 1.8 * np.hypot(*down)) / np.hypot(*axis)
-    centre, middle = eyes + 0.1 * down, (size - 1) / 2
-    return fit_similarity(
-        np.array([centre, centre + axis]), np.array([[middle, middle], [size - 0.5, middle]])
-    )
+    """Returns the `[2, 3]` transform from a face's `[68, 2]` landmarks to its aligned square.
+
+    With e the vector from eye to eye, and m that from between the eyes to the mouth:
+
+        centre = between the eyes + 0.1 m
+        direction of the x axis = e + (m turned by a quarter)
+        half the side = max(2.0 |e|, 1.8 |m|)
+    """
+    left_eye, right_eye, _, mouth_left, mouth_right = five_points(landmarks)
+    between_eyes = (left_eye + right_eye) / 2
+    eye_to_eye = right_eye - left_eye
+    eyes_to_mouth = (mouth_left + mouth_right) / 2 - between_eyes
+
+    centre = between_eyes + 0.1 * eyes_to_mouth
+    direction = eye_to_eye + np.array([eyes_to_mouth[1], -eyes_to_mouth[0]])
+    half_side = max(2.0 * np.hypot(*eye_to_eye), 1.8 * np.hypot(*eyes_to_mouth))
+    right_edge = centre + direction * (half_side / np.hypot(*direction))
+
+    middle = (size - 1) / 2
+    in_square = np.array([[middle, middle], [size - 0.5, middle]])
+    return fit_similarity(np.array([centre, right_edge]), in_square)
 
 
 def align(face: Face, size: int) -> Aligned:
-    photo, landmarks = face.photo, face.landmarks
-    transform = scaling(size / len(photo)) if face.aligned else ffhq_transform(landmarks, size)
+    """Cuts the face's aligned square. A photo that is aligned already is only resized."""
     if face.aligned:
-        return Aligned(resize(photo, size, size), transform, transform_points(transform, landmarks))
-    aligned = _fade_borders(warp_similarity(photo, transform, size), photo.shape, transform)
-    return Aligned(aligned, transform, transform_points(transform, landmarks))
+        transform = scaling(size / len(face.photo))
+        square = resize(face.photo, size, size)
+    else:
+        transform = ffhq_transform(face.landmarks, size)
+        square = warp_similarity(face.photo, transform, size)
+        square = _fade_beyond_edges(square, sides_of(face.photo), transform)
+    return Aligned(square, transform, transform_points(transform, face.landmarks))
 
 
 def original_transform(face: Face, transform: np.ndarray) -> np.ndarray:
-    """An `Aligned.transform`, but from the pixels of the photo before it was turned the right way up."""
+    """Makes an `Aligned.transform` start from the photo as it was given, before any turns."""
     return transform @ np.vstack([face.from_original, [0, 0, 1]])
 
 
-def _fade_borders(
-    aligned: np.ndarray, original_shape: tuple[int, ...], transform: np.ndarray
+def _fade_beyond_edges(
+    square: np.ndarray, photo_sides: np.ndarray, transform: np.ndarray
 ) -> np.ndarray:
-    """Blurs what was mirrored in from beyond the photo's edge, and fades it to the median colour."""
-    size = len(aligned)
+    """Blurs what was mirrored in from beyond the edge, and fades it to the median colour."""
+    size = len(square)
     sources = similarity_sources(transform, size)
-    beyond = np.maximum(-sources, sources - (np.array(original_shape[1::-1]) - 1)).max(
-        -1, keepdims=True
-    )
-    if beyond.max() <= 0:
-        return aligned
-    depth = beyond * np.hypot(*transform[0, :2]) / (0.3 * size)
-    image = aligned.astype(np.float32)
-    image += (cv2.GaussianBlur(image, (0, 0), 0.02 * size) - image) * np.clip(12 * depth, 0, 1)
-    image += (np.median(image, (0, 1)) - image) * np.clip(depth, 0, 1)
+    pixels_beyond = np.maximum(-sources, sources - (photo_sides - 1)).max(axis=-1, keepdims=True)
+    if pixels_beyond.max() <= 0:
+        return square
+
+    depth = pixels_beyond * scale_of(transform) / (FADE_DEPTH * size)
+    image = square.astype(np.float32)
+    blurred = cv2.GaussianBlur(image, (0, 0), BLUR_DEVIATION * size)
+    image += (blurred - image) * np.clip(BLUR_OVER_FADE * depth, 0, 1)
+    image += (np.median(image, axis=(0, 1)) - image) * np.clip(depth, 0, 1)
     return np.round(image).astype(np.uint8)
 
 
 def resize_square(photo: np.ndarray, size: int, label: str) -> np.ndarray:
-    """For photos that are said to be aligned already."""
-    if photo.shape[0] != photo.shape[1]:
-        raise InputError(
-            f"{label}: is {photo.shape[1]}x{photo.shape[0]} px, but an aligned photo is square"
-        )
+    """Resizes a photo that is said to be aligned already, and refuses one that is no square."""
+    height, width = photo.shape[:2]
+    if height != width:
+        raise InputError(f"{label}: is {width}x{height} px, but an aligned photo is square")
     return resize(photo, size, size)
 
 
 def misalignment(square: np.ndarray) -> str:
-    """Why a photo that is said to be FFHQ-aligned is not, or nothing if it is."""
-    sighting = search(square, [Sweep(200), Sweep(512, (0,), LIKELY)], OWN_SIZE)
+    """Says why a photo is not FFHQ-aligned. The answer is empty if it is."""
+    sighting = search(square, ALIGNED_SWEEPS, OWN_SIZE)
     if sighting is None:
         return "has no face"
-    if sighting.turns:
+    if sighting.turns != 0:
         return "is not aligned: the face is sideways or upside down"
-    side = len(square)
-    nearest = min(sighting.faces, key=lambda face: np.hypot(*(face.centre - side / 2)))
-    transform = ffhq_transform(Face(square, nearest.box, tilt=nearest.tilt).landmarks, side)
+
+    central = min(sighting.faces, key=lambda face: offset_from_middle(square, face))
+    landmarks = Face(square, central.box, tilt=central.tilt).landmarks
+    faults = _faults_of(ffhq_transform(landmarks, len(square)), len(square))
+    return f"is not aligned: the face {' and '.join(faults)}" if faults else ""
+
+
+def _faults_of(transform: np.ndarray, side: int) -> list[str]:
+    """Describes how a transform that should change nothing resizes, turns or moves the face."""
+    faults = []
+    zoom = scale_of(transform)
+    if not 1 / MOST_ZOOM <= zoom <= MOST_ZOOM:
+        faults.append(f"is {1 / zoom:.0%} of the right size")
+
+    lean = abs(rotation_of(transform))
+    if lean > MOST_LEAN:
+        faults.append(f"leans by {lean:.0f} degrees")
+
     middle = np.full(2, (side - 1) / 2)
-    shift = np.hypot(*(transform_points(transform, middle) - middle)) / side
-    zoom, lean = (
-        np.hypot(*transform[:, 0]),
-        np.degrees(np.arctan2(transform[1, 0], transform[0, 0])),
-    )
-    faults = {
-        f"is {1 / zoom:.0%} of the right size": not 1 / MOST_ZOOM <= zoom <= MOST_ZOOM,
-        f"leans by {abs(lean):.0f} degrees": abs(lean) > MOST_LEAN,
-        f"is {shift:.0%} of the side off its place": shift > MOST_SHIFT,
-    }
-    found = [fault for fault, is_so in faults.items() if is_so]
-    return f"is not aligned: the face {' and '.join(found)}" if found else ""
+    shift = np.linalg.norm(transform_points(transform, middle) - middle) / side
+    if shift > MOST_SHIFT:
+        faults.append(f"is {shift:.0%} of the side off its place")
+    return faults

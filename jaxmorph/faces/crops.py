@@ -1,4 +1,4 @@
-"""The crop of a face that each kind of matcher expects."""
+"""The crop of a face that each kind of matcher was trained on, as `[size, size, 3]` uint8."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,8 @@ import numpy as np
 
 from jaxmorph import backend
 from jaxmorph.faces.alignment import align
-from jaxmorph.faces.finding.landmarks import Face
+from jaxmorph.faces.finding.landmarks import Face, five_points
+from jaxmorph.faces.finding.predictor import DLIB_FIVE_OF_68
 from jaxmorph.imaging.resize import crop, linear_filter
 from jaxmorph.imaging.warp import fit_similarity, rescale_points, warp_similarity
 from jaxmorph.io.photos import to_bytes, to_signed
@@ -16,8 +17,9 @@ from jaxmorph.losses.reconstruction import face_boxes
 from jaxmorph.models.auxiliary.mtcnn import Mtcnn
 from jaxmorph.models.matchers.facenet import FaceNet
 
-SEARCHED_SIDE = 256
-TEMPLATE_112 = np.array(
+# Where ArcFace and its successors have the eyes, the nose and the mouth's corners.
+ARCFACE_SIDE = 112
+ARCFACE_TEMPLATE = np.array(
     [
         [38.2946, 51.6963],
         [73.5318, 51.5014],
@@ -26,50 +28,62 @@ TEMPLATE_112 = np.array(
         [70.7299, 92.2041],
     ]
 )
-TEMPLATE_DLIB = np.array(
+
+# Where dlib's chip has its own five points.
+DLIB_SIDE = 150
+DLIB_PADDING = 0.25
+DLIB_TEMPLATE = np.array(
     [[110.96, 46.35], [89.61, 47.90], [37.06, 46.37], [58.41, 47.91], [74.01, 87.78]]
 )
 
+MTCNN_SIDE = 256  # of the aligned photo that MTCNN searches
+
 
 def dlib_chip(face: Face) -> np.ndarray:
-    """Cut by dlib itself, since the network is sensitive to how its input was resampled."""
+    """Has dlib cut its own crop, since its network is sensitive to how that was resampled."""
     import dlib
 
+    rectangle = dlib.rectangle(*face.box.astype(int).ravel().tolist())
     points = dlib.points([dlib.point(round(x), round(y)) for x, y in face.predict(5)])
-    shape = dlib.full_object_detection(
-        dlib.rectangle(*face.box.astype(int).ravel().tolist()), points
-    )
-    return dlib.get_face_chip(np.array(face.photo), shape, size=150, padding=0.25)
+    shape = dlib.full_object_detection(rectangle, points)
+    return dlib.get_face_chip(np.array(face.photo), shape, size=DLIB_SIDE, padding=DLIB_PADDING)
 
 
 def dlib_chip_at(photo: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    """Nearly `dlib_chip`, for a face whose 68 landmarks are already known."""
-    return warp_similarity(
-        photo, fit_similarity(landmarks[[45, 42, 36, 39, 33]], TEMPLATE_DLIB), 150
-    )
+    """Returns nearly `dlib_chip`, for a face whose `[68, 2]` landmarks are known."""
+    transform = fit_similarity(landmarks[DLIB_FIVE_OF_68], DLIB_TEMPLATE)
+    return warp_similarity(photo, transform, DLIB_SIDE)
 
 
-def template_crop(face: Face, size: int = 112) -> np.ndarray:
+def template_crop(face: Face, size: int = ARCFACE_SIDE) -> np.ndarray:
+    """Returns ArcFace's crop, which most recent matchers take."""
     return template_crop_at(face.photo, face.landmarks, size)
 
 
-def template_crop_at(photo: np.ndarray, marks: np.ndarray, size: int = 112) -> np.ndarray:
-    five = np.array([marks[36:42].mean(0), marks[42:48].mean(0), marks[30], marks[48], marks[54]])
-    return warp_similarity(
-        photo, fit_similarity(five, rescale_points(TEMPLATE_112, size / 112)), size
-    )
+def template_crop_at(
+    photo: np.ndarray, landmarks: np.ndarray, size: int = ARCFACE_SIDE
+) -> np.ndarray:
+    """Returns `template_crop`, for a face whose `[68, 2]` landmarks are known."""
+    template = rescale_points(ARCFACE_TEMPLATE, size / ARCFACE_SIDE)
+    transform = fit_similarity(five_points(landmarks), template)
+    return warp_similarity(photo, transform, size)
 
 
 def mtcnn_cropper(detector: Mtcnn, size: int) -> Callable[[Face], np.ndarray]:
-    """FaceNet's crop: MTCNN's box in the aligned photo, stretched to a square."""
+    """Makes the function for FaceNet's crop: MTCNN's box, stretched to a square."""
 
     @jax.jit
     @backend.full_precision()
-    def cut(detector: Mtcnn, photos: jax.Array) -> jax.Array:
-        images, usual = to_signed(photos), SEARCHED_SIDE * np.array(FaceNet.face_box)
-        return crop(
-            images, face_boxes(detector, images, jnp.asarray(usual))[0], size, linear_filter
-        )
+    def crop_on_device(detector: Mtcnn, photos: jax.Array) -> jax.Array:
+        images = to_signed(photos)
+        usual_box = jnp.asarray(MTCNN_SIDE * np.array(FaceNet.face_box))
+        boxes, _ = face_boxes(detector, images, usual_box)
+        return crop(images, boxes, size, linear_filter)
 
-    on_device = jax.device_put(detector)
-    return lambda face: to_bytes(cut(on_device, align(face, SEARCHED_SIDE).photo[None])[0])
+    detector_on_device = jax.device_put(detector)
+
+    def crop_face(face: Face) -> np.ndarray:
+        photos = align(face, MTCNN_SIDE).photo[None]
+        return to_bytes(crop_on_device(detector_on_device, photos)[0])
+
+    return crop_face

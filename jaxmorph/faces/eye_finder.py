@@ -1,6 +1,4 @@
-"""Runs the landmark generator on an eye's square."""
-
-import functools
+"""Finds an eye's landmarks with DOOMGAN's landmark generator."""
 
 import jax
 import numpy as np
@@ -8,39 +6,55 @@ from PIL import Image
 
 from jaxmorph import backend
 from jaxmorph.errors import InputError
-from jaxmorph.faces import eyes
-from jaxmorph.faces.eyes import Eye
+from jaxmorph.faces.eyes import LABELLED, Eye
 from jaxmorph.imaging.warp import rescale_points
 from jaxmorph.io.photos import to_signed
 from jaxmorph.models.ocular.eye_landmarks import EyeLandmarkNet
 
-PROBE_SHIFT = 0.05  # of the side
+# To tell an eye from any other picture, it is moved both ways by this share of its side. The
+# landmarks must then follow by at least that share of the move.
+TEST_SHIFT = 0.05
 LEAST_FOLLOWED = 0.6
 
-_predict = jax.jit(backend.full_precision()(lambda network, photos: network(to_signed(photos))))
+
+@jax.jit
+@backend.full_precision()
+def _predict(network: EyeLandmarkNet, photos: jax.Array) -> jax.Array:
+    """`[B, S, S, 3]` uint8 to `[B, points, 2]`, in those pixels."""
+    return network(to_signed(photos))
 
 
 def network_input(photo: np.ndarray, side: int) -> np.ndarray:
-    """Resized as the published landmark generator expects."""
+    """Resizes a square with Pillow's filter, as the published landmark generator expects."""
     return np.asarray(Image.fromarray(photo).resize((side, side), Image.Resampling.BILINEAR))
 
 
 class EyeFinder:
+    """Runs a landmark generator on `[S, S, 3]` uint8 squares of any size."""
+
     def __init__(self, network: EyeLandmarkNet) -> None:
         self.side = network.sizes.resolution
-        self._predict = functools.partial(_predict, jax.device_put(network))
+        self._network = jax.device_put(network)
 
     def landmarks(self, square: np.ndarray) -> np.ndarray:
-        points = np.asarray(self._predict(network_input(square, self.side)[None])[0], float)
+        """Returns `[points, 2]` in the square's pixels, whether or not it shows an eye."""
+        photos = network_input(square, self.side)[None]
+        points = np.asarray(_predict(self._network, photos)[0], float)
         return rescale_points(points, len(square) / self.side)
 
     def located(self, square: np.ndarray, label: str) -> Eye:
-        """The network answers any picture with some points. Only on an eye do they move with the picture."""
-        shift = round(PROBE_SHIFT * len(square))
-        padded = np.pad(square, ((shift, shift), (shift, shift), (0, 0)), "reflect")
-        lower, upper = (
-            self.landmarks(padded[at:, at:][: len(square), : len(square)]) for at in (0, 2 * shift)
-        )
-        if not (lower - upper)[: eyes.LABELLED].mean(0).min() > LEAST_FOLLOWED * 2 * shift:
+        """Returns the eye with its landmarks, and refuses a square that shows none."""
+        if not self._shows_an_eye(square):
             raise InputError(f"{label}: no face or eye found")
         return Eye(square, self.landmarks(square))
+
+    def _shows_an_eye(self, square: np.ndarray) -> bool:
+        """The network answers any picture with some points. Only on an eye do they move with it."""
+        side = len(square)
+        shift = round(TEST_SHIFT * side)
+        padded = np.pad(square, ((shift, shift), (shift, shift), (0, 0)), "reflect")
+        moved_down_right = self.landmarks(padded[:side, :side])
+        moved_up_left = self.landmarks(padded[-side:, -side:])
+
+        followed = (moved_down_right - moved_up_left)[:LABELLED].mean(axis=0)
+        return bool(followed.min() > LEAST_FOLLOWED * 2 * shift)

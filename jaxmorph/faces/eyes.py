@@ -1,4 +1,8 @@
-"""The geometry of an eye: its square in a face, its landmarks, and its iris."""
+"""The geometry of an eye: its square in a face, its landmarks, and its iris.
+
+An eye has DOOMGAN's 19 labelled points: 14 on the lids, 4 on the iris's rim, and its centre. A
+further 14 around the eye may be computed from those on the lids.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -9,25 +13,37 @@ import numpy as np
 from jaxmorph.errors import InputError
 from jaxmorph.faces.finding.landmarks import Face, chosen_face
 from jaxmorph.faces.finding.search import LIKELY, Sweep, search, sweeps_for
-from jaxmorph.imaging.warp import fit_similarity, scaling, warp_similarity
+from jaxmorph.imaging.warp import as_complex, fit_similarity, scaling, sides_of, warp_similarity
 
 SIDES = ("left", "right")  # as seen in the photo
-GROUPS = {
-    "eye": np.r_[0:14],
-    "iris": np.r_[14:18],
-    "center": np.r_[18:19],
-    "extension": np.r_[19:33],
-}
 LABELLED = 19
-FACE_CORNERS = np.array([[36, 39], [42, 45]])  # among a face's 68 landmarks
+GROUPS = {
+    "eye": np.arange(0, 14),
+    "iris": np.arange(14, 18),
+    "center": np.arange(18, 19),
+    "extension": np.arange(19, 33),
+}
+FACE_CORNERS = np.array([[36, 39], [42, 45]])  # of each eye, among a face's 68 landmarks
 SQUARE = 0.9  # the side of an eye's square, over the distance between the eyes
-EXTENSION = 0.4  # how far the interpolated points lie beyond the lids, in widths of the eye
-LARGEST_EYE_IMAGE = 1200  # px; a larger photo is searched for a face as closely as any other
+EXTENSION = 0.4  # how far the further points lie beyond the lids, in widths of the eye
+
+# An eye image has no face to find, so the search that it must wait for is short. A photo with a
+# longer side than this is searched as closely as any other.
+LARGEST_EYE_IMAGE = 1200
+BRIEF_SWEEPS = (Sweep(512, turns=(0,)), Sweep(256, turns=(1, 3, 2), least_score=LIKELY))
+
+ELLIPSE_POINTS = 48
+OVERSAMPLING = 4  # a mask is drawn so many times larger, and shrunk for its soft edges
 
 
 class Eye(NamedTuple):
-    photo: np.ndarray  # square
+    photo: np.ndarray  # [S, S, 3] uint8
     landmarks: np.ndarray  # [19, 2] or, with the extension, [33, 2]
+
+
+class Iris(NamedTuple):
+    centre: np.ndarray  # [2]
+    rim: np.ndarray  # [4, 2], clockwise
 
 
 def checked_side(side: str) -> str:
@@ -37,73 +53,99 @@ def checked_side(side: str) -> str:
 
 
 def chosen_points(groups: str | Iterable[str]) -> np.ndarray:
-    names = [
-        name.strip().lower() for name in (groups.split(",") if isinstance(groups, str) else groups)
-    ]
+    """Returns the indices of the points in some of `GROUPS`, such as `"eye,iris"`."""
+    if isinstance(groups, str):
+        groups = groups.split(",")
+    names = [name.strip().lower() for name in groups]
     if not names or not set(names) <= GROUPS.keys():
         raise InputError(f"groups {','.join(names)!r}: choose from {', '.join(GROUPS)}")
     return np.concatenate([points for name, points in GROUPS.items() if name in names])
 
 
 def extended(labelled: np.ndarray) -> np.ndarray:
-    """The 19 points and 14 around the eye: each point of the lids, moved straight away from their centre."""
+    """Returns `[33, 2]`: the 19 points, then those of the lids moved away from their centre."""
     lids = labelled[GROUPS["eye"]]
-    outward = lids - lids.mean(0)
-    width = np.linalg.norm(lids[:, None] - lids, axis=-1).max()
-    return np.vstack(
-        [
-            labelled[:LABELLED],
-            lids + EXTENSION * width * outward / np.hypot(*outward.T)[:, None].clip(1e-6),
-        ]
-    )
+    eye_width = np.linalg.norm(lids[:, None] - lids, axis=-1).max()
+    outward = lids - lids.mean(axis=0)
+    lengths = np.linalg.norm(outward, axis=1, keepdims=True).clip(min=1e-6)
+    around = lids + EXTENSION * eye_width * outward / lengths
+    return np.vstack([labelled[:LABELLED], around])
 
 
 def square_in_face(corners: np.ndarray, side: str, size: int) -> np.ndarray:
-    """The transform to an eye's level square, from the `[2, 2, 2]` corners of the left and the right eye."""
-    centres, middle = corners.mean(1), (size - 1) / 2
-    across = np.array([0, size / SQUARE]) - SIDES.index(side) * size / SQUARE
-    return fit_similarity(centres, np.column_stack([middle + across, [middle, middle]]))
+    """Returns the `[2, 3]` transform from a face to the level square around one of its eyes.
+
+    `corners` is `[2, 2, 2]`: the two corners of the left eye, and those of the right.
+    """
+    eye_centres = corners.mean(axis=1)
+    middle = (size - 1) / 2
+    eye_distance = size / SQUARE
+    if side == "left":
+        in_square = [[middle, middle], [middle + eye_distance, middle]]
+    else:
+        in_square = [[middle - eye_distance, middle], [middle, middle]]
+    return fit_similarity(eye_centres, np.array(in_square))
 
 
 def centre_square(shape: tuple[int, ...], size: int, zoom: float = 1.0) -> np.ndarray:
-    """The transform to the largest square in the middle of an eye image, or to a `zoom`th of it."""
-    transform = scaling(factor := zoom * size / min(shape[:2]))
-    transform[:, 2] -= (factor * np.array(shape[1::-1]) - size) / 2
+    """Returns the transform to the largest square in an eye image's middle, enlarged by `zoom`."""
+    height, width = shape[:2]
+    factor = zoom * size / min(height, width)
+    transform = scaling(factor)
+    transform[:, 2] -= (factor * np.array([width, height]) - size) / 2
     return transform
 
 
 def cut_eye(photo: np.ndarray | Face, label: str, side: str, size: int) -> np.ndarray:
-    """The eye on that side of a face. A photo without a face is taken for an eye image, and gives its middle."""
+    """Returns the `[size, size, 3]` square of the eye on that side of a face.
+
+    A photo without a face is taken for an eye image, and gives its middle.
+    """
     if isinstance(photo, Face):
-        return warp_similarity(
-            photo.photo, square_in_face(photo.landmarks[FACE_CORNERS], side, size), size
-        )
-    # Eye images have no face to find, so the search that they must wait for is short.
-    brief = [Sweep(512, (0,)), Sweep(256, (1, 3, 2), LIKELY)]
-    sighting = search(
-        photo, brief if max(photo.shape[:2]) <= LARGEST_EYE_IMAGE else sweeps_for(photo)
-    )
+        return _cut_from_face(photo, side, size)
+
+    may_be_eye_image = sides_of(photo).max() <= LARGEST_EYE_IMAGE
+    sighting = search(photo, BRIEF_SWEEPS if may_be_eye_image else sweeps_for(photo))
     if sighting is None:
         return warp_similarity(photo, centre_square(photo.shape, size), size)
-    return cut_eye(chosen_face(sighting, label), label, side, size)
+    return _cut_from_face(chosen_face(sighting, label), side, size)
 
 
-def iris(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The centre, and the four rim points in turn. The published model's order is unknown, so none is assumed."""
-    points = landmarks[14:LABELLED]
-    centre = np.linalg.norm(points - points.mean(0), axis=1).argmin()
-    rim = np.delete(points, centre, 0)
-    return points[centre], rim[np.argsort(np.angle((rim - points[centre]) @ [1, 1j]))]
+def _cut_from_face(face: Face, side: str, size: int) -> np.ndarray:
+    transform = square_in_face(face.landmarks[FACE_CORNERS], side, size)
+    return warp_similarity(face.photo, transform, size)
+
+
+def iris(landmarks: np.ndarray) -> Iris:
+    """Sorts the iris's five points by their places. The published model's order is unknown."""
+    points = landmarks[np.concatenate([GROUPS["iris"], GROUPS["center"]])]
+    innermost = np.linalg.norm(points - points.mean(axis=0), axis=1).argmin()
+    centre = points[innermost]
+
+    rim = np.delete(points, innermost, axis=0)
+    angles = np.angle(as_complex(rim - centre))
+    return Iris(centre, rim[np.argsort(angles)])
 
 
 def iris_mask(landmarks: np.ndarray, size: int) -> np.ndarray:
-    """uint8, with soft edges: the ellipse through the rim points, as far as it lies between the lids."""
-    _, rim = iris(landmarks)
-    turns = np.linspace(0, 2 * np.pi, 48)[:, None]
+    """Returns `[size, size]` uint8: the ellipse through the rim, as far as the lids show it."""
+    rim = iris(landmarks).rim
+    first_diameter = rim[0] - rim[2]
+    second_diameter = rim[1] - rim[3]
+    angles = np.linspace(0, 2 * np.pi, ELLIPSE_POINTS)[:, None]
     ellipse = (
-        rim.mean(0) + np.cos(turns) * (rim[0] - rim[2]) / 2 + np.sin(turns) * (rim[1] - rim[3]) / 2
+        rim.mean(axis=0)
+        + np.cos(angles) * first_diameter / 2
+        + np.sin(angles) * second_diameter / 2
     )
-    masks = np.zeros((2, 4 * size, 4 * size), np.uint8)
-    for mask, outline in zip(masks, (ellipse, landmarks[GROUPS["eye"]]), strict=True):
-        cv2.fillConvexPoly(mask, cv2.convexHull(np.round(4 * outline + 1.5).astype(np.int32)), 255)
-    return cv2.resize(masks[0] & masks[1], (size, size), interpolation=cv2.INTER_AREA)
+
+    lids = landmarks[GROUPS["eye"]]
+    visible = _oversampled_hull(ellipse, size) & _oversampled_hull(lids, size)
+    return cv2.resize(visible, (size, size), interpolation=cv2.INTER_AREA)
+
+
+def _oversampled_hull(points: np.ndarray, size: int) -> np.ndarray:
+    enlarged = OVERSAMPLING * points + (OVERSAMPLING - 1) / 2
+    mask = np.zeros((OVERSAMPLING * size, OVERSAMPLING * size), np.uint8)
+    cv2.fillConvexPoly(mask, cv2.convexHull(np.round(enlarged).astype(np.int32)), 255)
+    return mask

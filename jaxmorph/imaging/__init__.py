@@ -1,1 +1,1 @@
-"""Reading, writing, resizing and warping photos."""
+"""Operations on pictures that know nothing of faces: resizing, warping, masks and wavelets."""

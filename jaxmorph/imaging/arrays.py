@@ -12,11 +12,18 @@ from jaxmorph.io.files import PathLike
 from jaxmorph.io.photos import read_photo, to_bytes
 
 SMALLEST_SIDE = 16
+FLOAT_LIMIT = 1.001  # a network's output may pass 1 by its rounding
 
 
 @dataclasses.dataclass(frozen=True)
 class Failure:
-    """Stands in a list of results for a photo that could not be used. It is false, and has no result's attributes."""
+    """Stands in a list of results for a photo that could not be used.
+
+    It is false, and has none of a result's attributes, so it cannot pass for one.
+
+    Attributes:
+        reason: Names the photo and the cause.
+    """
 
     reason: str
 
@@ -24,25 +31,31 @@ class Failure:
         return False
 
     def __getattr__(self, name: str) -> NoReturn:
+        # While it is being unpickled, it has no reason yet.
         raise AttributeError(f"a Failure has no {name}: {self.__dict__.get('reason')}")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Photo:
-    """A path or an array, with which face in it is meant.
+    """A photo, with which face in it is meant. It stands wherever a path or an array does.
 
-    `face` is `central`, `largest`, or a number from the left, starting at 1. `landmarks` are dlib's 68 points, or the
-    eyes, the nose and the mouth's corners, as (x, y) in the photo's pixels; or a file of them.
+    Attributes:
+        source: A path, or an `[H, W, 3]` RGB array of uint8 or of floats in [-1, 1].
+        label: Names the photo in messages. By default that is its path, or its place in a list.
+        face: `central`, `largest`, or the face's number from the left, starting at 1.
+        landmarks: dlib's 68 points, or five: the eyes' centres, the nose's tip and the mouth's
+            corners. They are (x, y) in the photo's pixels, as an array, a list or a file's path.
+            No face is then searched for.
     """
 
     source: Any
-    label: str = ""  # names it in messages
+    label: str = ""
     _: dataclasses.KW_ONLY
     face: str | int | None = None
     landmarks: Any = None
 
     def read(self) -> np.ndarray:
-        """uint8 RGB. Floating-point arrays must be in [-1, 1]; anything that could be misread is refused."""
+        """Returns `[H, W, 3]` uint8 RGB. An array that could be misread is refused."""
         if is_path(self.source):
             return read_photo(self.source)
         if isinstance(self.source, Failure):
@@ -51,25 +64,8 @@ class Photo:
             raise InputError(
                 f"{self.label}: is a {type(self.source).__name__}; give a path or an array"
             )
-        array = np.asarray(self.source)
-        if array.ndim != 3 or array.shape[2] != 3 or min(array.shape[:2]) < SMALLEST_SIDE:
-            raise InputError(
-                f"{self.label}: has shape {array.shape}; a photo is [height, width, 3] RGB"
-            )
-        if array.dtype == np.uint8:
-            return np.ascontiguousarray(array)  # dlib and OpenCV take no other order
-        if array.dtype.kind != "f":
-            raise InputError(
-                f"{self.label}: has type {array.dtype}; give uint8, or floats in [-1, 1]"
-            )
-        low, high = array.min(), array.max()
-        if (
-            not -1.001 <= low < 0 or not high <= 1.001
-        ):  # a face with no dark pixel is in some other range
-            raise InputError(
-                f"{self.label}: runs from {low:.3g} to {high:.3g}; give floats in [-1, 1], or uint8"
-            )
-        return np.ascontiguousarray(to_bytes(array))
+        pixels = _as_uint8(np.asarray(self.source), self.label)
+        return np.ascontiguousarray(pixels)  # dlib and OpenCV take no other order in memory
 
 
 class PhotoArray(Protocol):
@@ -102,26 +98,53 @@ class PhotoList(Protocol):
 Photos: TypeAlias = OnePhoto | PhotoList
 
 
-def is_path(value: Any) -> bool:
+def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
-def path_of(photo: Any) -> Any:
-    """The file that a photo argument names, or None."""
+def path_of(photo: Any) -> PathLike | None:
+    """Returns the file that a photo argument names, if it names one."""
     source = photo.source if isinstance(photo, Photo) else photo
     return source if is_path(source) else None
 
 
 def is_single(photos: Photos) -> bool:
-    return is_path(photos) or not (isinstance(photos, Sequence) or getattr(photos, "ndim", 0) == 4)
+    """Says whether the argument is one photo, and not a list or a `[B, H, W, 3]` array."""
+    if is_path(photos):
+        return True
+    is_stack = getattr(photos, "ndim", 0) == 4
+    return not (is_stack or isinstance(photos, Sequence))
 
 
 def list_photos(photos: Photos, name: str = "photo") -> list[Photo]:
+    """Makes a labelled `Photo` of each. An array is called after `name` and its index."""
     sources = [photos] if is_single(photos) else list(cast(PhotoList, photos))
     if not sources:
         raise InputError(f"no {name} was given")
-    listed = [source if isinstance(source, Photo) else Photo(source) for source in sources]
-    return [
-        dataclasses.replace(photo, label=photo.label or str(path_of(photo) or f"{name} {index}"))
-        for index, photo in enumerate(listed)
-    ]
+
+    listed = []
+    for index, source in enumerate(sources):
+        photo = source if isinstance(source, Photo) else Photo(source)
+        if not photo.label:
+            path = path_of(photo)
+            photo = dataclasses.replace(photo, label=str(path) if path else f"{name} {index}")
+        listed.append(photo)
+    return listed
+
+
+def _as_uint8(array: np.ndarray, label: str) -> np.ndarray:
+    if array.ndim != 3 or array.shape[2] != 3 or min(array.shape[:2]) < SMALLEST_SIDE:
+        raise InputError(f"{label}: has shape {array.shape}; a photo is [height, width, 3] RGB")
+    if array.dtype == np.uint8:
+        return array
+    if array.dtype.kind != "f":
+        raise InputError(f"{label}: has type {array.dtype}; give uint8, or floats in [-1, 1]")
+
+    # Every face has some dark pixel, so floats with none under 0 are in another range.
+    low = array.min()
+    high = array.max()
+    if not (-FLOAT_LIMIT <= low < 0 and high <= FLOAT_LIMIT):
+        raise InputError(
+            f"{label}: runs from {low:.3g} to {high:.3g}; give floats in [-1, 1], or uint8"
+        )
+    return to_bytes(array)

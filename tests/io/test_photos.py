@@ -1,71 +1,43 @@
+"""A photo file gives the picture that a viewer shows, or is refused."""
+
 import struct
 
 import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image
+from PIL import ExifTags, Image
 
 from jaxmorph import InputError
-from jaxmorph.imaging.arrays import Photo
 from jaxmorph.io import photos
+from jaxmorph.io.photos import decode_photo, read_notes, read_photo, write_photo
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (20, 24, 3), np.uint8)
+GREY = PIXELS[..., 0]
 
 
-def test_a_rotated_photo_is_read_upright(tmp_path):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(np.rot90(PIXELS)).save(tmp_path / "turned.png", exif=exif)
-    assert np.array_equal(photos.read_photo(tmp_path / "turned.png"), PIXELS)
-
-
-def test_sixteen_bit_grey_is_scaled(tmp_path):
-    Image.fromarray(PIXELS[..., 0].astype(np.uint16) * 257).save(tmp_path / "deep.png")
-    assert np.array_equal(photos.read_photo(tmp_path / "deep.png"), PIXELS[..., [0, 0, 0]])
-
-
-def test_transparency_is_white(tmp_path):
-    Image.new("RGBA", (4, 4), (9, 9, 9, 0)).save(tmp_path / "clear.png")
-    assert (photos.read_photo(tmp_path / "clear.png") == 255).all()
-
-
-def test_unreadable_photos_are_named(tmp_path, monkeypatch):
-    Image.fromarray(PIXELS).save(tmp_path / "whole.jpg")
-    (tmp_path / "cut.jpg").write_bytes((tmp_path / "whole.jpg").read_bytes()[:-100])
-    (tmp_path / "text.jpg").write_text("no photo")
-    for name, cause in (
-        ("cut.jpg", "damaged"),
-        ("text.jpg", "not a photo"),
-        ("absent.jpg", "No such file"),
-    ):
-        with pytest.raises(InputError, match=f"{name}: .*{cause}"):
-            photos.read_photo(tmp_path / name)
-    monkeypatch.setattr(photos, "MOST_PIXELS", 100)
-    with pytest.raises(InputError, match="larger than the limit"):
-        photos.read_photo(tmp_path / "whole.jpg")
-
-
-def test_signed_floats_and_bytes_are_the_same_photo():
-    assert np.array_equal(Photo(photos.to_signed(PIXELS), "photo").read(), PIXELS)
-
-
-@pytest.mark.parametrize(
-    "array",
-    [PIXELS / 255, PIXELS * 1.0, PIXELS * np.nan, PIXELS.astype(int), PIXELS.T, PIXELS[..., 0]],
-)
-def test_arrays_that_could_be_misread_are_refused(array):
-    with pytest.raises(InputError):
-        Photo(array, "photo").read()
+def linear_grey_profile():
+    """Builds the smallest ICC profile: a white point, and a tone curve with a gamma of 1."""
+    white = struct.pack(">3i", 63190, 65536, 54061)
+    header = struct.pack(">I4xI12s12x4s28x", 188, 0x2100000, b"mntrGRAYXYZ ", b"acsp") + white
+    tag_table = struct.pack(">I4sII4sII", 2, b"kTRC", 156, 12, b"wtpt", 168, 20)
+    curve = b"curv" + bytes(8)
+    white_point = b"XYZ " + bytes(4) + white
+    return header.ljust(128, b"\0") + tag_table + curve + white_point
 
 
 @pytest.mark.parametrize(
     ("name", "mode"),
     [
-        *((f"é 1.{suffix}", "RGB") for suffix in ("JPG", "webp", "TIF", "bmp", "jp2", "avif")),
+        ("é 1.JPG", "RGB"),
+        ("a.webp", "RGB"),
+        ("a.TIF", "RGB"),
+        ("a.bmp", "RGB"),
+        ("a.jp2", "RGB"),
+        ("a.avif", "RGB"),
+        ("a.HEIC", "RGB"),
         ("a.jpg", "CMYK"),
         ("a.png", "P"),
-        ("a.HEIC", "RGB"),
     ],
 )
 def test_every_ordinary_format_gives_the_same_photo(name, mode, tmp_path):
@@ -74,25 +46,42 @@ def test_every_ordinary_format_gives_the_same_photo(name, mode, tmp_path):
         pillow_heif.from_pillow(smooth).save(tmp_path / name, quality=95)
     else:
         smooth.convert(mode, palette=Image.Palette.ADAPTIVE).save(tmp_path / name, quality=95)
-    assert np.abs(photos.read_photo(tmp_path / name) - np.array(smooth, int)).mean() < 5
+    assert np.abs(read_photo(tmp_path / name) - np.array(smooth, int)).mean() < 5
 
 
-GREY = PIXELS[..., 0]
+@pytest.mark.parametrize("suffix", ["png", "tif", "webp"])
+def test_a_rotated_photo_is_read_upright(suffix, tmp_path):
+    path = tmp_path / f"turned.{suffix}"
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6  # turn it clockwise to show it
+    Image.fromarray(np.rot90(PIXELS)).save(path, exif=exif, lossless=True)
+    assert np.array_equal(read_photo(path), PIXELS)
 
 
-@pytest.mark.parametrize("order", "<>")
+def test_transparency_is_white(tmp_path):
+    Image.new("RGBA", (4, 4), (9, 9, 9, 0)).save(tmp_path / "clear.png")
+    assert (read_photo(tmp_path / "clear.png") == 255).all()
+
+
+def test_sixteen_bit_grey_is_scaled(tmp_path):
+    Image.fromarray(GREY.astype(np.uint16) * 257).save(tmp_path / "deep.png")
+    assert np.array_equal(read_photo(tmp_path / "deep.png"), np.dstack([GREY, GREY, GREY]))
+
+
+@pytest.mark.parametrize("byte_order", "<>")
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-def test_a_tiff_that_stores_white_as_zero_is_never_a_negative(dtype, order, tmp_path):
-    white = np.iinfo(dtype).max
-    stored = white - GREY.astype(dtype) * (white // 255)
-    tifffile.imwrite(
-        path := tmp_path / "scan.tif", stored, photometric="miniswhite", byteorder=order
-    )
-    if (dtype, order) == (np.uint16, ">"):  # which Pillow does not open
-        with pytest.raises(InputError):
-            photos.read_photo(path)
+def test_a_tiff_that_stores_white_as_zero_is_never_a_negative(dtype, byte_order, tmp_path):
+    path = tmp_path / "scan.tif"
+    black = np.iinfo(dtype).max
+    stored = black - GREY.astype(dtype) * (black // 255)
+    tifffile.imwrite(path, stored, photometric="miniswhite", byteorder=byte_order)
+
+    try:
+        photo = read_photo(path)
+    except InputError:
+        assert (dtype, byte_order) == (np.uint16, ">")  # which older Pillows do not open
     else:
-        assert np.array_equal(photos.read_photo(path)[..., 1], GREY)
+        assert np.array_equal(photo[..., 1], GREY)
 
 
 @pytest.mark.parametrize(
@@ -107,47 +96,73 @@ def test_a_tiff_that_stores_white_as_zero_is_never_a_negative(dtype, order, tmp_
 def test_samples_whose_white_is_unknown_are_refused(samples, cause, tmp_path):
     tifffile.imwrite(tmp_path / "scan.tif", samples)
     with pytest.raises(InputError, match=f"scan.tif: .*{cause}"):
-        photos.read_photo(tmp_path / "scan.tif")
+        read_photo(tmp_path / "scan.tif")
+
+
+@pytest.mark.parametrize(("mode", "half"), [("L", 128), ("LA", (128, 255)), ("I;16", 128 * 257)])
+def test_a_grey_profile_is_applied(mode, half, tmp_path):
+    Image.new(mode, (8, 8), half).save(tmp_path / "half.png", icc_profile=linear_grey_profile())
+    half_the_light_in_srgb = 188.0
+    assert np.abs(read_photo(tmp_path / "half.png") - half_the_light_in_srgb).max() <= 1
+
+
+@pytest.mark.parametrize("profile", [linear_grey_profile(), b"damaged"], ids=["grey", "damaged"])
+def test_a_profile_that_does_not_fit_the_picture_is_passed_over(profile, tmp_path):
+    Image.fromarray(PIXELS).save(tmp_path / "colour.png", icc_profile=profile)
+    assert np.array_equal(read_photo(tmp_path / "colour.png"), PIXELS)
 
 
 @pytest.mark.parametrize("suffix", ["tif", "gif", "png", "webp", "pdf"])
 def test_a_second_page_is_not_passed_over(suffix, tmp_path):
-    pages = [Image.fromarray(PIXELS), Image.fromarray(255 - PIXELS)]
-    pages[0].save(path := tmp_path / f"two.{suffix}", save_all=True, append_images=pages[1:])
+    path = tmp_path / f"two.{suffix}"
+    Image.fromarray(PIXELS).save(path, save_all=True, append_images=[Image.fromarray(255 - PIXELS)])
     with pytest.raises(InputError, match="is a PDF" if suffix == "pdf" else "more than one page"):
-        photos.read_photo(path)
+        read_photo(path)
 
 
 def test_a_preview_is_no_second_page(tmp_path):
     with tifffile.TiffWriter(tmp_path / "scan.tif") as scan:
         scan.write(PIXELS[::2, ::2], subfiletype=1)
         scan.write(PIXELS)
-    assert np.array_equal(photos.read_photo(tmp_path / "scan.tif"), PIXELS)
-    phone = Image.new("RGB", (32, 32), "white")
-    phone.save(
-        tmp_path / "phone.jpg", "MPO", save_all=True, append_images=[Image.new("RGB", (16, 16))]
-    )
-    assert (photos.read_photo(tmp_path / "phone.jpg") == 255).all()
+    assert np.array_equal(read_photo(tmp_path / "scan.tif"), PIXELS)
+
+    white = Image.new("RGB", (32, 32), "white")
+    depth_map = Image.new("RGB", (16, 16))
+    white.save(tmp_path / "phone.jpg", "MPO", save_all=True, append_images=[depth_map])
+    assert (read_photo(tmp_path / "phone.jpg") == 255).all()
 
 
-@pytest.mark.parametrize("mode", ["L", "LA", "I;16"])
-def test_a_grey_profile_is_applied(mode, tmp_path):
-    """The profile has a white point and a gamma of 1, so the file holds linear light."""
-    white = struct.pack(">3i", 63190, 65536, 54061)
-    header = struct.pack(">I4xI12s12x4s28x", 188, 0x2100000, b"mntrGRAYXYZ ", b"acsp") + white
-    table = struct.pack(">I4sII4sII", 2, b"kTRC", 156, 12, b"wtpt", 168, 20)
-    profile = header.ljust(128, b"\0") + table + b"curv" + bytes(8) + b"XYZ " + bytes(4) + white
-    half = Image.new(mode, (8, 8), {"L": 128, "LA": (128, 255), "I;16": 128 * 257}[mode])
-    half.save(tmp_path / "half.png", icc_profile=profile)
-    assert (
-        np.abs(photos.read_photo(tmp_path / "half.png") - 188.0).max() <= 1
-    )  # sRGB for half the light
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("cut.jpg", "damaged"), ("text.jpg", "not a photo"), ("absent.jpg", "No such file")],
+)
+def test_unreadable_photos_are_named(name, cause, tmp_path):
+    Image.fromarray(PIXELS).save(tmp_path / "whole.jpg")
+    (tmp_path / "cut.jpg").write_bytes((tmp_path / "whole.jpg").read_bytes()[:-100])
+    (tmp_path / "text.jpg").write_text("no photo")
+    with pytest.raises(InputError, match=f"{name}: .*{cause}"):
+        read_photo(tmp_path / name)
 
 
-def test_a_jpeg_keeps_its_notes_and_other_comments_are_none(tmp_path):
+def test_too_large_a_photo_is_refused(tmp_path, monkeypatch):
+    Image.fromarray(PIXELS).save(tmp_path / "large.jpg")
+    monkeypatch.setattr(photos, "MOST_PIXELS", 100)
+    with pytest.raises(InputError, match="larger than the limit"):
+        read_photo(tmp_path / "large.jpg")
+
+
+@pytest.mark.parametrize("name", ["morph.jpg", "morph.png"])
+def test_a_written_photo_keeps_its_notes(name, tmp_path):
+    path = tmp_path / name
     notes = {"description": "Face morph", "recipe": {"alpha": 0.5}}
-    photos.write_photo(path := tmp_path / "morph.jpg", PIXELS, notes)
-    assert photos.read_notes(path) == photos.decode_photo(path.read_bytes(), "")[1] == notes
-    for comment in (b"Made with GIMP \xff", b"[1]", b'{"camera": 1}'):
-        Image.fromarray(PIXELS).save(path, comment=comment)
-        assert photos.read_notes(path) == {} and photos.read_photo(path).shape == PIXELS.shape
+    write_photo(path, PIXELS, notes)
+    assert read_notes(path) == notes
+    assert decode_photo(path.read_bytes(), name).notes == notes
+
+
+@pytest.mark.parametrize("comment", [b"Made with GIMP \xff", b"[1]", b'{"camera": 1}'])
+def test_another_programs_comment_is_no_note(comment, tmp_path):
+    path = tmp_path / "photo.jpg"
+    Image.fromarray(PIXELS).save(path, comment=comment)
+    assert read_notes(path) == {}
+    assert read_photo(path).shape == PIXELS.shape

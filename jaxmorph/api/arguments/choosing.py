@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxmorph.errors import InputError
-from jaxmorph.faces.finding.landmarks import RULES, Choice, check_choice, count_faces
+from jaxmorph.faces.finding.choice import RULES, Choice, check_choice
+from jaxmorph.faces.finding.landmarks import count_faces
 from jaxmorph.imaging.arrays import Photo
 from jaxmorph.io.photos import read_photo
 

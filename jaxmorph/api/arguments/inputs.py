@@ -12,7 +12,8 @@ import numpy as np
 
 from jaxmorph.data.index.points import read_points
 from jaxmorph.errors import InputError
-from jaxmorph.faces.finding.landmarks import Choice, check_choice, find_face
+from jaxmorph.faces.finding.choice import Choice, check_choice
+from jaxmorph.faces.finding.landmarks import find_face
 from jaxmorph.faces.finding.marked import marked_face
 from jaxmorph.imaging.arrays import Failure, Photo, Photos, is_path, is_single, list_photos, path_of
 from jaxmorph.io.claims import claim_file

@@ -13,8 +13,9 @@ from jaxmorph.errors import InputError
 from jaxmorph.io import files
 from jaxmorph.io.jobs import Job
 from jaxmorph.io.photos import SUFFIXES
-from jaxmorph.io.tables.cells import clean_name
-from jaxmorph.io.tables.delimited import Cells, open_sheet, split
+from jaxmorph.io.tables.cells import Cells, clean_name
+from jaxmorph.io.tables.delimited import open_sheet
+from jaxmorph.io.tables.lines import split
 from jaxmorph.io.tables.named import has_columns, named_rows, read_table
 
 BY_SUBJECT = ("subject_a", "subject_b")

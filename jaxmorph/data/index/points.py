@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
-from jaxmorph.io.tables.cells import is_number, parse_number
-from jaxmorph.io.tables.delimited import SEPARATORS, SPACES, Cells, open_sheet
+from jaxmorph.io.tables.cells import Cells, is_number, parse_number
+from jaxmorph.io.tables.delimited import open_sheet
+from jaxmorph.io.tables.lines import SEPARATORS, SPACES
 from jaxmorph.io.tables.named import named_rows
 
 AXES = ("x", "y")

@@ -1,258 +1,212 @@
-"""Searches a photo for faces with dlib's HOG detector: at every size, and whichever way up the photo is."""
+"""Searches a photo for faces: at every size, and whichever way up the photo is.
 
-import contextlib
-import itertools
-import threading
+1. Sweeps of rising resolution each try the photo's quarter turns, until one shows a likely face.
+2. The best face says which way is up.
+3. If a face that counts could have been too small for that sweep, one closer look counts them all.
+
+An ordinary portrait ends at the first turn of the first sweep: one pass of the detector.
+"""
+
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from jaxmorph.imaging.warp import rescale_points, resize, transform_points
-from jaxmorph.io import files
+from jaxmorph.faces.finding import hog
+from jaxmorph.faces.finding.hog import Detection
+from jaxmorph.faces.finding.turning import level_square, turned, turning_transform
+from jaxmorph.imaging.warp import rescale_points, resize, sides_of, transform_points
 
-SMALLEST_BOX = 73  # what the detector sees, in the pixels that it is shown
-# Which faces count, by their least width over the largest one's. Those under a half are in the background.
-EVERYONE, FOREGROUND, OWN_SIZE = 0.0, 0.5, 0.9
-# Detection scores. Most upright faces are above SURE, and the detector's answers to upside-down ones below LIKELY.
-SURE, LIKELY, FAINT = 0.9, 0.5, 0.3
-EVERY_WAY = (0, 1, 3, 2)
-ROLLED_FILTERS = (3, 4)  # of the detector's five, those for a head that leans to either side
-TILTS, LEAST_TILT = (0, -15, 15, -30, 30, -45, 45), 30  # the landmark predictor copes with less
+# Which faces count, as their least width over the largest one's.
+EVERYONE = 0.0
+FOREGROUND = 0.5
+OWN_SIZE = 0.9
+
+# The detector's scores.
+SURE = 0.9  # most upright faces are above this
+LIKELY = 0.5  # its answers to upside-down faces are below this
+FAINT = 0.3  # enough for a further face in a photo whose way up is known
+
+EVERY_WAY = (0, 1, 3, 2)  # quarter turns anticlockwise, the most usual first
+TILTS = (0, -15, 15, -30, 30, -45, 45)  # degrees
+LEAST_TILT = 30  # the landmark predictor copes with less
 CLOSE_UP = 200  # the side of the square in which a tilt is tried; the face takes half of it
-TILE, TILE_OVERLAP = 2304, 320
-
-_detectors = threading.local()
+MOST_ENLARGEMENT = 2
+WHOLE_OVER_PART = 1.5  # a box so many times as wide as another around it holds the whole face
 
 
 class Sweep(NamedTuple):
     """One look at the photo, with its longer side resized to `side`."""
 
     side: int
-    turns: tuple[int, ...] = EVERY_WAY  # quarter turns, anticlockwise
+    turns: tuple[int, ...] = EVERY_WAY
     least_score: float = 0.0  # more pixels give more false alarms
-    margin: float = 0.0  # added all round, as a share of the side, for a face that fills the frame
+    margin: float = 0.0  # added all round, as a share of the side
 
 
-class Detection(NamedTuple):
-    box: np.ndarray  # two corners, [2, 2], of the face as it would be without its tilt
-    score: float
-    is_rolled: bool = False
-    tilt: float = 0.0  # degrees, clockwise
-
-    @property
-    def width(self) -> float:
-        return float(self.box[1, 0] - self.box[0, 0])
-
-    @property
-    def centre(self) -> np.ndarray:
-        return self.box.mean(0)
-
-    def covers(self, other: "Detection") -> bool:
-        return bool(np.abs(self.centre - other.centre).max() < max(self.width, other.width) / 2)
+PORTRAIT_SWEEP = Sweep(512)
+FULL_FRAME_SWEEP = Sweep(192, least_score=LIKELY, margin=0.25)
+CLOSER_SWEEPS = (
+    Sweep(1536),
+    Sweep(4608, least_score=LIKELY),
+    Sweep(9216, turns=(0,), least_score=LIKELY),
+)
 
 
-class Lead(NamedTuple):
+class Candidate(NamedTuple):
     """What one sweep shows with the photo one way up."""
 
     sweep: Sweep
     turns: int
-    found: list[Detection]  # best first
+    faces: list[Detection]  # best first, in the turned photo's pixels
     centre: np.ndarray  # of the best, in the photo as it was given
 
     @property
-    def face(self) -> Detection:
-        return self.found[0]
+    def best(self) -> Detection:
+        return self.faces[0]
 
 
 class Sighting(NamedTuple):
+    """The faces in a photo."""
+
     photo: np.ndarray  # the right way up
-    turns: int
+    turns: int  # the quarter turns anticlockwise that made it so
     faces: list[Detection]  # from left to right
 
 
 def sweeps_for(photo: np.ndarray) -> list[Sweep]:
-    """From the quickest to the slowest. The last sees faces of 37 px, or of a 126th of a photo past 4608 px."""
-    finest = 2 * max(photo.shape[:2])
-    sweeps = [Sweep(512), Sweep(192, margin=0.25, least_score=LIKELY)]
-    for coarser, sweep in itertools.pairwise(
-        [Sweep(512), Sweep(1536), Sweep(4608, least_score=LIKELY), Sweep(9216, (0,), LIKELY)]
-    ):
-        if finest > coarser.side:
-            sweeps.append(sweep._replace(side=min(sweep.side, finest)))
+    """Returns the sweeps worth making, from the quickest to the slowest.
+
+    The last sees faces of 37 px or, in a photo past 4608 px, of a 126th of its longer side.
+    """
+    finest_side = MOST_ENLARGEMENT * max(photo.shape[:2])
+    sweeps = [PORTRAIT_SWEEP, FULL_FRAME_SWEEP]
+    side_reached = PORTRAIT_SWEEP.side
+    for sweep in CLOSER_SWEEPS:
+        if side_reached < finest_side:
+            side_reached = min(sweep.side, finest_side)
+            sweeps.append(sweep._replace(side=side_reached))
     return sweeps
 
 
 def search(
     photo: np.ndarray, sweeps: Sequence[Sweep], counted: float = FOREGROUND
 ) -> Sighting | None:
-    """Stops at the first sweep that shows a likely face, so an ordinary portrait costs one pass of the detector."""
-    leads: list[Lead] = []
-    best = None
+    """Finds the faces in an `[H, W, 3]` uint8 photo, or returns None if it has none.
+
+    `counted` says which faces count: `EVERYONE`, the `FOREGROUND` or those of `OWN_SIZE`.
+    """
+    candidates: list[Candidate] = []
+    winner = None
     for sweep in sweeps:
-        leads += _each_way(photo, sweep)
-        best = max(_whole(leads), key=lambda lead: lead.face.score, default=None)
-        if best and best.face.score >= LIKELY:
+        candidates += _look_each_way(photo, sweep)
+        whole_faces = [each for each in candidates if not _is_part_of_a_face(each, candidates)]
+        winner = max(whole_faces, key=lambda each: each.best.score, default=None)
+        if winner is not None and winner.best.score >= LIKELY:
             break
-    if best is None or (best.turns and best.face.score < LIKELY):
+
+    if winner is None:
         return None
-    first = next(lead for lead in leads if lead.turns == best.turns and lead.face.covers(best.face))
-    upright = turned(photo, best.turns)
-    return Sighting(
-        upright, best.turns, _with_the_others(upright, first.found, first.sweep, counted)
+    if winner.turns != 0 and winner.best.score < LIKELY:  # too little to turn a photo for
+        return None
+
+    # The first sweep that saw this face gives its box, whichever later one confirmed it.
+    earliest = next(
+        each
+        for each in candidates
+        if each.turns == winner.turns and each.best.is_same_face(winner.best)
     )
+    upright = turned(photo, winner.turns)
+    return Sighting(upright, winner.turns, _all_that_count(upright, earliest, counted))
 
 
-def turned(photo: np.ndarray, turns: int) -> np.ndarray:
-    return np.ascontiguousarray(np.rot90(photo, turns)) if turns else photo
+def with_tilt(photo: np.ndarray, face: Detection) -> Detection:
+    """Looks closely at a doubtful or leaning face, at several tilts, and keeps the best.
+
+    A face that proves nearly level keeps its box.
+    """
+    if face.score >= SURE and not face.is_rolled:
+        return face
+
+    best = max(_detect_at_tilts(photo, face), key=lambda each: each.score, default=face)
+    is_tilted = abs(best.tilt) >= LEAST_TILT and best.score > face.score
+    return best if is_tilted else face
 
 
-def turning(turned_shape: tuple[int, ...], turns: int) -> np.ndarray:
-    """The 2x3 transform by which `turned` came to a photo of that shape."""
-    bottom, right = np.subtract(turned_shape[:2], 1)
-    by_turns = [
-        [1, 0, 0, 0, 1, 0],
-        [0, 1, 0, -1, 0, bottom],
-        [-1, 0, right, 0, -1, bottom],
-        [0, -1, right, 1, 0, 0],
-    ]
-    return np.array(by_turns[turns], float).reshape(2, 3)
+def _detect_at_tilts(photo: np.ndarray, face: Detection) -> Iterator[Detection]:
+    reach = 1.5 * face.width
+    origin = np.maximum(face.centre - reach, 0).astype(int)
+    left, top = origin
+    right, bottom = (face.centre + reach).astype(int)
+    region = np.ascontiguousarray(photo[top:bottom, left:right])
+
+    longer_side = round(max(region.shape[:2]) * CLOSE_UP / 2 / face.width)
+    close_up = _resize_longer_side(region, longer_side)
+    scale = sides_of(close_up) / sides_of(region)
+    centre = rescale_points(face.centre - origin, scale)
+
+    for tilt in TILTS:
+        square, to_close_up = level_square(close_up, centre, tilt, CLOSE_UP)
+        for seen in hog.detect(square):
+            box = transform_points(to_close_up, seen.centre) + seen.box - seen.centre
+            level = Detection(rescale_points(box, 1 / scale) + origin, seen.score, tilt=tilt)
+            if not seen.is_rolled and face.is_same_face(level):
+                yield level
 
 
-def levelling(centre: np.ndarray, tilt: float, scale: float, side: int) -> np.ndarray:
-    """The transform to a `side` px square around `centre`, in which a face with that tilt is level."""
-    transform = cv2.getRotationMatrix2D(tuple(map(float, centre)), tilt, scale)
-    transform[:, 2] += (side - 1) / 2 - centre
-    return transform
-
-
-def cut_square(photo: np.ndarray, transform: np.ndarray, side: int) -> np.ndarray:
-    """The border is repeated, since a mirrored one would hold a second face."""
-    return cv2.warpAffine(
-        photo, transform, (side, side), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
-    )
-
-
-def _each_way(photo: np.ndarray, sweep: Sweep) -> Iterator[Lead]:
+def _look_each_way(photo: np.ndarray, sweep: Sweep) -> Iterator[Candidate]:
     """Turns the photo until it shows a sure face."""
-    shown = _shown(photo, sweep.side)
+    resized = _resize_longer_side(photo, sweep.side)
     for turns in sweep.turns:
-        view = np.rot90(photo, turns)
-        found = _detect(turned(shown, turns), view.shape, sweep.margin)
-        if not found:
+        view = np.rot90(photo, turns)  # not a copy
+        faces = hog.detect_resized(turned(resized, turns), sides_of(view), sweep.margin)
+        if not faces:
             continue
-        found[0] = levelled(view, found[0])
-        back = cv2.invertAffineTransform(turning(view.shape, turns))
-        if found[0].score > sweep.least_score:
-            yield Lead(sweep, turns, found, transform_points(back, found[0].centre))
-        if found[0].score >= SURE:
+
+        best = with_tilt(view, faces[0])
+        if best.score > sweep.least_score:
+            to_given = cv2.invertAffineTransform(turning_transform(view.shape, turns))
+            centre = transform_points(to_given, best.centre)
+            yield Candidate(sweep, turns, [best, *faces[1:]], centre)
+        if best.score >= SURE:
             return
 
 
-def _whole(leads: Sequence[Lead]) -> Iterator[Lead]:
+def _is_part_of_a_face(candidate: Candidate, candidates: Sequence[Candidate]) -> bool:
     """Seen the wrong way up, a face's mouth and nose can pass for a smaller face."""
-    for lead in leads:
-        rivals = (
-            each
-            for each in leads
-            if each.turns != lead.turns and each.face.width > 1.5 * lead.face.width
-        )
-        is_part = any(
-            np.abs(each.centre - lead.centre).max() < each.face.width / 2 for each in rivals
-        )
-        if lead.face.score >= SURE or not is_part:
-            yield lead
+    if candidate.best.score >= SURE:
+        return False
+
+    for other in candidates:
+        is_larger = other.best.width > WHOLE_OVER_PART * candidate.best.width
+        is_around = np.abs(other.centre - candidate.centre).max() < other.best.width / 2
+        if other.turns != candidate.turns and is_larger and is_around:
+            return True
+    return False
 
 
-def levelled(photo: np.ndarray, face: Detection) -> Detection:
-    """A doubtful or leaning face is looked at closely, at several tilts. A nearly level one keeps its box."""
-    if face.score >= SURE and not face.is_rolled:
-        return face
-    corner = np.maximum(face.centre - 1.5 * face.width, 0).astype(int)
-    right, bottom = (face.centre + 1.5 * face.width).astype(int)
-    region = np.ascontiguousarray(photo[corner[1] : bottom, corner[0] : right])
-    shown = _shown(region, round(max(region.shape[:2]) * CLOSE_UP / 2 / face.width))
-    scale = np.divide(shown.shape[1::-1], region.shape[1::-1])
-    centre, tries = rescale_points(face.centre - corner, scale), []
-    for tilt in TILTS:
-        transform = levelling(centre, tilt, 1, CLOSE_UP)
-        for seen in _run(cut_square(shown, transform, CLOSE_UP)):
-            middle = transform_points(cv2.invertAffineTransform(transform), seen.centre)
-            box = rescale_points(middle + seen.box - seen.centre, 1 / scale) + corner
-            if not seen.is_rolled and face.covers(level := Detection(box, seen.score, False, tilt)):
-                tries.append(level)
-    best = max(tries, key=lambda each: each.score, default=face)
-    return best if abs(best.tilt) >= LEAST_TILT and best.score > face.score else face
+def _all_that_count(photo: np.ndarray, candidate: Candidate, counted: float) -> list[Detection]:
+    """Returns the faces that are wide enough to count, from left to right."""
+    best, *others = candidate.faces
+    faces = [best] + [face for face in others if face.score > candidate.sweep.least_score]
+    credible_score = min(FAINT, best.score)
+    least_width = counted * max(face.width for face in faces if face.score >= credible_score)
+
+    # At this side, the detector just sees a face of the least width.
+    needed_side = round(max(photo.shape[:2]) * hog.SMALLEST_BOX / max(least_width, 1))
+    side = min(needed_side, max(sweep.side for sweep in sweeps_for(photo)))
+    is_closer = side > 1.05 * candidate.sweep.side
+    if is_closer:
+        for face in hog.detect_resized(_resize_longer_side(photo, side), sides_of(photo)):
+            if face.score > FAINT and not any(known.is_same_face(face) for known in faces):
+                faces.append(face)
+
+    wide_enough = [face for face in faces if face.width > least_width]
+    return sorted(wide_enough, key=lambda face: face.centre[0])
 
 
-def _with_the_others(
-    photo: np.ndarray, found: list[Detection], sweep: Sweep, counted: float
-) -> list[Detection]:
-    """Looks again, more closely, if a face that counts could have been too small to see."""
-    found = [found[0], *(face for face in found[1:] if face.score > sweep.least_score)]
-    largest = max(face.width for face in found if face.score >= min(FAINT, found[0].score))
-    least_width, longer = counted * largest, max(photo.shape[:2])
-    finest = max(each.side for each in sweeps_for(photo))
-    side = min(round(longer * SMALLEST_BOX / max(least_width, 1)), finest)
-    if side > 1.05 * sweep.side:
-        for face in _detect(_shown(photo, side), photo.shape, 0):
-            if face.score > FAINT and not any(known.covers(face) for known in found):
-                found.append(face)
-    return sorted(
-        (face for face in found if face.width > least_width), key=lambda face: face.centre[0]
-    )
-
-
-def _shown(photo: np.ndarray, longer_side: int) -> np.ndarray:
-    sides = np.array(photo.shape[1::-1])
-    return resize(photo, *np.maximum(np.round(sides * longer_side / sides.max()), 1).astype(int))
-
-
-def _detect(shown: np.ndarray, shape: tuple[int, ...], margin: float) -> list[Detection]:
-    """Best first, in the pixels of the photo of that `shape`. Tiles bound the memory that a large one takes."""
-    scale = np.array(shape[1::-1]) / np.array(shown.shape[1::-1])
-    if border := round(margin * max(shown.shape[:2])):
-        shown = cv2.copyMakeBorder(shown, border, border, border, border, cv2.BORDER_REPLICATE)
-    starts = (
-        range(0, max(length - TILE_OVERLAP, 1), TILE - TILE_OVERLAP) for length in shown.shape[:2]
-    )
-    found: list[Detection] = []
-    for top, left in itertools.product(*starts):
-        seen, corner = (
-            _run(shown[top : top + TILE, left : left + TILE]),
-            np.array([left, top]) - border,
-        )
-        moved = [face._replace(box=rescale_points(face.box + corner, scale)) for face in seen]
-        found += [face for face in moved if not any(known.covers(face) for known in found)]
-    return sorted(found, key=lambda face: -face.score)
-
-
-def _run(picture: np.ndarray) -> list[Detection]:
-    if not hasattr(_detectors, "hog"):  # a detector holds the image it is working on
-        _detectors.hog = _new_detector()
-    boxes, scores, filters = _detectors.hog.run(np.ascontiguousarray(picture), 0, 0.0)
-    return [
-        Detection(
-            np.array([[box.left(), box.top()], [box.right(), box.bottom()]]),
-            score,
-            used in ROLLED_FILTERS,
-        )
-        for box, score, used in zip(boxes, scores, filters, strict=True)
-    ]
-
-
-def _new_detector() -> Any:
-    """dlib takes half a second to unpack its own, and no time to read a saved one."""
-    import dlib
-
-    saved = files.cache_folder() / f"hog-{dlib.__version__}.svm"
-    with contextlib.suppress(RuntimeError, MemoryError):  # absent or damaged, it is written again
-        return dlib.fhog_object_detector(str(saved))
-    detector = dlib.get_frontal_face_detector()
-    with (
-        contextlib.suppress(OSError, RuntimeError),
-        files.staged(saved) as draft,
-    ):  # a home folder may be read-only
-        detector.save(str(draft))
-    return detector
+def _resize_longer_side(photo: np.ndarray, longer_side: int) -> np.ndarray:
+    sides = sides_of(photo)
+    width, height = np.maximum(np.round(sides * longer_side / sides.max()), 1).astype(int)
+    return resize(photo, width, height)
