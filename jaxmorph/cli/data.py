@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from jaxmorph.cli.options import Align, Json, OutFolder, Overwrite, api
+import jaxmorph
+from jaxmorph.cli.options import Align, Json, OutFolder, Overwrite, start_jax
 from jaxmorph.cli.output import finish_batch, show, summarise_names
 from jaxmorph.progress import note
 
@@ -20,7 +21,8 @@ def convert(
     json: Json = False,
 ) -> None:
     """Turn a PyTorch, StyleGAN2-ADA, dlib or SFace checkpoint into a model folder."""
-    model = api().convert(files, out, kind, overwrite)
+    start_jax()
+    model = jaxmorph.convert(files, out, kind, overwrite)
     unused = model.about["origin"]["unused_tensors"]
     if unused:
         note(
@@ -72,7 +74,8 @@ def prepare(
     json: Json = False,
 ) -> None:
     """Align a data set's photos once, and build DemorphDB from them on request."""
-    result = api().prepare(
+    start_jax()
+    result = jaxmorph.prepare(
         dataset,
         out,
         size=size,

@@ -1,11 +1,13 @@
 """Commands that evaluate a data set, set thresholds on it, and fit detectors to it."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from jaxmorph.cli.options import EyeSide, Json, OutFolder, Overwrite, api
+import jaxmorph
+from jaxmorph.cli.options import EyeSide, Json, OutFolder, Overwrite, start_jax
 from jaxmorph.cli.output import show
 from jaxmorph.errors import InputError
 from jaxmorph.progress import note
@@ -115,7 +117,8 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """From photos to morphs, scores, demorphs, detection, results.json and report.html."""
-    results = api().evaluate(
+    start_jax()
+    results = jaxmorph.evaluate(
         dataset,
         out,
         methods=_names(method),
@@ -170,7 +173,8 @@ def calibrate(
 
     By default, it sets those of the default matcher and of the differential detector.
     """
-    result = api().calibrate(
+    start_jax()
+    result = jaxmorph.calibrate(
         dataset,
         matchers=matcher or (),
         detectors=detector or (),
@@ -187,7 +191,7 @@ def calibrate(
     show(result, json, "\n".join(map(_threshold_line, result["thresholds"])))
 
 
-def _threshold_line(row: dict) -> str:
+def _threshold_line(row: Mapping[str, Any]) -> str:
     text = f"{row['name']}: threshold {row['value']!r} ({row['rule']})"
     if "too_few_for" in row:
         text += f", {row['source']}"
@@ -210,7 +214,8 @@ def fit_detector(
     json: Json = False,
 ) -> None:
     """Fit a classic single-image morph detector on a data set's training people."""
-    fitted = api().fit_detector(
+    start_jax()
+    fitted = jaxmorph.fit_detector(
         dataset,
         out,
         detector=detector,

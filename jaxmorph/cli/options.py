@@ -7,12 +7,10 @@ import functools
 import gc
 from collections.abc import Sequence
 from pathlib import Path
-from types import ModuleType
 from typing import Annotated, Any
 
 from typer import Option
 
-import jaxmorph
 from jaxmorph.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
@@ -97,9 +95,3 @@ def start_jax() -> None:
     gc.freeze()
     gc.enable()
     backend.tune_process()
-
-
-def api() -> ModuleType:
-    """The `jaxmorph` module, once JAX has been started."""
-    start_jax()
-    return jaxmorph

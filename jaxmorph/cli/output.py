@@ -2,7 +2,7 @@
 
 import collections
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MOST_LISTED = 10
 
 
-def show(result: dict[str, Any], as_json: bool, text: str) -> None:
+def show(result: Mapping[str, Any], as_json: bool, text: str) -> None:
     """Prints `result` as one JSON object, or else `text`."""
     print(json.dumps(result) if as_json else text)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from jaxmorph.cli.options import Json, Overwrite, api
+from jaxmorph.cli.options import Json, Overwrite, start_jax
 from jaxmorph.cli.output import show
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def bench(
     json: Json = False,
 ) -> None:
     """Time paper-size networks on the devices that are present, or estimate them for H100s."""
-    api()
+    start_jax()
     from jaxmorph.benchmarks.running import run_benchmarks
 
     results = run_benchmarks(works or (), batch, repeats, target, hlo, overwrite)

@@ -2,10 +2,11 @@
 
 import dataclasses
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+import jaxmorph
 from jaxmorph.cli.options import (
     EyeSide,
     FaceChoice,
@@ -14,10 +15,10 @@ from jaxmorph.cli.options import (
     ModelFolder,
     Out,
     Overwrite,
-    api,
     check_two_or_pairs,
     chosen,
     rule_for_lists,
+    start_jax,
 )
 from jaxmorph.cli.output import MOST_LISTED, finish_batch, show
 from jaxmorph.errors import InputError
@@ -65,7 +66,8 @@ def compare(
 ) -> None:
     """Say whether two photos show the same person."""
     first, second = chosen([a, b], face, landmarks)
-    comparison = api().compare(
+    start_jax()
+    comparison = jaxmorph.compare(
         first, second, matcher=matcher, threshold=_number_or_file(threshold), eye=eye
     )
     show(dataclasses.asdict(comparison), json, _comparison_text(comparison))
@@ -93,7 +95,7 @@ def demorph(
 ) -> None:
     """Recover the second person in a morphed document. It is a lead, not proof of identity."""
     check_two_or_pairs(document, live, pairs)
-    settings = {
+    settings: dict[str, Any] = {
         "out": out,
         "method": method,
         "factor": factor,
@@ -104,12 +106,14 @@ def demorph(
         "overwrite": overwrite,
     }
     if pairs:
-        batch = api().demorph_pairs(pairs, face=rule_for_lists(face, landmarks), **settings)
+        start_jax()
+        batch = jaxmorph.demorph_pairs(pairs, face=rule_for_lists(face, landmarks), **settings)
         finish_batch(batch, "Demorphed", json, listed=True)
         return
 
     document_photo, live_photo = chosen([document, live], face, landmarks)
-    result = api().demorph(document_photo, live_photo, **settings)
+    start_jax()
+    result = jaxmorph.demorph(document_photo, live_photo, **settings)
     summary = {"out": str(out), "method": method} | result.summary()
     show(summary, json, f"{_verdict_text(result)}; {_action_text(result)} to {out}")
 
@@ -133,7 +137,8 @@ def detect(
 ) -> None:
     """Say whether a document photo is a morph: against a live capture, or alone with --model."""
     document_photo, live_photo = chosen([document, live], face, landmarks)
-    verdict = api().detect(
+    start_jax()
+    verdict = jaxmorph.detect(
         document_photo,
         live_photo,
         threshold=_number_or_file(threshold),
@@ -161,7 +166,8 @@ def trace(
 ) -> None:
     """Search enrolled photos for the people in a document. A candidate is a lead, not proof."""
     document_photo, live_photo = chosen([document, live], face, landmarks)
-    result = api().trace(
+    start_jax()
+    result = jaxmorph.trace(
         document_photo,
         live_photo,
         gallery=gallery,

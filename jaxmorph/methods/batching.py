@@ -1,7 +1,7 @@
 """Methods are written for one photo at a time, and many threads run them at once.
 
-`auto_batched` joins the threads' calls into batches for the device, and `cached_by_content` spares
-them from repeating each other's work.
+`on_device` readies a network, `auto_batched` joins the threads' calls to it into batches, and
+`cached_by_content` spares the threads from repeating each other's work.
 """
 
 import collections
@@ -14,11 +14,15 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax.typing import DTypeLike
 
 from jaxmorph import backend
 from jaxmorph.io import threads
+from jaxmorph.nn.variables import kernels_as
 
+Network = TypeVar("Network")
 Result = TypeVar("Result")
 Row = tuple[np.ndarray, ...]  # one call's arguments, without a batch axis
 
@@ -28,6 +32,13 @@ BATCHES_UNDER_WAY = 3
 # One batch runs at a time, whichever function it is for, so that the others fill up meanwhile.
 _device_changed = threading.Condition()
 _device_busy = threading.Event()
+
+
+def on_device(network: Network, dtype: DTypeLike) -> Network:
+    """The network on the device, with its kernels already in the type that it will run in."""
+    if dtype != jnp.float32:
+        network = kernels_as(dtype, network)
+    return jax.device_put(network)
 
 
 def auto_batched(function: Callable[..., Any], size: int | None = None) -> Callable[..., Any]:

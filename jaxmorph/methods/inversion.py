@@ -12,11 +12,10 @@ from jax.typing import DTypeLike
 from jaxmorph import backend
 from jaxmorph.errors import InputError
 from jaxmorph.io.photos import to_signed
-from jaxmorph.methods.batching import auto_batched
+from jaxmorph.methods.batching import auto_batched, on_device
 from jaxmorph.models.inversion import restyle
 from jaxmorph.models.inversion.encoder import Encoder
 from jaxmorph.models.stylegan2.generator import Generator
-from jaxmorph.nn.variables import kernels_as
 from jaxmorph.weights.folder import Model
 
 MOST_ITERATIONS = 100
@@ -31,10 +30,11 @@ class Inverter:
     """
 
     def __init__(self, model: Model, dtype: DTypeLike | None = None) -> None:
-        self._model = model
         self.dtype = backend.compute_dtype() if dtype is None else dtype
-        self.encoder: Encoder = jax.device_put(kernels_as(self.dtype, model.part("encoder")))
-        self.generator: Generator = jax.device_put(kernels_as(self.dtype, model.part("generator")))
+        self.encoder: Encoder = on_device(model.part("encoder"), self.dtype)
+        self.generator: Generator = on_device(model.part("generator"), self.dtype)
+        # `features` needs the kernels as they were before any rounding.
+        self._unrounded = None if self.dtype == jnp.float32 else model
 
         # The size at which the paper compares images, as far as the generator draws that large.
         compared_size = min(self.generator.sizes.resolution, PAPER_PHOTO_SIZE)
@@ -89,10 +89,10 @@ class Inverter:
     @functools.cached_property
     def _in_float32(self) -> tuple[Encoder, restyle.Reconstruction]:
         """The encoder and its starting point without the rounding of the compute type."""
-        if self.dtype == jnp.float32:
+        if self._unrounded is None:
             return self.encoder, self._start
-        encoder = jax.device_put(self._model.part("encoder"))
-        return encoder, _average_face(self._model.part("generator"), jnp.float32)
+        encoder = jax.device_put(self._unrounded.part("encoder"))
+        return encoder, _average_face(self._unrounded.part("generator"), jnp.float32)
 
 
 def _average_face(generator: Generator, dtype: DTypeLike) -> restyle.Reconstruction:

@@ -18,11 +18,10 @@ from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.imaging.haar import haar, inverse_haar
 from jaxmorph.io.photos import to_bytes, to_signed
-from jaxmorph.methods.batching import auto_batched, cached_by_content
+from jaxmorph.methods.batching import auto_batched, cached_by_content, on_device
 from jaxmorph.methods.protocols import FaceMorpher
 from jaxmorph.models.diffae import diffusion
 from jaxmorph.models.diffae.autoencoder import DiffAe, SemanticEncoder, UNet
-from jaxmorph.nn.variables import kernels_as
 from jaxmorph.progress import track
 from jaxmorph.weights.folder import Model
 
@@ -195,8 +194,8 @@ class Autoencoder:
 
     def __init__(self, network: DiffAe, up: diffusion.Path, down: diffusion.Path) -> None:
         self.dtype = backend.compute_dtype()
-        self.encoder = jax.device_put(kernels_as(self.dtype, network.encoder))
-        self.unet = jax.device_put(kernels_as(self.dtype, network.unet))
+        self.encoder = on_device(network.encoder, self.dtype)
+        self.unet = on_device(network.unet, self.dtype)
         self.up = up
         self.down = down
 

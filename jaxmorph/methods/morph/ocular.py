@@ -15,9 +15,8 @@ from jaxmorph.faces.eyes import Eye
 from jaxmorph.imaging.masks import clone_seamlessly, hull_mask
 from jaxmorph.imaging.warp import warp_between
 from jaxmorph.io.photos import to_bytes, to_signed
-from jaxmorph.methods.batching import auto_batched
+from jaxmorph.methods.batching import auto_batched, on_device
 from jaxmorph.models.ocular.doomgan.autoencoder import DoomGan
-from jaxmorph.nn.variables import kernels_as
 from jaxmorph.weights.folder import Model
 
 ACCELERATOR_BATCH = 16
@@ -53,7 +52,7 @@ class DoomGanMorpher(EyeMorpher):
         if not 0 < sigma < self.size:
             raise InputError(f"heatmap-sigma {sigma}: must be above 0, in pixels")
 
-        network = jax.device_put(kernels_as(backend.compute_dtype(), network))
+        network = on_device(network, backend.compute_dtype())
         batch_size = backend.inference_batch(ACCELERATOR_BATCH)
         self._morph = auto_batched(functools.partial(morph_batch, network, sigma), batch_size)
 
