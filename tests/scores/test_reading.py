@@ -41,6 +41,8 @@ def assert_scores(score_file, expected):
         ("a a x.png 0.9\na b y.png 0.1\n", "bob", {"mated", "non-mated"}, [0.9, 0.1]),
         ("m\ta\t0.5\t0.25\nm\tb\t0,75\n", "map", {"attack"}, [0.5, 0.25, 0.75]),
         ("0,5\n0,25\n", "plain", {"unlabelled"}, [0.5, 0.25]),
+        ("sep=,\n0.5\n0.25\n", "plain", {"unlabelled"}, [0.5, 0.25]),
+        ('""\n0.5\n""\n0.25\n', "plain", {"unlabelled"}, [np.nan, 0.5, np.nan, 0.25]),
         (
             "image isMorph score returnCode\na 1 0.9 0\nb 0 -1 0\nc 0 0 4\n",
             "nist",

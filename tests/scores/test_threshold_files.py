@@ -3,7 +3,12 @@
 import pytest
 
 from jaxmorph import InputError
-from jaxmorph.scores.threshold_files import check_names, read_thresholds, threshold_for
+from jaxmorph.scores.threshold_files import (
+    check_names,
+    read_thresholds,
+    threshold_for,
+    write_thresholds,
+)
 
 
 def test_misspelt_names_are_refused_with_the_right_ones(file):
@@ -20,9 +25,24 @@ def test_one_misspelt_name_is_enough(file):
         check_names(path, ["dlib", "differential"])
 
 
+def test_a_file_that_a_run_has_no_use_for_is_refused(file):
+    with pytest.raises(InputError, match="names other"):
+        check_names(file('{"other": [0.3, false]}'), ["dlib", "differential"])
+
+
 def test_a_file_may_also_serve_other_runs(file, capsys):
     check_names(file('{"DLIB": [0.3, false], "sface": [0.4, true]}'), ["dlib"])
     assert "this run has no sface" in capsys.readouterr().err
+
+
+def test_a_threshold_is_not_applied_to_a_retrained_matcher(tmp_path):
+    path = tmp_path / "thresholds.json"
+    write_thresholds(path, [{"name": "Mine", "value": 0.3, "is_similarity": True, "sha256": "a"}])
+
+    assert threshold_for(path, "mine", "arcface", "a", is_similarity=True).value == 0.3
+    assert threshold_for(path, "other", "arcface", "b", is_similarity=True) is None
+    with pytest.raises(InputError, match="other weights"):
+        threshold_for(path, "mine", "arcface", "b", is_similarity=True)
 
 
 def test_a_threshold_in_the_other_direction_is_refused(file):

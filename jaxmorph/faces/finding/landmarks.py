@@ -4,6 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from jaxmorph.errors import InputError
@@ -16,6 +17,7 @@ from jaxmorph.imaging.warp import sides_of
 
 SMALLEST_FACE = 28  # in the photo's own pixels
 FEATURES_REACH = 0.25  # the eyes and mouth lie this far from a box's middle, in its widths
+MOST_BLUE_OVER_RED = 1.2  # skin of any tone is redder than it is blue; this allows for bluish light
 BOX_OVER_LANDMARKS = 1.1  # the width of the detector's box, over that of the landmarks in it
 
 # Among the 68 landmarks. Left and right are as seen in the photo.
@@ -113,15 +115,17 @@ def count_faces(photo: np.ndarray) -> int:
 
 
 def chosen_face(sighting: search.Sighting, label: str, face: Choice = None) -> Face:
-    """Returns the chosen one of the faces found, unless it is too small or cut off."""
+    """Returns the chosen one of the faces found, unless a matcher would misread it."""
     chosen = choose(sighting, label, face)
     # The search tried tilts only on its best face.
     if len(sighting.faces) > 1 and chosen.tilt == 0:
         chosen = search.with_tilt(sighting.photo, chosen)
 
     check_width(chosen.width, label)
-    if _is_cut_off(chosen, sighting.photo):
+    features = _cut_features(sighting.photo, chosen)
+    if features is None:
         raise InputError(f"{label}: no face found but one that the photo's edge cuts off")
+    _check_tones(features, label)
     return Face(sighting.photo, chosen.box, turns=sighting.turns, tilt=chosen.tilt, label=label)
 
 
@@ -132,7 +136,28 @@ def check_width(width: float, label: str) -> None:
         )
 
 
-def _is_cut_off(face: Detection, photo: np.ndarray) -> bool:
+def _cut_features(photo: np.ndarray, face: Detection) -> np.ndarray | None:
+    """Returns the pixels from the eyes to the mouth, or None if some lie outside the photo."""
     reach = FEATURES_REACH * face.width
-    is_inside = (face.centre - reach >= 0) & (face.centre + reach < sides_of(photo))
-    return not is_inside.all()
+    top_left = face.centre - reach
+    bottom_right = face.centre + reach
+    if (top_left < 0).any() or (bottom_right >= sides_of(photo)).any():
+        return None
+
+    left, top = top_left.astype(int)
+    right, bottom = bottom_right.astype(int)
+    return photo[top:bottom, left:right]
+
+
+def _check_tones(features: np.ndarray, label: str) -> None:
+    """The detector looks only at edges, so it also finds faces that matchers cannot tell apart."""
+    red, _, blue, _ = cv2.mean(features)
+    if blue > MOST_BLUE_OVER_RED * red:
+        raise InputError(
+            f"{label}: the face is blue, so this may be a negative, or BGR instead of RGB; "
+            "correct its colours, or give --landmarks if they are right"
+        )
+
+    green_levels = np.count_nonzero(np.bincount(features[..., 1].ravel()))
+    if green_levels <= 2:
+        raise InputError(f"{label}: the face has only two tones; scan it in grey or in colour")

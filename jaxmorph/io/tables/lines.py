@@ -27,6 +27,7 @@ EMPTY_LINE = re.compile(
       [\s,;|"]*                     # separators alone
     | [-+|:\s]* --- [-+|:\s]*       # a rule, as in Markdown
     | ``` \w* [\s,;]*               # a code fence
+    | sep= [,;|\t]                  # Excel's hint at the separator
     | "? \#+ (\s.*)?                # a comment
     | \#                            # a comment without its space, if it is
       (?! [A-Z/0]+ [!?]? \s* $)     #     no spreadsheet's error, such as #N/A,
@@ -35,7 +36,7 @@ EMPTY_LINE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 # Every empty line starts like this. One search rules them out in thousands of lines.
-START_OF_EMPTY_LINE = re.compile(r'\n(?:[\s#`,;|]|""|"#|[-+:]--)')
+START_OF_EMPTY_LINE = re.compile(r'\n(?:[\s#`,;|]|""|"#|[-+:]--|sep=)')
 
 
 class Line(NamedTuple):

@@ -21,7 +21,7 @@ def open_scores(path: Path, column: str | None) -> Sheet:
     sheet = open_sheet(
         path,
         is_header=lambda cells: is_score_header(cells, column),
-        is_row=lambda cells: any(is_score(cell) for cell in cells),
+        is_row=_is_row,
         separators=SEPARATORS + SPACES,
     )
     if sheet is None:
@@ -52,6 +52,11 @@ def layout_of(sheet: Sheet, hints: Hints) -> Layout:
     if hints.form is None and not hints.column:
         _check_split_decimals(sheet, layout)
     return layout
+
+
+def _is_row(cells: Cells) -> bool:
+    """A line without cells is `""`, which is how a table of one column writes a failure."""
+    return not cells or any(is_score(cell) for cell in cells)
 
 
 def _starts_with_title(rows: list[Cells]) -> bool:

@@ -7,6 +7,7 @@ import dlib
 import numpy as np
 import pytest
 import skimage.data
+from PIL import Image
 
 import jaxmorph
 from jaxmorph import InputError
@@ -25,6 +26,10 @@ def mean_distance(points, others):
 
 def mean_difference(photo, other):
     return np.abs(photo.astype(int) - other).mean()
+
+
+def dithered(photo):
+    return np.asarray(Image.fromarray(photo).convert("1").convert("RGB"))
 
 
 @pytest.mark.parametrize("points", [5, 68])
@@ -102,6 +107,33 @@ def test_a_small_face_in_a_large_photo_is_found(heads, scene):
 def test_a_face_with_too_few_pixels_is_refused(heads):
     with pytest.raises(InputError, match=r"tiny: the face is \d+ px wide, and needs at least"):
         find_face(resize(heads[0], 32, 32), "tiny")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        pytest.param(lambda photo: photo[..., ::-1], "BGR instead of RGB", id="BGR"),
+        pytest.param(lambda photo: 255 - photo, "may be a negative", id="negative"),
+        pytest.param(dithered, "only two tones", id="dithered"),
+    ],
+)
+def test_a_face_in_false_tones_is_refused(heads, change, cause):
+    photo = change(resize(heads[0], 1024, 1024))
+    with pytest.raises(InputError, match=cause):
+        find_face(np.ascontiguousarray(photo), "")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param(lambda photo: photo[..., [1, 1, 1]], id="grey"),
+        pytest.param(lambda photo: photo // 6, id="dark"),
+        pytest.param(lambda photo: photo * [0.75, 0.9, 1.0], id="in bluish light"),
+    ],
+)
+def test_a_face_in_poor_light_is_still_found(heads, change):
+    face = find_face(np.ascontiguousarray(change(heads[0]), np.uint8), "")
+    assert face.box.mean(axis=0) == pytest.approx((128, 150), abs=20)
 
 
 def test_faces_too_small_for_the_first_look_are_counted(heads, scene):
