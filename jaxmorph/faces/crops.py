@@ -1,5 +1,6 @@
 """The crop of a face that each kind of matcher was trained on, as `[size, size, 3]` uint8."""
 
+import functools
 from collections.abc import Callable
 
 import jax
@@ -71,19 +72,20 @@ def template_crop_at(
 
 def mtcnn_cropper(detector: Mtcnn, size: int) -> Callable[[Face], np.ndarray]:
     """Makes the function for FaceNet's crop: MTCNN's box, stretched to a square."""
-
-    @jax.jit
-    @backend.full_precision()
-    def crop_on_device(detector: Mtcnn, photos: jax.Array) -> jax.Array:
-        images = to_signed(photos)
-        usual_box = jnp.asarray(MTCNN_SIDE * np.array(FaceNet.face_box))
-        boxes, _ = face_boxes(detector, images, usual_box)
-        return crop(images, boxes, size, linear_filter)
-
     detector_on_device = jax.device_put(detector)
 
     def crop_face(face: Face) -> np.ndarray:
         photos = align(face, MTCNN_SIDE).photo[None]
-        return to_bytes(crop_on_device(detector_on_device, photos)[0])
+        return to_bytes(_mtcnn_crops(detector_on_device, photos, size)[0])
 
     return crop_face
+
+
+@functools.partial(jax.jit, static_argnames="size")
+@backend.full_precision()
+def _mtcnn_crops(detector: Mtcnn, photos: jax.Array, size: int) -> jax.Array:
+    """`[B, S, S, 3]` aligned uint8 photos to `[B, size, size, 3]` in [-1, 1]."""
+    images = to_signed(photos)
+    usual_box = jnp.asarray(MTCNN_SIDE * np.array(FaceNet.face_box))
+    boxes, _ = face_boxes(detector, images, usual_box)
+    return crop(images, boxes, size, linear_filter)
