@@ -1,1 +1,1 @@
-"""Training losses: pure functions of arrays."""
+"""Training losses. Each gives one value for each image, and leaves the mean to its caller."""

@@ -1,11 +1,14 @@
-"""DOOMGAN's dynamic weighting (Eq. 13 to 16), for the losses that cannot be negative."""
+"""DOOMGAN's dynamic weighting of its losses (section 3.3), for those that cannot be negative.
+
+The adversarial loss has a sign, so its inverse would swing wildly. It keeps a fixed weight instead.
+"""
 
 from collections.abc import Mapping, Sequence
 
 import jax.numpy as jnp
 from jax import Array
 
-INITIAL = {
+INITIAL = {  # as in the released code
     "ms_ssim": 30,
     "perceptual": 50,
     "reconstruction": 10,
@@ -17,15 +20,20 @@ FLOOR = 0.05  # a loss that nears zero would otherwise take all the weight
 
 
 def initial_weights(names: Sequence[str]) -> dict[str, Array]:
-    return {
-        name: jnp.float32(INITIAL[name] / sum(INITIAL[each] for each in names)) for name in names
-    }
+    """The starting weights of the named losses, scaled to add up to 1."""
+    total = sum(INITIAL[name] for name in names)
+    return {name: jnp.float32(INITIAL[name] / total) for name in names}
 
 
 def adjusted(weights: Mapping[str, Array], losses: Mapping[str, Array]) -> dict[str, Array]:
-    """The weights, moved towards the inverses of their losses. They add up to 1."""
-    inverses = {name: 1 / jnp.maximum(losses[name], FLOOR) for name in weights}
-    return {
-        name: weight + RATE * (inverses[name] / sum(inverses.values()) - weight)
-        for name, weight in weights.items()
-    }
+    """The weights after one step towards the inverses of their losses. All values are scalars.
+
+    The weights and their targets both add up to 1, so the result needs no normalising (Eq. 16).
+    """
+    inverses = {name: 1 / jnp.maximum(losses[name], FLOOR) for name in weights}  # Eq. 13
+
+    moved = {}
+    for name, weight in weights.items():
+        target = inverses[name] / sum(inverses.values())  # Eq. 14
+        moved[name] = weight + RATE * (target - weight)  # Eq. 15
+    return moved

@@ -1,4 +1,8 @@
-"""The de-morphing factor prediction network (the DMFP paper, Fig. 2)."""
+"""The de-morphing factor prediction network (the DMFP paper, Fig. 2).
+
+From an encoder's features of a morph and of a live capture, it predicts the criminal's share of the
+morph. The paper leaves its two blocks open; they follow Restormer's (Zamir et al. 2022).
+"""
 
 import dataclasses
 
@@ -11,15 +15,14 @@ from jaxmorph.nn.layers import DepthwiseConv, Linear
 from jaxmorph.nn.norms import LayerNorm, unit_length
 from jaxmorph.nn.variables import parameter
 
-FACTORS = tuple(tenths / 10 for tenths in range(1, 10))
+FACTORS = tuple(tenths / 10 for tenths in range(1, 10))  # the classes: 0.1, 0.2, ... 0.9
 
 
 @dataclasses.dataclass(frozen=True)
 class DmfpSizes:
     channels: int = 512
-    hidden: int = (
-        5180  # fitted to the paper's 9.12 M parameters; 0 leaves the feed-forward network out
-    )
+    # Fitted to the paper's 9.12 M parameters. 0 leaves the feed-forward network out.
+    hidden: int = 5180
 
 
 def projection(inputs: int, outputs: int) -> nnx.Sequential:
@@ -27,24 +30,34 @@ def projection(inputs: int, outputs: int) -> nnx.Sequential:
     return nnx.Sequential(Linear(inputs, outputs, bias=False), DepthwiseConv(outputs, stride=1))
 
 
+def by_channel(x: Array) -> Array:
+    """`[B, H, W, C]` to `[B, C, H * W]`, so that each channel is a token."""
+    return x.reshape(len(x), -1, x.shape[-1]).mT
+
+
 class ChannelCrossAttention(nnx.Module):
-    """Eq. 2: queries from the live capture, keys and values from the morph, and a map of channels by channels."""
+    """Attention among channels. The live capture gives the queries, and the morph the rest."""
 
     def __init__(self, channels: int) -> None:
-        self.morph_norm, self.live_norm = LayerNorm(channels), LayerNorm(channels)
+        self.morph_norm = LayerNorm(channels)
+        self.live_norm = LayerNorm(channels)
         self.query = projection(channels, channels)
         self.key_value = projection(channels, 2 * channels)
         self.temperature = parameter(1, mean=1.0)
         self.output = Linear(channels, channels, bias=False)
 
     def __call__(self, morph: Array, live: Array) -> Array:
-        maps = (
-            self.query(self.live_norm(live)),
-            *jnp.split(self.key_value(self.morph_norm(morph)), 2, -1),
-        )
-        q, k, v = (x.reshape(len(x), -1, x.shape[-1]).mT for x in maps)
-        attention = jax.nn.softmax(unit_length(q) @ unit_length(k).mT * self.temperature[...])
-        return self.output((attention.astype(v.dtype) @ v).mT).reshape(morph.shape)
+        """Eq. 2, V softmax(K Q): two maps `[B, H, W, C]` to one of the same shape."""
+        queries = self.query(self.live_norm(live))
+        keys, values = jnp.split(self.key_value(self.morph_norm(morph)), 2, axis=-1)
+        q = by_channel(queries)
+        k = by_channel(keys)
+        v = by_channel(values)
+
+        cosines = unit_length(q) @ unit_length(k).mT  # [B, C, C]
+        attention = jax.nn.softmax(cosines * self.temperature[...])
+        attended = attention.astype(v.dtype) @ v
+        return self.output(attended.mT).reshape(morph.shape)
 
 
 class GatedFeedForward(nnx.Module):
@@ -54,7 +67,8 @@ class GatedFeedForward(nnx.Module):
         self.output = Linear(hidden, channels, bias=False)
 
     def __call__(self, x: Array) -> Array:
-        gate, value = jnp.split(self.branches(self.norm(x)), 2, -1)
+        """FN(LN(x)) of Eq. 4: `[B, H, W, C]` to the same shape."""
+        gate, value = jnp.split(self.branches(self.norm(x)), 2, axis=-1)
         return self.output(jax.nn.gelu(gate, approximate=False) * value)
 
 
@@ -66,8 +80,8 @@ class Dmfp(nnx.Module):
         self.classifier = Linear(sizes.channels, len(FACTORS))
 
     def __call__(self, morph: Array, live: Array) -> Array:
-        """The logits of `FACTORS`, from the encoder's deepest features of both photos (Eq. 3 to 5)."""
-        x = morph + self.attention(morph, live)
+        """Both photos' deepest `[B, H, W, C]` features to the `[B, 9]` logits of `FACTORS`."""
+        x = morph + self.attention(morph, live)  # Eq. 3, with a residual that it does not show
         if self.feed_forward is not None:
-            x = x + self.feed_forward(x)
-        return self.classifier(x.astype(jnp.float32).mean((1, 2)))
+            x = x + self.feed_forward(x)  # Eq. 4
+        return self.classifier(x.astype(jnp.float32).mean((1, 2)))  # Eq. 5

@@ -7,7 +7,7 @@ from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import find_face
 from jaxmorph.io.photos import read_photo, to_signed
 from jaxmorph.losses.reconstruction import face_boxes
-from jaxmorph.models.auxiliary.mtcnn import suppress
+from jaxmorph.models.auxiliary.boxes import suppress
 from jaxmorph.weights.catalogue import open_model
 from tests.support.parity import Case, channels_first
 

@@ -1,1 +1,1 @@
-"""Frozen networks that losses look through."""
+"""Frozen networks that the losses use: perceptual features, a face parser and a face detector."""

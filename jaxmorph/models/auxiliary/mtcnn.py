@@ -1,6 +1,12 @@
-"""The MTCNN face detector (Zhang et al. 2016, Fig. 1 and 2), with fixed numbers of candidates so that it compiles."""
+"""The MTCNN face detector (Zhang et al. 2016, Fig. 1 and 2), as facenet-pytorch runs it.
 
-from typing import NamedTuple
+P-Net scores every window of an image pyramid, R-Net looks again at the best, and O-Net gives the
+final boxes and five points. Each step keeps a fixed number of candidates, so that the cascade
+compiles. A candidate that is rejected keeps its slot, with a score of 0.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -9,162 +15,204 @@ from flax import nnx
 from jax import Array
 
 from jaxmorph.imaging.resize import crop, resize_area
-from jaxmorph.models.matchers.base import FixedSizes
+from jaxmorph.models.auxiliary.boxes import overlaps, shifted, squared, suppress
+from jaxmorph.models.matchers.base import SCALE_BY_128, FixedSizes
 from jaxmorph.nn.activations import PReLU
 from jaxmorph.nn.layers import Conv, Linear
 from jaxmorph.nn.pooling import max_pool
 
-THRESHOLDS = (0.6, 0.7, 0.7)
 PYRAMID_FACTOR = 0.709
-WINDOW = 12
+PNET_STRIDE = 2
+
+# The side of each network's input, and the probability that a face needs to pass it.
+PNET_SIDE = 12
+RNET_SIDE = 24
+ONET_SIDE = 48
+PNET_THRESHOLD = 0.6
+RNET_THRESHOLD = 0.7
+ONET_THRESHOLD = 0.7
+
+# Boxes that overlap by more than this are taken for the same face.
+MOST_OVERLAP = 0.7
+MOST_OVERLAP_IN_A_LEVEL = 0.5
 
 
 class Faces(NamedTuple):
     """Candidates, best first. A score of 0 marks an empty slot."""
 
-    scores: Array
-    boxes: Array  # left, top, right, bottom
-    points: Array  # (x, y) of the eyes, the nose and the mouth corners
+    scores: Array  # [..., N]
+    boxes: Array  # [..., N, 4]: left, top, right, bottom
+    points: Array  # [..., N, 5, 2]: x and y of the eyes, the nose and the corners of the mouth
+
+
+class Proposals(NamedTuple):
+    """Windows that P-Net has scored."""
+
+    scores: Array  # [N]
+    boxes: Array  # [N, 4]
+    offsets: Array  # [N, 4]: how P-Net would move their edges
+    levels: Array  # [N]: of the pyramid
+
+
+class Boxes(NamedTuple):
+    """Candidates on their way from one network to the next."""
+
+    scores: Array  # [N]
+    boxes: Array  # [N, 4]
+
+
+Candidates = TypeVar("Candidates", Faces, Proposals, Boxes)
+
+
+class Layer(NamedTuple):
+    """An unpadded convolution, and the side of the max pool after it, if any."""
+
+    width: int
+    size: int
+    pool: int | None = None
 
 
 class Stage(nnx.Module):
-    """P-Net, R-Net or O-Net. `plan` gives each convolution's width and size, and the pool after it."""
+    """P-Net, R-Net or O-Net.
+
+    `dense` has the inputs and outputs of the linear layer after the convolutions. P-Net has none,
+    and so can slide over a whole image. `heads` has the number of outputs of each head.
+    """
 
     def __init__(
-        self,
-        plan: tuple[tuple[int, int, int], ...],
-        dense: tuple[int, int] | None,
-        heads: tuple[int, ...],
+        self, layers: Sequence[Layer], dense: tuple[int, int] | None, heads: Sequence[int]
     ) -> None:
-        widths = (3, *(width for width, _, _ in plan))
-        self.pools = tuple(pool for _, _, pool in plan)
-        self.convs = nnx.List(
-            [
-                Conv(widths[i], width, size, padding=0, bias=True)
-                for i, (width, size, _) in enumerate(plan)
-            ]
-        )
-        self.activations = nnx.List([PReLU(width) for width in widths[1:]])
-        self.dense = nnx.Sequential(Linear(*dense), PReLU(dense[1])) if dense else None
-        self.heads = nnx.List(
-            [Linear(dense[1] if dense else widths[-1], outputs) for outputs in heads]
-        )
+        self.pools = tuple(layer.pool for layer in layers)
+        self.convs = nnx.List[Conv]()
+        self.activations = nnx.List[PReLU]()
+        width = 3
+        for layer in layers:
+            self.convs.append(Conv(width, layer.width, layer.size, padding=0, bias=True))
+            self.activations.append(PReLU(layer.width))
+            width = layer.width
+
+        dense_layer = None
+        if dense is not None:
+            flat_width, width = dense
+            dense_layer = nnx.Sequential(Linear(flat_width, width), PReLU(width))
+        self.dense = dense_layer
+        self.heads = nnx.List([Linear(width, outputs) for outputs in heads])
 
     def __call__(self, x: Array) -> list[Array]:
-        """Box offsets, then points (O-Net only), then the probability of a face."""
+        """`[B, H, W, 3]` to box offsets `[B, 4]`, O-Net's points `[B, 10]`, and P(face) `[B]`.
+
+        P-Net gives them for every window: `[B, H', W', 4]` and `[B, H', W']`.
+        """
         for conv, activation, pool in zip(self.convs, self.activations, self.pools, strict=True):
             x = activation(conv(x))
-            x = max_pool(x, pool, 2, after=1) if pool else x  # the padding rounds the size up
-        if self.dense is not None:
+            if pool is not None:
+                x = max_pool(x, pool, stride=2, after=1)  # the padding rounds the size up
+
+        if self.dense is not None:  # its weights expect the pixels column by column
             x = self.dense(x.swapaxes(1, 2).reshape(len(x), -1))
-        *regressions, logits = (head(x) for head in self.heads)
-        return [*regressions, jax.nn.softmax(logits)[..., 1]]
 
-
-def overlaps(boxes: Array, of_smaller: bool = False) -> Array:
-    """For every pair, the intersection over the union, or over the smaller box."""
-    sides = jnp.minimum(boxes[:, None, 2:], boxes[:, 2:]) - jnp.maximum(
-        boxes[:, None, :2], boxes[:, :2]
-    )
-    shared = jnp.maximum(sides, 0).prod(-1)
-    areas = jnp.diagonal(shared)
-    return shared / (
-        jnp.minimum(areas[:, None], areas) if of_smaller else areas[:, None] + areas - shared
-    )
-
-
-def suppress(scores: Array, clashes: Array) -> Array:
-    """Greedy non-maximum suppression, found as a fixed point: a few whole-matrix rounds instead of one per box."""
-    rank = jnp.argsort(jnp.argsort(-scores))
-    beats = clashes & (rank[:, None] < rank)
-    kept, _ = jax.lax.while_loop(
-        lambda pair: (pair[0] != pair[1]).any(),
-        lambda pair: ((scores > 0) & ~(beats & pair[0][:, None]).any(0), pair[0]),
-        (scores > 0, jnp.zeros(len(scores), bool)),
-    )
-    return scores * kept
-
-
-def shift(boxes: Array, offsets: Array, extra: int) -> Array:
-    return boxes + offsets * jnp.tile(boxes[:, 2:] - boxes[:, :2] + extra, 2)
-
-
-def square(boxes: Array) -> Array:
-    centres, halves = (
-        (boxes[:, :2] + boxes[:, 2:]) / 2,
-        (boxes[:, 2:] - boxes[:, :2]).max(1, keepdims=True) / 2,
-    )
-    return jnp.concatenate([centres - halves, centres + halves], 1)
-
-
-def best(count: int, scores: Array, *others: Array) -> tuple[Array, ...]:
-    scores, order = jax.lax.top_k(scores, min(count, len(scores)))
-    return scores, *(other[order] for other in others)
+        outputs = [head(x) for head in self.heads]
+        logits = outputs.pop()
+        return [*outputs, jax.nn.softmax(logits)[..., 1]]
 
 
 class Mtcnn(nnx.Module):
     def __init__(self, sizes: FixedSizes) -> None:
         self.sizes = sizes
-        self.pnet = Stage(((10, 3, 2), (16, 3, 0), (32, 3, 0)), None, (4, 2))
-        self.rnet = Stage(((28, 3, 3), (48, 3, 3), (64, 2, 0)), (576, 128), (4, 2))
+        self.pnet = Stage(
+            [Layer(10, 3, pool=2), Layer(16, 3), Layer(32, 3)],
+            dense=None,
+            heads=(4, 2),
+        )
+        self.rnet = Stage(
+            [Layer(28, 3, pool=3), Layer(48, 3, pool=3), Layer(64, 2)],
+            dense=(576, 128),
+            heads=(4, 2),
+        )
         self.onet = Stage(
-            ((32, 3, 3), (64, 3, 3), (64, 3, 2), (128, 2, 0)), (1152, 256), (4, 10, 2)
+            [Layer(32, 3, pool=3), Layer(64, 3, pool=3), Layer(64, 3, pool=2), Layer(128, 2)],
+            dense=(1152, 256),
+            heads=(4, 10, 2),
         )
 
     def __call__(
         self, images: Array, smallest_face: float, candidates: tuple[int, int, int]
     ) -> Faces:
-        """Faces in each image. `candidates` caps the windows that leave P-Net, enter R-Net and enter O-Net."""
-        images = images.astype(jnp.float32) * (127.5 / 128)
-        return jax.vmap(lambda image: self._detect(image[None], smallest_face, candidates))(images)
+        """The faces of at least `smallest_face` pixels in `[B, H, W, 3]` images in [-1, 1].
 
-    def _propose(self, image: Array, smallest_face: float) -> list[Array]:
-        """The score, box, offsets and level of every P-Net window on the image pyramid."""
-        levels: list[tuple[Array, ...]] = []
-        scale = WINDOW / smallest_face
-        while min(image.shape[1:3]) * scale >= WINDOW:
-            offsets, scores = self.pnet(
-                resize_area(image, [int(side * scale + 1) for side in image.shape[1:3]])
-            )
-            corners = 2 * np.indices(scores.shape[1:]).reshape(2, -1)[::-1].T
-            boxes = jnp.asarray(
-                np.floor(np.hstack([corners + 1, corners + WINDOW]) / scale), jnp.float32
-            )
-            levels.append(
-                (scores.ravel(), boxes, offsets.reshape(-1, 4), jnp.full(len(boxes), len(levels)))
-            )
+        `candidates` says how many windows leave P-Net, enter R-Net and enter O-Net. The last is
+        the N of the `[B, N, ...]` result.
+        """
+        from_pnet, into_rnet, into_onet = candidates
+
+        def detect(image: Array) -> Faces:
+            image = image[None]
+            proposed = _merged(_best(from_pnet, self._propose(image, smallest_face)))
+            refined = self._refine(image, _best(into_rnet, proposed))
+            return _best(into_onet, self._finish(image, _best(into_onet, refined)))
+
+        return jax.vmap(detect)(images.astype(jnp.float32) * SCALE_BY_128)
+
+    def _propose(self, image: Array, smallest_face: float) -> Proposals:
+        """P-Net on every window of the pyramid of one `[1, H, W, 3]` image."""
+        levels: list[Proposals] = []
+        scale = PNET_SIDE / smallest_face
+        while min(image.shape[1:3]) * scale >= PNET_SIDE:
+            size = [int(side * scale + 1) for side in image.shape[1:3]]
+            offsets, scores = self.pnet(resize_area(image, size))
+
+            boxes = _window_boxes(scores.shape[1:], scale)
+            level = jnp.full(len(boxes), len(levels))
+            levels.append(Proposals(scores.ravel(), boxes, offsets.reshape(-1, 4), level))
             scale *= PYRAMID_FACTOR
-        return [jnp.concatenate(parts) for parts in zip(*levels, strict=True)]
+        return jax.tree.map(lambda *parts: jnp.concatenate(parts), *levels)
 
-    def _detect(
-        self, image: Array, smallest_face: float, candidates: tuple[int, int, int]
-    ) -> Faces:
-        def cut(
-            boxes: Array, size: int
-        ) -> Array:  # boxes count pixels from 1 and include both ends
-            return crop(image, jnp.trunc(boxes) - jnp.array([1, 1, 0, 0]), size)
+    def _refine(self, image: Array, candidates: Boxes) -> Boxes:
+        """R-Net rejects more candidates, and corrects the boxes of the rest."""
+        offsets, scores = self.rnet(_cut(image, candidates.boxes, RNET_SIDE))
+        passed = (candidates.scores > 0) & (scores > RNET_THRESHOLD)
+        scores = suppress(scores * passed, overlaps(candidates.boxes) > MOST_OVERLAP)
+        return Boxes(scores, squared(shifted(candidates.boxes, offsets, inclusive=True)))
 
-        scores, boxes, offsets, level = best(candidates[0], *self._propose(image, smallest_face))
-        scores = suppress(
-            scores * (scores >= THRESHOLDS[0]), (overlaps(boxes) > 0.5) & (level[:, None] == level)
-        )
-        scores = suppress(scores, overlaps(boxes) > 0.7)
+    def _finish(self, image: Array, candidates: Boxes) -> Faces:
+        """O-Net gives the final scores and boxes, and the points as fractions of its input."""
+        offsets, points, scores = self.onet(_cut(image, candidates.boxes, ONET_SIDE))
 
-        scores, boxes = best(candidates[1], scores, square(shift(boxes, offsets, 0)))
-        offsets, refined = self.rnet(cut(boxes, 24))
-        scores = suppress(
-            refined * ((scores > 0) & (refined > THRESHOLDS[1])), overlaps(boxes) > 0.7
-        )
+        corners = candidates.boxes[:, None, :2]
+        sides = candidates.boxes[:, None, 2:] - corners + 1
+        points = points.reshape(-1, 2, 5).mT * sides + corners - 1
 
-        scores, boxes = best(candidates[2], scores, square(shift(boxes, offsets, 1)))
-        offsets, points, final = self.onet(cut(boxes, 48))
-        points = (
-            points.reshape(-1, 2, 5).mT * (boxes[:, None, 2:] - boxes[:, None, :2] + 1)
-            + boxes[:, None, :2]
-            - 1
-        )
-        boxes = shift(boxes, offsets, 1)
-        scores = suppress(
-            final * ((scores > 0) & (final > THRESHOLDS[2])), overlaps(boxes, of_smaller=True) > 0.7
-        )
-        return Faces(*best(candidates[2], scores, boxes, points))
+        boxes = shifted(candidates.boxes, offsets, inclusive=True)
+        passed = (candidates.scores > 0) & (scores > ONET_THRESHOLD)
+        scores = suppress(scores * passed, overlaps(boxes, of_smaller=True) > MOST_OVERLAP)
+        return Faces(scores, boxes, points)
+
+
+def _window_boxes(grid: tuple[int, ...], scale: float) -> Array:
+    """The `[rows * columns, 4]` boxes, in the whole image, of P-Net's windows at one scale."""
+    rows, columns = np.indices(grid).reshape(2, -1)
+    corners = PNET_STRIDE * np.stack([columns, rows], axis=1)
+    boxes = np.hstack([corners + 1, corners + PNET_SIDE])
+    return jnp.asarray(np.floor(boxes / scale), jnp.float32)
+
+
+def _merged(proposals: Proposals) -> Boxes:
+    """Keeps one window for each face, first within each level and then over all of them."""
+    scores = proposals.scores * (proposals.scores >= PNET_THRESHOLD)
+    same_level = proposals.levels[:, None] == proposals.levels
+    clashes_in_a_level = (overlaps(proposals.boxes) > MOST_OVERLAP_IN_A_LEVEL) & same_level
+    scores = suppress(scores, clashes_in_a_level)
+    scores = suppress(scores, overlaps(proposals.boxes) > MOST_OVERLAP)
+    return Boxes(scores, squared(shifted(proposals.boxes, proposals.offsets, inclusive=False)))
+
+
+def _best(count: int, candidates: Candidates) -> Candidates:
+    """The `count` candidates with the highest scores, best first."""
+    scores, order = jax.lax.top_k(candidates.scores, min(count, len(candidates.scores)))
+    chosen = jax.tree.map(lambda field: field[order], candidates)
+    return chosen._replace(scores=scores)
+
+
+def _cut(image: Array, boxes: Array, side: int) -> Array:
+    """`[N, side, side, 3]` crops. MTCNN's boxes count pixels from 1, and include both ends."""
+    return crop(image, jnp.trunc(boxes) - jnp.array([1, 1, 0, 0]), side)

@@ -12,53 +12,71 @@ from jaxmorph.nn.layers import Conv, ConvNorm, Linear
 from jaxmorph.nn.norms import BatchNorm, imagenet_normalised
 from jaxmorph.nn.pooling import max_pool
 
+BOTTLENECK = 4  # a layer's inner width, in multiples of the growth rate
+
 
 @dataclasses.dataclass(frozen=True)
 class DenseNetSizes:
     resolution: int = 224
-    growth: int = 32
-    depths: tuple[int, ...] = (6, 12, 24, 16)
+    growth: int = 32  # the channels that each layer adds
+    depths: tuple[int, ...] = (6, 12, 24, 16)  # the layers of each dense block
 
 
 class NormConv(nnx.Module):
     def __init__(self, inputs: int, outputs: int, size: int) -> None:
-        self.norm, self.conv = BatchNorm(inputs), Conv(inputs, outputs, size)
+        self.norm = BatchNorm(inputs)
+        self.conv = Conv(inputs, outputs, size)
 
     def __call__(self, x: Array) -> Array:
+        """`[B, H, W, inputs]` to `[B, H, W, outputs]`: conv(relu(norm(x)))."""
         return self.conv(jax.nn.relu(self.norm(x)))
 
 
 class DenseLayer(nnx.Module):
     def __init__(self, inputs: int, growth: int) -> None:
-        self.narrow, self.grow = NormConv(inputs, 4 * growth, 1), NormConv(4 * growth, growth, 3)
+        self.narrow = NormConv(inputs, BOTTLENECK * growth, 1)
+        self.grow = NormConv(BOTTLENECK * growth, growth, 3)
 
     def __call__(self, x: Array) -> Array:
-        return jnp.concatenate([x, self.grow(self.narrow(x))], -1)
+        """`[B, H, W, C]` to `[B, H, W, C + growth]`: all earlier features, and H(those)."""
+        return jnp.concatenate([x, self.grow(self.narrow(x))], axis=-1)
 
 
 class DenseNet(nnx.Module):
+    """Dense blocks. A transition between two of them halves the channels and the side."""
+
     def __init__(self, sizes: DenseNetSizes) -> None:
         self.sizes = sizes
-        self.stem = ConvNorm(3, width := 2 * sizes.growth, 7, stride=2)
-        self.blocks, self.transitions = nnx.List[nnx.Sequential](), nnx.List[NormConv]()
+        width = 2 * sizes.growth
+        self.stem = ConvNorm(3, width, 7, stride=2)
+
+        self.blocks = nnx.List[nnx.Sequential]()
+        self.transitions = nnx.List[NormConv]()
         for level, depth in enumerate(sizes.depths):
-            if level:
-                self.transitions.append(NormConv(width, width := width // 2, 1))
-            self.blocks.append(
-                nnx.Sequential(
-                    *(DenseLayer(width + i * sizes.growth, sizes.growth) for i in range(depth))
-                )
-            )
-            width += depth * sizes.growth
+            if level > 0:
+                self.transitions.append(NormConv(width, width // 2, 1))
+                width //= 2
+
+            layers = []
+            for _ in range(depth):
+                layers.append(DenseLayer(width, sizes.growth))
+                width += sizes.growth
+            self.blocks.append(nnx.Sequential(*layers))
+
         self.norm = BatchNorm(width)
         self.output = Linear(width, 1)
 
-    def features(self, images: Array) -> Array:
-        x = self.blocks[0](max_pool(self.stem(imagenet_normalised(images)), 3, 2, 1, 1))
-        for level, transition in enumerate(self.transitions, 1):
-            x = self.blocks[level](resize_area(transition(x), x.shape[1] // 2))
-        return jax.nn.relu(self.norm(x)).astype(jnp.float32).mean((1, 2))
-
     def __call__(self, images: Array) -> Array:
-        """One logit per image; positive means morph."""
+        """`[B, resolution, resolution, 3]` in [-1, 1] to logits `[B]`. Positive means morph."""
         return self.output(self.features(images))[:, 0]
+
+    def features(self, images: Array) -> Array:
+        """The float32 `[B, C]` means of the last block's features."""
+        x = self.stem(imagenet_normalised(images))
+        x = max_pool(x, 3, stride=2, before=1, after=1)
+
+        for level, block in enumerate(self.blocks):
+            if level > 0:
+                x = resize_area(self.transitions[level - 1](x), x.shape[1] // 2)
+            x = block(x)
+        return jax.nn.relu(self.norm(x)).astype(jnp.float32).mean((1, 2))

@@ -1,4 +1,4 @@
-"""A U-Net (Ronneberger et al. 2015) that segments the visible iris, for DOOMGAN's Iris Irregularity."""
+"""A U-Net (Ronneberger et al. 2015) of the visible iris, for DOOMGAN's Iris Irregularity."""
 
 import dataclasses
 import itertools
@@ -19,25 +19,30 @@ class IrisUNetSizes:
     stride: int = 1  # at 2, the U starts at half size, and each of its outputs is four pixels
 
 
-def pair(inputs: int, outputs: int, stride: int = 1) -> nnx.Sequential:
+def two_convs(inputs: int, outputs: int, stride: int = 1) -> nnx.Sequential:
     return nnx.Sequential(ConvNorm(inputs, outputs, 3, stride), ConvNorm(outputs, outputs, 3))
 
 
 class IrisUNet(nnx.Module):
     def __init__(self, sizes: IrisUNetSizes) -> None:
         self.sizes = sizes
+        self.stem = two_convs(3, sizes.widths[0], sizes.stride)
+
         steps = list(itertools.pairwise(sizes.widths))
-        self.stem = pair(3, sizes.widths[0], sizes.stride)
-        self.down = nnx.List([pair(fine, coarse) for fine, coarse in steps])
-        self.up = nnx.List([pair(fine + coarse, fine) for fine, coarse in reversed(steps)])
+        self.down = nnx.List([two_convs(fine, coarse) for fine, coarse in steps])
+        self.up = nnx.List([two_convs(fine + coarse, fine) for fine, coarse in reversed(steps)])
         self.output = Conv(sizes.widths[0], sizes.stride**2, 1, bias=True)
 
     def __call__(self, images: Array) -> Array:
-        """`[B, H, W]` logits; positive means iris."""
-        x, kept = self.stem(images), []
+        """`[B, H, W, 3]` in [-1, 1] to float32 logits `[B, H, W]`. Positive means iris."""
+        x = self.stem(images)
+
+        kept = []
         for level in self.down:
             kept.append(x)
-            x = level(max_pool(x, 2, 2))
+            x = level(max_pool(x, 2, stride=2))
         for level in self.up:
-            x = level(jnp.concatenate([kept.pop(), double(x)], -1))
-        return depth_to_space(self.output(x), self.sizes.stride)[..., 0].astype(jnp.float32)
+            x = level(jnp.concatenate([kept.pop(), double(x)], axis=-1))
+
+        logits = depth_to_space(self.output(x), self.sizes.stride)
+        return logits[..., 0].astype(jnp.float32)

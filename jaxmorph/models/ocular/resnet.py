@@ -1,4 +1,4 @@
-"""ResNet with bottleneck blocks (He et al. 2016), as in torchvision: DOOMGAN's ocular matcher, OVS-I."""
+"""DOOMGAN's first ocular matcher, OVS-I: a ResNet (He et al. 2016) as torchvision has it."""
 
 import dataclasses
 
@@ -6,13 +6,13 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from jaxmorph.models.matchers.base import MatcherNetwork
+from jaxmorph.models.matchers.base import Features, MatcherNetwork
 from jaxmorph.nn.activations import relu
 from jaxmorph.nn.layers import ConvNorm, Linear
 from jaxmorph.nn.norms import imagenet_normalised, unit_length
 from jaxmorph.nn.pooling import max_pool
 
-EXPANSION = 4
+EXPANSION = 4  # a block's output is this many times as wide as its middle
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,8 +20,8 @@ class ResNetSizes:
     resolution: int = 256
     widths: tuple[int, ...] = (64, 128, 256, 512)
     depths: tuple[int, ...] = (3, 4, 6, 3)
-    embedding: int = 512  # 0: the pooled features themselves
-    imagenet_input: bool = False
+    embedding: int = 512  # 0 takes the pooled features themselves
+    imagenet_input: bool = False  # whether its weights expect ImageNet's normalisation
 
 
 class Bottleneck(nnx.Module):
@@ -32,36 +32,44 @@ class Bottleneck(nnx.Module):
             ConvNorm(width, width, 3, stride),
             ConvNorm(width, outputs, 1, relu=False),
         )
-        changes = stride > 1 or inputs != outputs
-        self.projection = ConvNorm(inputs, outputs, 1, stride, relu=False) if changes else None
+        reshapes = stride > 1 or inputs != outputs
+        self.projection = ConvNorm(inputs, outputs, 1, stride, relu=False) if reshapes else None
 
     def __call__(self, x: Array) -> Array:
-        return relu(self.units(x) + (x if self.projection is None else self.projection(x)))
+        """relu(F(x) + x): `[B, H, W, inputs]` to `[B, H / stride, W / stride, 4 * width]`."""
+        y = self.units(x)
+        shortcut = x if self.projection is None else self.projection(x)
+        return relu(y + shortcut)
 
 
 class ResNet(MatcherNetwork):
     def __init__(self, sizes: ResNetSizes) -> None:
-        self.sizes, self.crop_size = sizes, sizes.resolution
-        self.stem = ConvNorm(3, inputs := sizes.widths[0], 7, stride=2)
+        self.sizes = sizes
+        self.crop_size = sizes.resolution
+        inputs = sizes.widths[0]
+        self.stem = ConvNorm(3, inputs, 7, stride=2)
+
         self.stages = nnx.List[nnx.Sequential]()
         for level, (width, depth) in enumerate(zip(sizes.widths, sizes.depths, strict=True)):
-            first, inputs = Bottleneck(inputs, width, 2 if level else 1), EXPANSION * width
-            self.stages.append(
-                nnx.Sequential(first, *(Bottleneck(inputs, width, 1) for _ in range(depth - 1)))
-            )
+            blocks = [Bottleneck(inputs, width, stride=1 if level == 0 else 2)]
+            inputs = EXPANSION * width
+            for _ in range(depth - 1):
+                blocks.append(Bottleneck(inputs, width, stride=1))
+            self.stages.append(nnx.Sequential(*blocks))
+
         self.output = Linear(inputs, sizes.embedding) if sizes.embedding else None
 
+    def features(self, crops: Array) -> Features:
+        """`[B, side, side, 3]` to the maps of the pooled stem and each stage, and unit `[B, D]`."""
+        if self.sizes.imagenet_input:
+            crops = imagenet_normalised(crops)
+
+        maps = [max_pool(self.stem(crops), 3, stride=2, before=1, after=1)]
+        for stage in self.stages:
+            maps.append(stage(maps[-1]))
+        return Features(maps, unit_length(self.head(maps[-1])))
+
     def head(self, x: Array) -> Array:
+        """The last stage's `[B, H, W, C]` to `[B, D]`, not yet of unit length."""
         pooled = x.astype(jnp.float32).mean((1, 2))
         return pooled if self.output is None else self.output(pooled)
-
-    def features(self, crops: Array) -> tuple[list[Array], Array]:
-        x = max_pool(
-            self.stem(imagenet_normalised(crops) if self.sizes.imagenet_input else crops),
-            3,
-            2,
-            1,
-            1,
-        )
-        maps = [x, *(x := stage(x) for stage in self.stages)]
-        return maps, unit_length(self.head(x))

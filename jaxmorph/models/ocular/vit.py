@@ -1,4 +1,4 @@
-"""The vision transformer (Dosovitskiy et al. 2021, Eq. 1 to 4): DOOMGAN's second ocular matcher, OVS-II."""
+"""DOOMGAN's second ocular matcher, OVS-II: a vision transformer (Dosovitskiy et al. 2021)."""
 
 import dataclasses
 
@@ -7,13 +7,14 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from jaxmorph.models.matchers.base import MatcherNetwork
+from jaxmorph.models.matchers.base import Features, MatcherNetwork
 from jaxmorph.nn.attention import attend
 from jaxmorph.nn.layers import Conv, Linear
 from jaxmorph.nn.norms import LayerNorm, unit_length
 from jaxmorph.nn.variables import parameter
 
 EPSILON = 1e-12
+MLP_RATIO = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,42 +24,64 @@ class VitSizes:
     width: int = 768
     depth: int = 12
     heads: int = 12
-    embedding: int = 512  # 0: the class token itself
+    embedding: int = 512  # 0 takes the class token itself
 
 
 class Block(nnx.Module):
     def __init__(self, width: int, heads: int) -> None:
         self.heads = heads
-        self.attention_norm, self.mlp_norm = LayerNorm(width, EPSILON), LayerNorm(width, EPSILON)
-        self.qkv, self.mix = Linear(width, 3 * width), Linear(width, width)
-        self.expand, self.contract = Linear(width, 4 * width), Linear(4 * width, width)
+        self.attention_norm = LayerNorm(width, EPSILON)
+        self.qkv = Linear(width, 3 * width)
+        self.mix = Linear(width, width)
+
+        self.mlp_norm = LayerNorm(width, EPSILON)
+        self.expand = Linear(width, MLP_RATIO * width)
+        self.contract = Linear(MLP_RATIO * width, width)
 
     def __call__(self, x: Array) -> Array:
-        q, k, v = (
-            self.qkv(self.attention_norm(x))
-            .reshape(*x.shape[:2], 3, self.heads, -1)
-            .transpose(2, 0, 3, 1, 4)
-        )
-        x += self.mix(attend(q, k, v, q.shape[-1] ** -0.5).swapaxes(1, 2).reshape(x.shape))
-        return x + self.contract(jax.nn.gelu(self.expand(self.mlp_norm(x)), approximate=False))
+        """`[B, tokens, width]` to the same shape."""
+        x = x + self._self_attention(self.attention_norm(x))  # Eq. 2
+        hidden = jax.nn.gelu(self.expand(self.mlp_norm(x)), approximate=False)
+        return x + self.contract(hidden)  # Eq. 3
+
+    def _self_attention(self, x: Array) -> Array:
+        batch, tokens, width = x.shape
+        head_width = width // self.heads
+        by_head = self.qkv(x).reshape(batch, tokens, 3, self.heads, head_width)
+        q, k, v = by_head.transpose(2, 0, 3, 1, 4)  # each [B, heads, tokens, head_width]
+
+        attended = attend(q, k, v, scale=head_width**-0.5)
+        return self.mix(attended.swapaxes(1, 2).reshape(x.shape))
 
 
 class Vit(MatcherNetwork):
     def __init__(self, sizes: VitSizes) -> None:
-        self.sizes, self.crop_size = sizes, sizes.resolution
+        self.sizes = sizes
+        self.crop_size = sizes.resolution
+
+        patch_count = (sizes.resolution // sizes.patch) ** 2
         self.patches = Conv(3, sizes.width, sizes.patch, stride=sizes.patch, padding=0, bias=True)
         self.class_token = parameter(sizes.width, std=0.02)
-        self.positions = parameter(
-            1 + (sizes.resolution // sizes.patch) ** 2, sizes.width, std=0.02
-        )
+        self.positions = parameter(1 + patch_count, sizes.width, std=0.02)
+
         self.blocks = nnx.List([Block(sizes.width, sizes.heads) for _ in range(sizes.depth)])
         self.norm = LayerNorm(sizes.width, EPSILON)
         self.output = Linear(sizes.width, sizes.embedding) if sizes.embedding else None
 
-    def features(self, crops: Array) -> tuple[list[Array], Array]:
-        patches = self.patches(crops).reshape(len(crops), -1, self.sizes.width)
-        first = jnp.broadcast_to(self.class_token[...], (len(crops), 1, self.sizes.width))
-        x = (jnp.concatenate([first, patches], 1) + self.positions[...]).astype(crops.dtype)
-        layers = [x := block(x) for block in self.blocks]
-        token = self.norm(x[:, 0].astype(jnp.float32))
-        return layers, unit_length(token if self.output is None else self.output(token))
+    def features(self, crops: Array) -> Features:
+        """`[B, side, side, 3]` to each block's `[B, tokens, width]`, and unit `[B, D]`."""
+        batch = len(crops)
+        patches = self.patches(crops).reshape(batch, -1, self.sizes.width)
+        class_token = jnp.broadcast_to(self.class_token[...], (batch, 1, self.sizes.width))
+        x = jnp.concatenate([class_token, patches], axis=1) + self.positions[...]  # Eq. 1
+        x = x.astype(crops.dtype)
+
+        outputs = []
+        for block in self.blocks:
+            x = block(x)
+            outputs.append(x)
+
+        embedding = self.norm(x[:, 0].astype(jnp.float32))  # Eq. 4
+        if self.output is not None:
+            embedding = self.output(embedding)
+        return Features(outputs, unit_length(embedding))
