@@ -20,41 +20,59 @@ MTCNN_SHA256 = {
 }
 
 
-def _dlib() -> Model:
+def open_model(reference: PathLike, kinds: Sequence[str]) -> Model:
+    """The model that `reference` stands for, which must be of one of the `kinds`.
+
+    `reference` is a model folder, a name in `NAMED`, or `starter` for the bundled model of the
+    first kind.
+    """
+    if is_name(reference):
+        return _open_by_name(str(reference), kinds)
+    if os.path.exists(reference):
+        return load_model(Path(reference), kinds)
+
+    message = f"{reference}: no such model folder"
+    names = [name for name, kind in NAMED.items() if kind in kinds]
+    if names:
+        message += f"; names are {', '.join(names)}"
+    raise InputError(message)
+
+
+def _open_by_name(given: str, kinds: Sequence[str]) -> Model:
+    name = given.lower()
+    starter = STARTERS / kinds[0]
+    if name == STARTER and starter.is_dir():
+        return load_model(starter, kinds)
+
+    if NAMED.get(name) not in kinds:
+        raise InputError(f"{given}: is no {' or '.join(kinds)} model")
+    if name in HUB_FILES:
+        return convert_files([hub_file(name)])
+    return INSTALLED[name]()
+
+
+def _open_dlib() -> Model:
     name = "models/dlib_face_recognition_resnet_model_v1.dat"
     return convert_files([package_file("face_recognition_models", name, DLIB_SHA256)])
 
 
-def _mtcnn() -> Model:
+def _open_mtcnn() -> Model:
     paths = {
-        net: package_file("mtcnn", f"assets/weights/{net}.lz4", sha256)
-        for net, sha256 in MTCNN_SHA256.items()
+        stage: package_file("mtcnn", f"assets/weights/{stage}.lz4", sha256)
+        for stage, sha256 in MTCNN_SHA256.items()
     }
     model = mtcnn.convert(paths)
     model.sha256 = MTCNN_SHA256["onet"]
     return model
 
 
-LOADERS: dict[str, Callable[[], Model]] = {
-    "dlib": _dlib,
-    "mtcnn": _mtcnn,
-    "starter-vit": lambda: load_model(STARTERS / "ocular_vit"),
+def _open_starter_vit() -> Model:
+    return load_model(STARTERS / "ocular_vit")
+
+
+# The named models that are installed with jaxmorph or with one of its dependencies.
+INSTALLED: dict[str, Callable[[], Model]] = {
+    "dlib": _open_dlib,
+    "mtcnn": _open_mtcnn,
+    "starter-vit": _open_starter_vit,
 }
-
-
-def open_model(reference: PathLike, kinds: Sequence[str]) -> Model:
-    """`reference` is a model folder, a name in `NAMED`, or `starter` for the bundled model of the first kind."""
-    if not is_name(reference):
-        if not os.path.exists(reference):
-            names = [name for name, kind in NAMED.items() if kind in kinds]
-            raise InputError(
-                f"{reference}: no such model folder"
-                + (f"; names are {', '.join(names)}" if names else "")
-            )
-        return load_model(Path(reference), kinds)
-    name = str(reference).lower()
-    if name == STARTER and (STARTERS / kinds[0]).is_dir():
-        return load_model(STARTERS / kinds[0], kinds)
-    if NAMED.get(name) not in kinds:
-        raise InputError(f"{reference}: is no {' or '.join(kinds)} model")
-    return convert_files([hub_file(name)]) if name in HUB_FILES else LOADERS[name]()

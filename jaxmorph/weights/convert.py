@@ -13,20 +13,22 @@ from jaxmorph.weights.families.auxiliary import bisenet, lpips, vgg
 from jaxmorph.weights.families.inversion import e2style, restyle
 from jaxmorph.weights.families.matchers import arcface, dlib_resnet, facenet, mobilefacenet, sface
 from jaxmorph.weights.families.ocular import doomgan, resnet, vit
-from jaxmorph.weights.folder import Model, check_sizes
+from jaxmorph.weights.folder import Model
 from jaxmorph.weights.hub import HUB_FILES
+from jaxmorph.weights.networks import check_sizes
 from jaxmorph.weights.readers.checkpoint import Checkpoint, read_checkpoint
 
 DLIB_SHA256 = "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30"
 SFACE_SHA256 = HUB_FILES["sface"].sha256
+
+# The matchers' thresholds, by the hash of the file that they were measured with.
 LFW = {"data": "Labeled Faces in the Wild, near-frontal photos; scripts/verdicts.py"}
-# At the stricter rate, dlib would reject a quarter of genuine pairs.
-THRESHOLDS = {  # by the file they were measured with
+THRESHOLDS = {
     DLIB_SHA256: {
         "value": 0.536,
         "metric": "distance",
         "crop": "dlib chip",
-        "false_match_rate": 0.001,
+        "false_match_rate": 0.001,  # at SFace's, it would reject a quarter of mated pairs
         **LFW,
     },
     SFACE_SHA256: {
@@ -40,6 +42,8 @@ THRESHOLDS = {  # by the file they were measured with
 
 
 class Family(NamedTuple):
+    """One way in which checkpoints are published."""
+
     recognises: Callable[[Checkpoint], bool]
     convert: Callable[[Checkpoint], Model]
 
@@ -51,6 +55,7 @@ def _restyle(variant: str) -> Family:
     )
 
 
+# By the name that `--kind` takes.
 FAMILIES = {
     "stylegan2": Family(stylegan2.is_rosinality, stylegan2.convert_rosinality),
     "stylegan2_ada": Family(stylegan2.is_ada, stylegan2.convert_ada),
@@ -78,40 +83,17 @@ FAMILIES = {
 
 
 def convert_files(paths: Sequence[Path], kind: str | None = None) -> Model:
-    """The model in `paths`. Its `about["origin"]` names the files and the tensors that were not used."""
+    """The model that the files hold together. `kind` picks a family where more than one fits.
+
+    The model's `about["origin"]` names the files, the tensors that were not used, and anything that
+    the files lacked and that was supplied.
+    """
     if kind is not None and kind not in FAMILIES:
         raise InputError(f"--kind {kind}: choose from {', '.join(FAMILIES)}")
+
     checkpoint = read_checkpoint(paths)
-    fitting = [name for name, family in FAMILIES.items() if family.recognises(checkpoint)]
-    if not fitting:
-        first = (
-            f"its tensors start with {names[0]!r}"
-            if (names := checkpoint.unused())
-            else "it holds no tensors"
-        )
-        raise checkpoint.error(f"not a model that jaxmorph knows: {first}")
-    if kind is not None and kind not in fitting:
-        raise checkpoint.error(f"holds {' or '.join(fitting)}, not {kind}")
-    if kind is None and len(fitting) > 1:
-        raise checkpoint.error(
-            f"fits more than one kind; give --kind {' or --kind '.join(fitting)}"
-        )
-    try:
-        model = FAMILIES[kind or fitting[0]].convert(checkpoint)
-    except InputError:
-        raise
-    except (
-        ValueError,
-        IndexError,
-        ArithmeticError,
-        TypeError,
-    ) as error:  # sizes are read from tensors that may have any shape
-        raise checkpoint.error(f"its tensors do not fit each other ({error})") from error
-    try:
-        for network in model.parts.values():
-            check_sizes(network.sizes)
-    except InputError as error:
-        raise checkpoint.error(str(error)) from error
+    model = _convert(checkpoint, _family_of(checkpoint, kind))
+
     sources = [{"name": path.name, "sha256": files.sha256(path)} for path in paths]
     model.sha256 = sources[0]["sha256"]
     model.about["origin"] = {"files": sources, "unused_tensors": checkpoint.unused()}
@@ -120,4 +102,40 @@ def convert_files(paths: Sequence[Path], kind: str | None = None) -> Model:
         note(f"{checkpoint.label}: {'; '.join(checkpoint.supplied)}")
     if model.sha256 in THRESHOLDS:
         model.about["threshold"] = THRESHOLDS[model.sha256]
+    return model
+
+
+def _family_of(checkpoint: Checkpoint, kind: str | None) -> Family:
+    fitting = [name for name, family in FAMILIES.items() if family.recognises(checkpoint)]
+    if not fitting:
+        names = checkpoint.unused()
+        clue = f"its tensors start with {names[0]!r}" if names else "it holds no tensors"
+        raise checkpoint.error(f"not a model that jaxmorph knows: {clue}")
+
+    if kind is not None:
+        if kind not in fitting:
+            raise checkpoint.error(f"holds {' or '.join(fitting)}, not {kind}")
+        return FAMILIES[kind]
+
+    if len(fitting) > 1:
+        choices = " or ".join(f"--kind {name}" for name in fitting)
+        raise checkpoint.error(f"fits more than one kind; give {choices}")
+    return FAMILIES[fitting[0]]
+
+
+def _convert(checkpoint: Checkpoint, family: Family) -> Model:
+    """Converts, and words whatever goes wrong as a fault of the files."""
+    try:
+        model = family.convert(checkpoint)
+    except InputError:
+        raise
+    except (ValueError, IndexError, ArithmeticError, TypeError) as error:
+        # Sizes are read from tensors, and in a foreign file those may have any shape.
+        raise checkpoint.error(f"its tensors do not fit each other ({error})") from error
+
+    try:
+        for network in model.parts.values():
+            check_sizes(network.sizes)
+    except InputError as error:
+        raise checkpoint.error(str(error)) from error
     return model

@@ -9,115 +9,57 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from flax import nnx
 
 from jaxmorph.errors import InputError
 from jaxmorph.io import claims, files
-from jaxmorph.models.auxiliary.bisenet import BiSeNet
-from jaxmorph.models.auxiliary.lpips import Lpips, LpipsSizes
-from jaxmorph.models.auxiliary.mtcnn import Mtcnn
-from jaxmorph.models.auxiliary.vgg import Vgg19
-from jaxmorph.models.detectors.classifiers import Forest, ForestSizes, TextureSvm, TextureSvmSizes
-from jaxmorph.models.detectors.densenet import DenseNet, DenseNetSizes
-from jaxmorph.models.diffae.autoencoder import DiffAe, DiffAeSizes
-from jaxmorph.models.dmfp import Dmfp, DmfpSizes
-from jaxmorph.models.inversion.e2style import E2Style, E2StyleSizes
-from jaxmorph.models.inversion.encoder import Encoder, EncoderSizes
-from jaxmorph.models.matchers.arcface import ArcFace, ArcFaceSizes
-from jaxmorph.models.matchers.base import FixedSizes
-from jaxmorph.models.matchers.dlib_resnet import DlibResNet
-from jaxmorph.models.matchers.facenet import FaceNet
-from jaxmorph.models.matchers.mobilefacenet import MobileFaceNet
-from jaxmorph.models.matchers.sface import SFace
-from jaxmorph.models.ocular.doomgan.autoencoder import DoomGan, DoomGanSizes
-from jaxmorph.models.ocular.doomgan.critic import Critic, CriticSizes
-from jaxmorph.models.ocular.eye_landmarks import EyeLandmarkNet, EyeLandmarkSizes
-from jaxmorph.models.ocular.iris_unet import IrisUNet, IrisUNetSizes
-from jaxmorph.models.ocular.resnet import ResNet, ResNetSizes
-from jaxmorph.models.ocular.vit import Vit, VitSizes
-from jaxmorph.models.stylegan2.discriminator import Discriminator, DiscriminatorSizes
-from jaxmorph.models.stylegan2.generator import Generator, GeneratorSizes
 from jaxmorph.nn.variables import arrays, bind
 from jaxmorph.weights.kinds import CONFIG, OCULAR_KINDS, WEIGHTS
+from jaxmorph.weights.networks import NETWORKS, make_sizes, name_of
 
 FORMAT_VERSION = 1
 STARTERS = Path(__file__).parent / "starter"
-MOST_LEVELS, MOST_WIDTH = 11, 1 << 24
-LIMITS = {
-    "resolution": 4096,
-    "depths": 100,
-    "depth": 999,
-    "blocks": 16,
-    "mapping_layers": 64,
-    "iterations": 100,
-}
-NETWORKS: dict[str, tuple[type, type]] = {
-    "generator": (Generator, GeneratorSizes),
-    "discriminator": (Discriminator, DiscriminatorSizes),
-    "encoder": (Encoder, EncoderSizes),
-    "e2style": (E2Style, E2StyleSizes),
-    "dmfp": (Dmfp, DmfpSizes),
-    "diffae": (DiffAe, DiffAeSizes),
-    "arcface": (ArcFace, ArcFaceSizes),
-    "doomgan": (DoomGan, DoomGanSizes),
-    "critic": (Critic, CriticSizes),
-    "eye_landmarks": (EyeLandmarkNet, EyeLandmarkSizes),
-    "iris_unet": (IrisUNet, IrisUNetSizes),
-    "resnet": (ResNet, ResNetSizes),
-    "vit": (Vit, VitSizes),
-    "vgg19": (Vgg19, FixedSizes),
-    "densenet": (DenseNet, DenseNetSizes),
-    "texture_svm": (TextureSvm, TextureSvmSizes),
-    "forest": (Forest, ForestSizes),
-    "facenet": (FaceNet, FixedSizes),
-    "mobilefacenet": (MobileFaceNet, FixedSizes),
-    "dlib": (DlibResNet, FixedSizes),
-    "sface": (SFace, FixedSizes),
-    "bisenet": (BiSeNet, FixedSizes),
-    "lpips": (Lpips, LpipsSizes),
-    "mtcnn": (Mtcnn, FixedSizes),
-}
+
+# What building networks from a `config.json` that does not fit its tensors can raise.
+MISMATCHES = (
+    KeyError,
+    TypeError,
+    ValueError,
+    IndexError,
+    AttributeError,
+    ArithmeticError,
+    safetensors.SafetensorError,
+)
 
 
 @dataclasses.dataclass
 class Model:
+    """One or more networks that are stored and used together.
+
+    Attributes:
+        kind: What it is for, such as `restyle` or `arcface`.
+        parts: The networks by their role, such as `encoder` and `generator`.
+        about: What is known of it: its `origin`, what it was `trained_with`, its `threshold`.
+        sha256: The hash of the weights file that it was read from, if any.
+    """
+
     kind: str
-    parts: dict[str, Any]  # networks, by role
-    about: dict[str, Any] = dataclasses.field(
-        default_factory=dict
-    )  # origin, trained_with, threshold
-    sha256: str = ""  # of the stored weights
+    parts: dict[str, Any]
+    about: dict[str, Any] = dataclasses.field(default_factory=dict)
+    sha256: str = ""
 
     @property
     def is_ocular(self) -> bool:
+        """Whether it works on images of eyes, and not of faces."""
         return self.kind in OCULAR_KINDS or bool(self.about.get("eyes"))
 
     def part(self, role: str) -> Any:
+        """The network that has this role. Its class depends on the role and the kind."""
         if role not in self.parts:
             raise InputError(
                 f"this {self.kind} model has no {role}; it holds: {', '.join(self.parts)}"
             )
         return self.parts[role]
-
-
-def make_sizes(sizes_class: type, fields: Mapping[str, Any]) -> Any:
-    sizes = sizes_class(
-        **{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
-    )
-    check_sizes(sizes)
-    return sizes
-
-
-def check_sizes(sizes: Any) -> None:
-    """Widths are checked against the tensors. These cost time or memory before that, or beyond it."""
-    for name, value in vars(sizes).items():
-        numbers, limit = (
-            value if isinstance(value, tuple) else (value,),
-            LIMITS.get(name, MOST_WIDTH),
-        )
-        if len(numbers) > MOST_LEVELS:
-            raise InputError(f"{name} has {len(numbers)} levels, past the limit of {MOST_LEVELS}")
-        if any(isinstance(number, int | float) and not 0 <= number <= limit for number in numbers):
-            raise InputError(f"{name} is {value}, outside the limits of 0 to {limit}")
 
 
 def check_replaceable(folder: Path, overwrite: bool = False) -> None:
@@ -126,28 +68,19 @@ def check_replaceable(folder: Path, overwrite: bool = False) -> None:
         raise InputError(f"{folder}: is a file; a model needs a folder")
     if overwrite:
         return
+
     claims.check_unused(folder, (path.name for path in folder.glob("*")), CONFIG)
     if (folder / CONFIG).exists() and not _describes_a_model(folder / CONFIG):
         raise InputError(f"{folder}: holds other files; give a new or empty folder")
 
 
 def _describes_a_model(path: Path) -> bool:
+    """Other libraries call their descriptions `config.json` too."""
     try:
-        return {"kind", "parts", "sha256"} <= files.read_versioned_json(path, FORMAT_VERSION).keys()
+        description = files.read_versioned_json(path, FORMAT_VERSION)
     except InputError:
         return False
-
-
-@contextlib.contextmanager
-def _replacing(folder: Path) -> Iterator[tuple[Path, Path]]:
-    """Where to write the weights and their description. Whatever else the folder holds stays."""
-    if {path.name for path in folder.glob("*")} - {CONFIG, WEIGHTS}:
-        with files.staged(folder / CONFIG) as config, files.staged(folder / WEIGHTS) as weights:
-            yield weights, config
-    else:
-        with files.staged(folder.resolve()) as draft:
-            draft.mkdir()
-            yield draft / WEIGHTS, draft / CONFIG
+    return all(key in description for key in ("kind", "parts", "sha256"))
 
 
 def save_model(
@@ -157,84 +90,112 @@ def save_model(
     shared: Mapping[str, str] | None = None,
     overwrite: bool = False,
 ) -> None:
-    """`shared` maps a role to the bundled starter that already holds that part."""
+    """Writes a model folder, with its tensors in `dtype`.
+
+    `shared` maps a role to the bundled starter that holds that part, which is then not stored again.
+    """
     check_replaceable(folder, overwrite)
-    shared = shared or {}
-    own = {role: network for role, network in model.parts.items() if role not in shared}
-    names = {network: name for name, (network, _) in NETWORKS.items()}
-    tensors: dict[str, np.ndarray] = {
-        f"{role}.{name}": np.ascontiguousarray(value, dtype)
-        for role in own
-        for name, value in arrays(own[role]).items()
-    }
-    parts = {
-        role: {"network": names[type(net)], "sizes": dataclasses.asdict(net.sizes)}
-        for role, net in own.items()
+    if shared is None:
+        shared = {}
+
+    parts: dict[str, dict[str, Any]] = {}
+    tensors: dict[str, np.ndarray] = {}
+    for role, network in model.parts.items():
+        if role in shared:
+            continue
+        parts[role] = {"network": name_of(network), "sizes": dataclasses.asdict(network.sizes)}
+        for name, value in arrays(network).items():
+            tensors[f"{role}.{name}"] = np.ascontiguousarray(value, dtype)
+    for role, starter in shared.items():
+        parts[role] = {"starter": starter}
+
+    data = safetensors.numpy.save(tensors)
+    description = {
+        "format_version": FORMAT_VERSION,
+        "kind": model.kind,
+        "sha256": hashlib.sha256(data).hexdigest(),
+        "parts": parts,
+        "preprocessing": {
+            "images": "RGB in [-1, 1]",
+            "alignment": "eye" if model.is_ocular else "ffhq",
+        },
+        "about": model.about,
     }
     with _replacing(folder) as (weights, config):
-        weights.write_bytes(data := safetensors.numpy.save(tensors))
-        description = {
-            "format_version": FORMAT_VERSION,
-            "kind": model.kind,
-            "sha256": hashlib.sha256(data).hexdigest(),
-            "parts": parts | {role: {"starter": starter} for role, starter in shared.items()},
-            "preprocessing": {
-                "images": "RGB in [-1, 1]",
-                "alignment": "eye" if model.is_ocular else "ffhq",
-            },
-            "about": model.about,
-        }
+        weights.write_bytes(data)
         files.write_json(config, description)
 
 
+@contextlib.contextmanager
+def _replacing(folder: Path) -> Iterator[tuple[Path, Path]]:
+    """Where to write the weights and their description, which take their places at the end.
+
+    A folder that holds nothing else is replaced whole. In any other, the rest stays.
+    """
+    other_files = {path.name for path in folder.glob("*")} - {CONFIG, WEIGHTS}
+    if other_files:
+        with files.staged(folder / CONFIG) as config, files.staged(folder / WEIGHTS) as weights:
+            yield weights, config
+    else:
+        with files.staged(folder.resolve()) as draft:
+            draft.mkdir()
+            yield draft / WEIGHTS, draft / CONFIG
+
+
 def load_model(folder: Path, kinds: Collection[str] = ()) -> Model:
-    """Reads a model folder, refusing any kind but `kinds` where they are given."""
+    """Reads a model folder. Where `kinds` are given, a model of any other kind is refused."""
+    _check_is_model_folder(folder)
+    description = files.read_versioned_json(folder / CONFIG, FORMAT_VERSION)
+
+    kind = description.get("kind")
+    if kinds and kind not in kinds:
+        raise InputError(f"{folder}: holds a {kind} model, where {' or '.join(kinds)} is needed")
+    if files.sha256(folder / WEIGHTS) != description.get("sha256"):
+        raise InputError(f"{folder / WEIGHTS}: damaged: its hash differs from the one in {CONFIG}")
+
+    try:
+        return _build(description, safetensors.numpy.load_file(folder / WEIGHTS))
+    except MISMATCHES as error:
+        raise InputError(f"{folder}: {CONFIG} does not describe {WEIGHTS} ({error})") from error
+
+
+def _check_is_model_folder(folder: Path) -> None:
     if folder.is_file():
         raise InputError(
             f"{folder}: is a file; make a model folder with `jaxmorph convert {folder} --out DIR`"
         )
-    if not (folder / CONFIG).is_file() or not (folder / WEIGHTS).is_file():
-        hint = (
-            f"; the trained model is in {folder / 'model'}"
-            if (folder / "model" / WEIGHTS).is_file()
-            else ""
-        )
-        raise InputError(f"{folder}: not a model folder (it needs {CONFIG} and {WEIGHTS}){hint}")
-    description = files.read_versioned_json(folder / CONFIG, FORMAT_VERSION)
-    if kinds and description.get("kind") not in kinds:
-        raise InputError(
-            f"{folder}: holds a {description.get('kind')} model, where {' or '.join(kinds)} is needed"
-        )
-    if files.sha256(folder / WEIGHTS) != description.get("sha256"):
-        raise InputError(f"{folder / WEIGHTS}: damaged: its hash differs from the one in {CONFIG}")
-    try:
-        tensors = safetensors.numpy.load_file(folder / WEIGHTS)
-        parts = {
-            role: _load_part(role, part, tensors) for role, part in description["parts"].items()
-        }
-        if tensors:
-            raise ValueError(f"no part has {next(iter(tensors))}")
-        return Model(description["kind"], parts, description["about"], description["sha256"])
-    except (
-        KeyError,
-        TypeError,
-        ValueError,
-        IndexError,
-        AttributeError,
-        ArithmeticError,
-        safetensors.SafetensorError,
-    ) as error:
-        raise InputError(f"{folder}: {CONFIG} does not describe {WEIGHTS} ({error})") from error
+    if (folder / CONFIG).is_file() and (folder / WEIGHTS).is_file():
+        return
+
+    message = f"{folder}: not a model folder (it needs {CONFIG} and {WEIGHTS})"
+    if (folder / "model" / WEIGHTS).is_file():  # it is a training run's work directory
+        message += f"; the trained model is in {folder / 'model'}"
+    raise InputError(message)
 
 
-def _load_part(role: str, part: dict[str, Any], tensors: dict[str, np.ndarray]) -> Any:
-    if "starter" in part:
-        return load_model(STARTERS / Path(part["starter"]).name).part(role)
+def _build(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Model:
+    """The described model. Each part takes its own out of `tensors`, and none may be left."""
+    parts = {}
+    for role, part in description["parts"].items():
+        if "starter" in part:
+            starter = Path(part["starter"]).name  # a name, never a way out of the package
+            parts[role] = load_model(STARTERS / starter).part(role)
+        else:
+            parts[role] = _build_network(role, part, tensors)
+
+    if tensors:
+        raise ValueError(f"no part has {next(iter(tensors))}")
+    return Model(description["kind"], parts, description["about"], description["sha256"])
+
+
+def _build_network(role: str, part: dict[str, Any], tensors: dict[str, np.ndarray]) -> nnx.Module:
     network_class, sizes_class = NETWORKS[part["network"]]
     network = network_class(make_sizes(sizes_class, part["sizes"]))
+
     values = {}
     for name, declared in arrays(network).items():
-        values[name] = tensors.pop(f"{role}.{name}").astype(np.float32, copy=False)
-        if values[name].shape != declared.shape:
-            raise ValueError(f"{role}.{name} is {values[name].shape}, not {declared.shape}")
+        value = tensors.pop(f"{role}.{name}")
+        if value.shape != declared.shape:
+            raise ValueError(f"{role}.{name} is {value.shape}, not {declared.shape}")
+        values[name] = value.astype(np.float32, copy=False)
     return bind(network, values)

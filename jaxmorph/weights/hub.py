@@ -1,4 +1,4 @@
-"""Weight files on the model hub, each pinned by its hash, and the copies of them that this machine keeps."""
+"""Weight files on the model hub, each pinned by its hash, and their copies on this machine."""
 
 import contextlib
 import shutil
@@ -10,10 +10,10 @@ from jaxmorph.errors import InputError
 from jaxmorph.io import files
 from jaxmorph.weights.packages import verified
 
+# How long to wait for the hub's answer: where another model will do, and where none will.
 ANSWER_SECONDS = 2
-QUIET_SECONDS = (
-    3600  # a hub that kept us waiting is left alone this long, where another model will do
-)
+PATIENT_SECONDS = 10
+QUIET_SECONDS = 3600  # for so long after such a wait, only patient callers ask again
 
 
 class HubFile(NamedTuple):
@@ -23,6 +23,7 @@ class HubFile(NamedTuple):
 
     @property
     def kept(self) -> Path:
+        """Where `add_file` keeps its copy."""
         return files.cache_folder() / "weights" / self.sha256 / self.name
 
 
@@ -55,11 +56,12 @@ HUB_FILES = {
 
 
 def add_file(path: Path) -> str:
-    """Keeps a copy of a hub file that was fetched elsewhere, and gives the name that now opens it."""
+    """Keeps a copy of a hub file that was fetched elsewhere, and gives the name that opens it."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder, not a file")
     if not path.is_file():
-        raise InputError(
-            f"{path}: {'is a folder, not a file' if path.is_dir() else 'no such file'}"
-        )
+        raise InputError(f"{path}: no such file")
+
     sha256 = files.sha256(path)
     for name, wanted in HUB_FILES.items():
         if wanted.sha256 == sha256:
@@ -73,11 +75,15 @@ def add_file(path: Path) -> str:
 
 
 def hub_file(name: str, patient: bool = True) -> Path:
-    """The file on this machine, fetched if need be. Unless `patient`, a silent hub is soon given up."""
+    """The named file on this machine, fetched if need be, and checked by its hash.
+
+    A caller that has another model to fall back on is not `patient`: it soon gives a silent hub up.
+    """
     wanted = HUB_FILES[name]
     if wanted.kept.is_file():
         return verified(wanted.kept, wanted.sha256)
-    import huggingface_hub
+
+    import huggingface_hub  # slow to import, and not needed for a file that was added
 
     try:
         path = huggingface_hub.try_to_load_from_cache(wanted.repository, wanted.name)
@@ -93,14 +99,22 @@ def hub_file(name: str, patient: bool = True) -> Path:
 
 
 def _check_reach(url: str, patient: bool) -> None:
-    """Offline, a download would retry for 23 s; this fails at once, or where packets are dropped, after one wait."""
+    """Raises if the hub does not answer.
+
+    Offline, a download would retry for 23 s. This fails at once or, where packets are dropped,
+    after one wait. Such a wait leaves a marker file, so that the next commands are spared it.
+    """
     import huggingface_hub
 
-    marker, started = files.cache_folder() / "hub-was-silent", time.time()
-    if not patient and marker.is_file() and started - marker.stat().st_mtime < QUIET_SECONDS:
+    marker = files.cache_folder() / "hub-was-silent"
+    started = time.time()
+    was_silent_lately = marker.is_file() and started - marker.stat().st_mtime < QUIET_SECONDS
+    if was_silent_lately and not patient:
         raise TimeoutError
+
+    timeout = PATIENT_SECONDS if patient else ANSWER_SECONDS
     try:
-        huggingface_hub.get_hf_file_metadata(url, timeout=10 if patient else ANSWER_SECONDS)
+        huggingface_hub.get_hf_file_metadata(url, timeout=timeout)
     except Exception:
         if time.time() - started >= ANSWER_SECONDS:
             with contextlib.suppress(OSError):  # a home folder may be read-only

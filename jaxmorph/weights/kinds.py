@@ -1,10 +1,16 @@
-"""What models are called. Nothing here imports a network, so that methods without one start quickly."""
+"""What models are called.
+
+Nothing here imports a network, so that the methods which need none start quickly.
+"""
 
 from jaxmorph.io.files import PathLike
 
-CONFIG, WEIGHTS = "config.json", "model.safetensors"
-STARTER = "starter"
-# Demorphers embed their encoder and generator.
+# The two files of a model folder.
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
+
+# The kinds of model that can do each job. Demorphers can invert, since they embed an encoder and
+# its generator.
 ENCODER_KINDS = ("restyle", "psp", "e2style", "styledemorpher", "dmfp")
 MATCHER_KINDS = (
     "dlib",
@@ -18,12 +24,24 @@ MATCHER_KINDS = (
 TEXTURE_DETECTORS = ("lpq-svm", "hog-rf", "bsif-svm")
 DETECTOR_KINDS = (*TEXTURE_DETECTORS, "mad_densenet")
 OCULAR_KINDS = ("doomgan", "ocular_landmarks", "ocular_matcher", "iris_segmenter")
-NAMED = {  # models that need no conversion, and their kinds
-    **{name: name for name in ("dlib", "sface", "mtcnn")},
-    **dict.fromkeys(("starter-vit", "resnet50", "vit"), "ocular_matcher"),
+
+STARTER = "starter"  # the name of the bundled model of whichever kind is needed
+
+# The other models that open by name, without conversion, and their kinds.
+NAMED = {
+    "dlib": "dlib",
+    "sface": "sface",
+    "mtcnn": "mtcnn",
+    "starter-vit": "ocular_matcher",
+    "resnet50": "ocular_matcher",
+    "vit": "ocular_matcher",
     "densenet121": "densenet",
 }
 
 
 def is_name(reference: PathLike) -> bool:
-    return isinstance(reference, str) and reference.lower() in (STARTER, *NAMED)
+    """Whether it names a model. A `Path` never does, so it can reach a folder called `dlib`."""
+    if not isinstance(reference, str):
+        return False
+    name = reference.lower()
+    return name == STARTER or name in NAMED

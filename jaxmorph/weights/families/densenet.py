@@ -1,4 +1,4 @@
-"""An ImageNet DenseNet in timm's names, for a detector to start from. Its one output starts at zero."""
+"""An ImageNet DenseNet in timm's names, for a detector to start from. Its output starts at zero."""
 
 import numpy as np
 
@@ -8,31 +8,38 @@ from jaxmorph.weights.names import Table, fill
 from jaxmorph.weights.readers.checkpoint import Checkpoint
 
 
+def _layer(block: int, layer: int) -> str:
+    return f"denseblock{block + 1}.denselayer{layer + 1}"
+
+
+TRUNK: Table = {
+    "stem.conv": "conv0",
+    "stem.norm": "norm0",
+    "blocks.#.layers.#.narrow.norm": lambda block, layer: f"{_layer(block, layer)}.norm1",
+    "blocks.#.layers.#.narrow.conv": lambda block, layer: f"{_layer(block, layer)}.conv1",
+    "blocks.#.layers.#.grow.norm": lambda block, layer: f"{_layer(block, layer)}.norm2",
+    "blocks.#.layers.#.grow.conv": lambda block, layer: f"{_layer(block, layer)}.conv2",
+    "transitions.#.norm": lambda index: f"transition{index + 1}.norm",
+    "transitions.#.conv": lambda index: f"transition{index + 1}.conv",
+    "norm": "norm5",
+}
+
+
 def recognises(checkpoint: Checkpoint) -> bool:
     return "features.denseblock1.denselayer1.conv1.weight" in checkpoint
 
 
 def convert(checkpoint: Checkpoint) -> Model:
     source = checkpoint.under("features.")
-    blocks = range(1, source.last_index(r"denseblock(\d+)\..*") + 1)
-    depths = tuple(
-        source.last_index(rf"denseblock{block}\.denselayer(\d+)\..*") for block in blocks
-    )
+    depths = []
+    for block in range(1, source.last_index(r"denseblock(\d+)\..*") + 1):
+        depths.append(source.last_index(rf"denseblock{block}\.denselayer(\d+)\..*"))
+    growth = len(source["denseblock1.denselayer1.conv2.weight"])
+    network = DenseNet(DenseNetSizes(growth=growth, depths=tuple(depths)))
+
     table: Table = {
-        "stem.conv": "conv0",
-        "stem.norm": "norm0",
-        "transitions.#.norm": lambda index: f"transition{index + 1}.norm",
-        "transitions.#.conv": lambda index: f"transition{index + 1}.conv",
-        "norm": "norm5",
+        **TRUNK,
         "output.kernel": lambda: np.zeros_like(source["norm5.bias"]),
         "output.bias": lambda: np.zeros(1),
-        **{
-            f"blocks.#.layers.#.{ours}.{kind}": lambda i, j, name=f"{kind}{number}": (
-                f"denseblock{i + 1}.denselayer{j + 1}.{name}"
-            )
-            for number, ours in enumerate(("narrow", "grow"), 1)
-            for kind in ("norm", "conv")
-        },
     }
-    sizes = DenseNetSizes(growth=len(source["denseblock1.denselayer1.conv2.weight"]), depths=depths)
-    return Model("densenet", {"detector": fill(DenseNet(sizes), source, table)})
+    return Model("densenet", {"detector": fill(network, source, table)})

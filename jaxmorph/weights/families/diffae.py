@@ -1,12 +1,25 @@
-"""DiffAE's Lightning checkpoint. Only the averaged weights are taken; `model.*` has the same names and shapes."""
+"""DiffAE's Lightning checkpoint.
 
-from collections.abc import Iterator
+Only the averaged weights, `ema_model.*`, are taken. Those under `model.*` have the same names and
+shapes, and would load without complaint.
+"""
 
-from jaxmorph.models.diffae.autoencoder import DiffAe, DiffAeSizes, Stage
+from jaxmorph.models.diffae.autoencoder import DiffAe, DiffAeSizes, WayDown
+from jaxmorph.models.diffae.blocks import Stage
 from jaxmorph.weights.folder import Model
-from jaxmorph.weights.names import Table, fill
+from jaxmorph.weights.names import Table, fill, nested
 from jaxmorph.weights.readers.checkpoint import Checkpoint
 
+OUTSIDE_STAGES = {
+    "unet.time.0": "time_embed.time_embed.0",
+    "unet.time.1": "time_embed.time_embed.2",
+    "unet.down.stem": "input_blocks.0.0",
+    "unet.norm": "out.0",
+    "unet.output": "out.2",
+    "encoder.down.stem": "encoder.input_blocks.0.0",
+    "encoder.norm": "encoder.out.0",
+    "encoder.output": "encoder.out.3",
+}
 BLOCK = {
     "norm": "in_layers.0",
     "conv": "in_layers.2",
@@ -19,63 +32,69 @@ BLOCK = {
 ATTENTION = {"norm": "norm", "qkv": "qkv", "output": "proj_out"}
 
 
-def _stages(network: DiffAe) -> Iterator[tuple[str, str, Stage]]:
-    for ours, theirs, down in (
-        ("unet", "", network.unet.down),
-        ("encoder", "encoder.", network.encoder.down),
-    ):
-        for index, stage in enumerate(down.stages):
-            yield f"{ours}.down.stages.{index}", f"{theirs}input_blocks.{index + 1}", stage
-        yield f"{ours}.down.middle", f"{theirs}middle_block", down.middle
-    for index, stage in enumerate(network.unet.up):
-        yield f"unet.up.{index}", f"output_blocks.{index}", stage
-
-
-def _table(network: DiffAe) -> Table:
-    table = {
-        "unet.time.0": "time_embed.time_embed.0",
-        "unet.time.1": "time_embed.time_embed.2",
-        "unet.down.stem": "input_blocks.0.0",
-        "unet.norm": "out.0",
-        "unet.output": "out.2",
-        "encoder.down.stem": "encoder.input_blocks.0.0",
-        "encoder.norm": "encoder.out.0",
-        "encoder.output": "encoder.out.3",
-    }
-    for ours, theirs, stage in _stages(network):
-        present = [
-            name for name in ("first", "attention", "second") if getattr(stage, name) is not None
-        ]
-        for place, name in enumerate(present):
-            layers = ATTENTION if name == "attention" else BLOCK
-            table |= {f"{ours}.{name}.{a}": f"{theirs}.{place}.{b}" for a, b in layers.items()}
-    return table
-
-
 def recognises(checkpoint: Checkpoint) -> bool:
-    return bool(
-        checkpoint.matches(r"state_dict\.(ema_)?model\.input_blocks\.\d+\.0\.cond_emb_layers\..*")
-    )
+    return checkpoint.has(r"state_dict\.(ema_)?model\.input_blocks\.\d+\.0\.cond_emb_layers\..*")
 
 
 def convert(checkpoint: Checkpoint) -> Model:
     source = checkpoint.under("state_dict.ema_model.")
-    latent = source["encoder.out.3.bias"].size
-    rises = [
-        int(match[1]) for match in source.matches(r"output_blocks\.(\d+)\.[12]\.in_layers\.0\.bias")
-    ]
-    period = min(rises) + 1  # a level's blocks and its resampling one
-
-    def widths(prefix: str) -> tuple[int, ...]:
-        stages = range(1, source.last_index(rf"{prefix}input_blocks\.(\d+)\..*") + 1, period)
-        return tuple(
-            source[f"{prefix}input_blocks.{stage}.0.in_layers.2.bias"].size for stage in stages
-        )
-
-    encoder_widths, attending = (
-        widths("encoder."),
-        source.last_index(r"input_blocks\.(\d+)\.1\.qkv\..*"),
-    )
-    attention_side = 2 << len(encoder_widths) >> attending // period if attending else 0
-    network = DiffAe(DiffAeSizes(widths(""), encoder_widths, period - 1, attention_side, latent))
+    network = DiffAe(_sizes(source))
     return Model("diffae", {"autoencoder": fill(network, source, _table(network))})
+
+
+def _sizes(source: Checkpoint) -> DiffAeSizes:
+    latent = source["encoder.out.3.bias"].size
+
+    # On the way up, the last stage of a level is the one that has a second residual block.
+    level_ends = source.matches(r"output_blocks\.(\d+)\.[12]\.in_layers\.0\.bias")
+    stages_in_a_level = min(int(match[1]) for match in level_ends) + 1
+
+    encoder_widths = _widths(source.under("encoder."), stages_in_a_level)
+    resolution = DiffAeSizes(encoder_widths=encoder_widths).resolution
+
+    attention_side = 0
+    attending_stage = source.last_index(r"input_blocks\.(\d+)\.1\.qkv\..*")
+    if attending_stage > 0:
+        attention_side = resolution // 2 ** (attending_stage // stages_in_a_level)
+
+    return DiffAeSizes(
+        widths=_widths(source, stages_in_a_level),
+        encoder_widths=encoder_widths,
+        blocks=stages_in_a_level - 1,
+        attention_side=attention_side,
+        latent=latent,
+    )
+
+
+def _widths(source: Checkpoint, stages_in_a_level: int) -> tuple[int, ...]:
+    """The width of each level's first stage on the way down. Number 0 is the stem."""
+    last = source.last_index(r"input_blocks\.(\d+)\..*")
+    firsts = range(1, last + 1, stages_in_a_level)
+    return tuple(source[f"input_blocks.{stage}.0.in_layers.2.bias"].size for stage in firsts)
+
+
+def _table(network: DiffAe) -> Table:
+    table = dict(OUTSIDE_STAGES)
+    table |= _way_down_table("encoder.down", "encoder.", network.encoder.down)
+    table |= _way_down_table("unet.down", "", network.unet.down)
+    for index, stage in enumerate(network.unet.up):
+        table |= _stage_table(f"unet.up.{index}", f"output_blocks.{index}", stage)
+    return table
+
+
+def _way_down_table(ours: str, prefix: str, down: WayDown) -> dict[str, str]:
+    table = _stage_table(f"{ours}.middle", f"{prefix}middle_block", down.middle)
+    for index, stage in enumerate(down.stages):
+        table |= _stage_table(f"{ours}.stages.{index}", f"{prefix}input_blocks.{index + 1}", stage)
+    return table
+
+
+def _stage_table(ours: str, theirs: str, stage: Stage) -> dict[str, str]:
+    """The original numbers the parts that a stage has, so attention moves the second block up."""
+    table = nested(f"{ours}.first", f"{theirs}.0", BLOCK)
+    if stage.attention is None:
+        table |= nested(f"{ours}.second", f"{theirs}.1", BLOCK)
+    else:
+        table |= nested(f"{ours}.attention", f"{theirs}.1", ATTENTION)
+        table |= nested(f"{ours}.second", f"{theirs}.2", BLOCK)
+    return table

@@ -1,5 +1,10 @@
-"""Reads dlib's serialised face recognition network."""
+"""Reads dlib's serialised face recognition network.
 
+The file is a header, the input layer, and then a record for each layer. A record is its name and
+its fields, with nothing to say where it ends, so the fields of every kind of layer are listed here.
+"""
+
+import collections
 import io
 import math
 from pathlib import Path
@@ -8,7 +13,11 @@ from typing import Any
 import numpy as np
 
 SIGNATURE = b"\x01\x01\x01\x0dloss_metric_2"
-# Each record's fields: t tensor, v view of a tensor, i integer, r real.
+INPUT_LAYER = "input_rgb_image_sized"
+
+# Fields are written as letters: t for a tensor, v for a view of one, i for an integer, r for a real.
+HEADER = "rr" + "i" * 130  # the loss's two settings, and a version for each of the nested layers
+INPUT_FIELDS = "rrrii"  # the colours' means, and the size
 RECORDS = {
     "con_4": "tiiiiiiivvrrrr",
     "affine_": "tvvi",
@@ -21,53 +30,88 @@ RECORDS = {
 
 
 class Stream(io.BytesIO):
+    """Reads dlib's encodings, and raises EOFError where the data ends too soon."""
+
+    def remaining(self) -> int:
+        return len(self.getbuffer()) - self.tell()
+
     def take(self, count: int) -> bytes:
-        if not 0 <= count <= len(self.getbuffer()) - self.tell():
+        if not 0 <= count <= self.remaining():
             raise EOFError
         return self.read(count)
 
     def integer(self) -> int:
+        """A byte that has the sign and the length, and then so many bytes."""
         control = self.take(1)[0]
-        return int.from_bytes(self.take(control & 0x0F), "little") * (-1 if control & 0x80 else 1)
+        magnitude = int.from_bytes(self.take(control & 0x0F), "little")
+        return -magnitude if control & 0x80 else magnitude
 
     def text(self) -> str:
         return self.take(self.integer()).decode("ascii")
 
-    def field(self, kind: str) -> Any:
-        numbers = [self.integer() for _ in range({"i": 1, "r": 2, "v": 5, "t": 5}[kind])]
-        if kind == "t":
-            return np.frombuffer(self.take(4 * math.prod(numbers[1:])), "<f4")
-        return numbers[1:] if kind == "v" else numbers
+    def shape(self) -> list[int]:
+        """The four sides of a tensor or a view, which follow its version."""
+        self.integer()
+        return [self.integer() for _ in range(4)]
 
-    def fields(self, kinds: str) -> list[Any]:
-        return [self.field(kind) for kind in kinds]
+    def field(self, letter: str) -> Any:
+        """A tensor's flat values, a view's shape, an integer, or a real's mantissa and exponent."""
+        if letter == "t":
+            count = math.prod(self.shape())
+            return np.frombuffer(self.take(4 * count), "<f4")
+        if letter == "v":
+            return self.shape()
+        if letter == "r":
+            return self.integer(), self.integer()
+        return self.integer()
+
+    def fields(self, letters: str) -> list[Any]:
+        return [self.field(letter) for letter in letters]
 
 
 def read(path: Path) -> dict[str, np.ndarray]:
-    """Tensors named `con.N.weight`, `affine.N.bias`, `fc.0.weight` and so on, in PyTorch's layouts."""
+    """Tensors in PyTorch's layouts, named as in `con.0.weight`, `affine.0.bias`, `fc.0.weight`."""
     stream = Stream(path.read_bytes()[len(SIGNATURE) :])
-    stream.fields("rr" + "i" * 130)
-    if stream.text() != "input_rgb_image_sized":
+    stream.fields(HEADER)
+    if stream.text() != INPUT_LAYER:
         raise ValueError("it is a dlib network, but not the face recognition ResNet")
-    stream.fields("rrrii")
+    stream.fields(INPUT_FIELDS)
+
     tensors: dict[str, np.ndarray] = {}
-    while stream.tell() < len(stream.getbuffer()):
-        is_first = not tensors
-        if (record := stream.text()) not in RECORDS:
+    counts: collections.Counter[str] = collections.Counter()
+    while stream.remaining() > 0:
+        record = stream.text()
+        if record not in RECORDS:
             raise ValueError(
                 f"it has a dlib layer that the face recognition ResNet has not ({record[:20]!r})"
             )
-        kinds, values = RECORDS[record], stream.fields(RECORDS[record])
-        stream.take(3)
-        stream.fields("ttt" + "i" * is_first)
-        if "t" in kinds:
-            data, shape = values[kinds.index("t")], values[kinds.index("v")]
-            weight, bias = np.split(data, [math.prod(shape)])
+        letters = RECORDS[record]
+        values = stream.fields(letters)
+        _skip_training_state(stream, is_first_layer=not tensors)
+
+        if "t" in letters:
             layer = record.split("_")[0]
-            name = f"{layer}.{sum(key.startswith(layer) and key.endswith('weight') for key in tensors)}"
-            if layer == "fc":
-                tensors[f"{name}.weight"] = weight.reshape(shape[:2]).T
-            else:
-                tensors[f"{name}.weight"] = weight.reshape(shape) if layer == "con" else weight
-                tensors[f"{name}.bias"] = bias
+            data = values[letters.index("t")]
+            weight_shape = values[letters.index("v")]
+            for field, tensor in _parameters(layer, data, weight_shape).items():
+                tensors[f"{layer}.{counts[layer]}.{field}"] = tensor
+            counts[layer] += 1
     return tensors
+
+
+def _skip_training_state(stream: Stream, is_first_layer: bool) -> None:
+    """Every record ends in three flags and three tensors, and the first in one more integer."""
+    stream.take(3)
+    stream.fields("ttt")
+    if is_first_layer:
+        stream.integer()
+
+
+def _parameters(layer: str, data: np.ndarray, weight_shape: list[int]) -> dict[str, np.ndarray]:
+    """A layer's weight and bias, which dlib stores one after the other in one tensor."""
+    weight, bias = np.split(data, [math.prod(weight_shape)])
+    if layer == "fc":
+        return {"weight": weight.reshape(weight_shape[:2]).T}
+    if layer == "con":
+        return {"weight": weight.reshape(weight_shape), "bias": bias}
+    return {"weight": weight, "bias": bias}

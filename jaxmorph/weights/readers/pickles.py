@@ -9,7 +9,11 @@ from typing import IO, Any
 
 
 class Inert(dict):
-    """Stands in for any class or function that a file names. It only keeps the attributes given to it."""
+    """Stands in for any class or function that a file names.
+
+    It accepts whatever a pickle does to an object, and keeps only the attributes and items that it
+    is given. So a stored `argparse.Namespace` still shows its options.
+    """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__()
@@ -27,20 +31,11 @@ class Inert(dict):
     __hash__ = object.__hash__  # type: ignore[assignment]  # enum members are used as keys
 
 
-def _check_claims(file: IO[bytes]) -> None:
-    """Python's unpickler sets aside memory for whatever length or memo index a pickle claims, before reading on."""
-    start = file.tell()
-    try:
-        for count, (opcode, argument, _) in enumerate(pickletools.genops(file)):
-            if opcode.name in ("PUT", "LONG_BINPUT") and argument > count:  # type: ignore[operator]
-                raise ValueError("a memo index is past the pickle's length")
-    except (ValueError, MemoryError) as error:
-        raise pickle.UnpicklingError from error
-    file.seek(start)
-
-
 class RestrictedUnpickler(pickle.Unpickler):
-    """Resolves only the names in `allowed`."""
+    """Resolves only the dotted names in `allowed`. Any other name becomes an `Inert`.
+
+    `persistent` resolves a pickle's references to data that is stored outside it.
+    """
 
     def __init__(
         self,
@@ -59,7 +54,28 @@ class RestrictedUnpickler(pickle.Unpickler):
         return self.persistent(identifier)
 
     def find_class(self, module: str, name: str) -> Any:
-        # A pickle can set attributes on whatever it is handed, so it is handed only throwaway objects.
-        if (known := self.allowed.get(f"{module}.{name}")) is None:
-            return type("Inert", (Inert,), {"origin": f"{module}.{name}"})
-        return functools.partial(known) if callable(known) else known
+        # A pickle can set attributes on whatever it is handed. So it is handed only throwaway
+        # objects: a new subclass of Inert, or a new wrapper around an allowed function.
+        full_name = f"{module}.{name}"
+        known = self.allowed.get(full_name)
+        if known is None:
+            return type("Inert", (Inert,), {"origin": full_name})
+        if callable(known):
+            return functools.partial(known)
+        return known
+
+
+def _check_claims(file: IO[bytes]) -> None:
+    """Refuses a pickle that claims more data than it has, and leaves the file where it was.
+
+    Python's unpickler sets memory aside for any length or memo index before it reads on.
+    `pickletools` checks the lengths, and no honest memo index is past the number of opcodes so far.
+    """
+    start = file.tell()
+    try:
+        for count, (opcode, argument, _) in enumerate(pickletools.genops(file)):
+            if opcode.name in ("PUT", "LONG_BINPUT") and argument > count:  # type: ignore[operator]
+                raise ValueError("a memo index is past the pickle's length")
+    except (ValueError, MemoryError) as error:
+        raise pickle.UnpicklingError from error
+    file.seek(start)

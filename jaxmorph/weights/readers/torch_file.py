@@ -1,18 +1,22 @@
-"""Reads PyTorch's zip and legacy files, and StyleGAN2-ADA's pickles, without PyTorch."""
+"""Reads PyTorch's zip and legacy files, and StyleGAN2-ADA's pickles, without PyTorch.
+
+Each is a pickle in which a tensor is a view of a storage. The storages' bytes lie outside the
+pickle: in other members of the zip, or after it in the legacy format.
+"""
 
 import dataclasses
 import io
 import math
 import zipfile
-from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import ml_dtypes
 import numpy as np
 
 from jaxmorph.weights.readers.pickles import RestrictedUnpickler
 
+ZIP_SIGNATURE = b"PK"
 LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
 STORAGE_TYPES = {
     "Double": "<f8",
@@ -27,91 +31,67 @@ STORAGE_TYPES = {
     "Bool": "?",
 }
 MODULE_FIELDS = ("_parameters", "_buffers", "_modules")  # left out of names, as in a state dict
+
+# Limits on what a small file can make us build.
 MOST_ENTRIES = 1_000_000
 MOST_BROADCAST_ELEMENTS = 1 << 20
+MOST_COMPRESSION = 100
 
 
 @dataclasses.dataclass
 class Storage:
     dtype: np.dtype
-    data: bytes = b""
+    data: bytes = b""  # filled in once the pickle has been read
 
 
 @dataclasses.dataclass
 class Tensor:
+    """A view of a storage. The offset and the strides count elements."""
+
     storage: Storage
     offset: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]
 
     def array(self) -> np.ndarray:
-        size = self.storage.dtype.itemsize
-        if math.prod(self.shape) > max(len(self.storage.data) // size, MOST_BROADCAST_ELEMENTS):
+        data = self.storage.data
+        item_size = self.storage.dtype.itemsize
+        if math.prod(self.shape) > max(len(data) // item_size, MOST_BROADCAST_ELEMENTS):
             raise ValueError("a tensor is larger than its data")
-        if min((self.offset, *self.strides)) < 0 or not isinstance(self.storage.data, bytes):
+        if min((self.offset, *self.strides)) < 0 or not isinstance(data, bytes):
             raise ValueError("a tensor lies outside its data")
-        strides = [stride * size for stride in self.strides]
+
         # Unlike as_strided, this constructor checks that the view stays inside the buffer.
-        return np.ndarray(
-            self.shape,
-            self.storage.dtype,
-            self.storage.data or bytes(0),
-            self.offset * size,
-            strides,
-        )
+        strides = [stride * item_size for stride in self.strides]
+        return np.ndarray(self.shape, self.storage.dtype, data, self.offset * item_size, strides)
 
 
 def read(path: Path) -> dict[str, Any]:
-    """Every tensor and plain value in the file, by dotted name."""
+    """Every tensor, string and number in the file, by dotted name."""
     with path.open("rb") as file:
-        is_zip = file.read(2) == b"PK"
+        is_zip = file.read(len(ZIP_SIGNATURE)) == ZIP_SIGNATURE
         file.seek(0)
         content = _read_zip(file, path.stat().st_size) if is_zip else _read_stream(file)
-    return dict(_flatten(content))
-
-
-def _unpickle(file: IO[bytes], storages: dict[str, Storage]) -> Any:
-    def storage(identifier: tuple) -> Storage:
-        _, dtype, key, *_ = identifier
-        if not isinstance(dtype, str):
-            raise ValueError(
-                f"it holds tensors of an unsupported type ({getattr(dtype, 'origin', 'unknown')})"
-            )
-        return storages.setdefault(str(key), Storage(np.dtype(STORAGE_TYPES[dtype])))
-
-    def tensor(storage: Storage, offset: int, shape: tuple, strides: tuple, *_: Any) -> Tensor:
-        return Tensor(storage, int(offset), tuple(map(int, shape)), tuple(map(int, strides)))
-
-    allowed = {
-        **{
-            f"{module}.{name}Storage": name
-            for name in STORAGE_TYPES
-            for module in ("torch", "torch.cuda")
-        },
-        "torch._utils._rebuild_tensor": tensor,
-        "torch._utils._rebuild_tensor_v2": tensor,
-        "torch._utils._rebuild_parameter": lambda data, *_: data,
-        "torch.storage._load_from_bytes": lambda data: _read_stream(io.BytesIO(data)),
-        "torch_utils.persistence._reconstruct_persistent_obj": lambda record: record["state"],
-    }
-    return RestrictedUnpickler(file, allowed, storage).load()
+    return _flatten(content)
 
 
 def _read_zip(file: IO[bytes], file_size: int) -> Any:
+    """An archive with one folder, which holds `data.pkl` and a `data/KEY` for each storage."""
     with zipfile.ZipFile(file) as archive:
-        index = next((name for name in archive.namelist() if name.endswith("/data.pkl")), None)
-        if index is None:
+        names = archive.namelist()
+        pickles = [name for name in names if name.endswith("/data.pkl")]
+        if not pickles:
             raise ValueError("it is a zip archive, but not one written by torch.save")
-        if sum(entry.file_size for entry in archive.infolist()) > 100 * file_size:
-            raise ValueError("it unpacks to over 100 times its size")
-        folder = index.removesuffix("data.pkl")
-        if (
-            f"{folder}byteorder" in archive.namelist()
-            and archive.read(f"{folder}byteorder") != b"little"
-        ):
+        if sum(entry.file_size for entry in archive.infolist()) > MOST_COMPRESSION * file_size:
+            raise ValueError(f"it unpacks to over {MOST_COMPRESSION} times its size")
+
+        folder = pickles[0].removesuffix("data.pkl")
+        byte_order = f"{folder}byteorder"
+        if byte_order in names and archive.read(byte_order) != b"little":
             raise ValueError("it was written on a big-endian machine")
+
         storages: dict[str, Storage] = {}
-        content = _unpickle(io.BytesIO(archive.read(index)), storages)
+        content = _unpickle(io.BytesIO(archive.read(pickles[0])), storages)
         for key, storage in storages.items():
             storage.data = archive.read(f"{folder}data/{key}")
         return content
@@ -123,30 +103,79 @@ def _read_stream(file: IO[bytes]) -> Any:
     first = _unpickle(file, storages)
     if not isinstance(first, int) or first != LEGACY_MAGIC:
         return first
-    _version, _system, content, keys = (_unpickle(file, storages) for _ in range(4))
-    position, end = file.tell(), file.seek(0, io.SEEK_END)
+
+    _unpickle(file, storages)  # the format's version
+    _unpickle(file, storages)  # a description of the machine that wrote it
+    content = _unpickle(file, storages)
+    keys = _unpickle(file, storages)
+
+    position = file.tell()
+    end = file.seek(0, io.SEEK_END)
     file.seek(position)
     for key in keys:
-        size = int.from_bytes(length := file.read(8), "little") * storages[key].dtype.itemsize
-        if len(length) < 8 or file.tell() + size > end:
+        count_bytes = file.read(8)
+        size = int.from_bytes(count_bytes, "little") * storages[key].dtype.itemsize
+        if len(count_bytes) < 8 or file.tell() + size > end:
             raise EOFError
         storages[key].data = file.read(size)
     return content
 
 
-def _flatten(content: Any) -> Iterator[tuple[str, Any]]:
-    pending: list[tuple[str, Any, tuple[int, ...]]] = [("", content, ())]
+def _unpickle(file: IO[bytes], storages: dict[str, Storage]) -> Any:
+    """Reads one pickle. The storages that it refers to are added to `storages`, still empty."""
+
+    def storage_of(identifier: tuple) -> Storage:
+        _, type_name, key = identifier[:3]
+        if not isinstance(type_name, str):
+            origin = getattr(type_name, "origin", "unknown")
+            raise ValueError(f"it holds tensors of an unsupported type ({origin})")
+        return storages.setdefault(str(key), Storage(np.dtype(STORAGE_TYPES[type_name])))
+
+    allowed: dict[str, Any] = {
+        "torch._utils._rebuild_tensor": _tensor,
+        "torch._utils._rebuild_tensor_v2": _tensor,
+        "torch._utils._rebuild_parameter": lambda tensor, *_: tensor,
+        "torch.storage._load_from_bytes": lambda data: _read_stream(io.BytesIO(data)),
+        # StyleGAN2-ADA stores each module with its source code. Only its state is taken.
+        "torch_utils.persistence._reconstruct_persistent_obj": lambda record: record["state"],
+    }
+    for type_name in STORAGE_TYPES:
+        allowed[f"torch.{type_name}Storage"] = type_name
+        allowed[f"torch.cuda.{type_name}Storage"] = type_name
+    return RestrictedUnpickler(file, allowed, storage_of).load()
+
+
+def _tensor(storage: Storage, offset: int, shape: tuple, strides: tuple, *_: Any) -> Tensor:
+    return Tensor(storage, int(offset), tuple(map(int, shape)), tuple(map(int, strides)))
+
+
+class Entry(NamedTuple):
+    name: str
+    value: Any
+    parents: tuple[int, ...]  # the ids of the dicts around it, since a pickle can contain itself
+
+
+def _flatten(content: Any) -> dict[str, Any]:
+    """The tensors, strings and numbers of nested dicts, by dotted name and in their order."""
+    flat: dict[str, Any] = {}
+    pending = [Entry("", content, ())]
     for _ in range(MOST_ENTRIES):
         if not pending:
-            return
+            return flat
+
         name, value, parents = pending.pop()
         if isinstance(value, Tensor):
-            yield name, value.array()
+            flat[name] = value.array()
         elif isinstance(value, str | int | float):
-            yield name, value
+            flat[name] = value
         elif isinstance(value, dict) and id(value) not in parents:
             for key, child in reversed(value.items()):
-                label = key if isinstance(key, str | int) else "?"
-                child_name = name if key in MODULE_FIELDS else f"{name}.{label}".lstrip(".")
-                pending.append((child_name, child, (*parents, id(value))))
+                pending.append(Entry(_child_name(name, key), child, (*parents, id(value))))
     raise ValueError(f"it holds over {MOST_ENTRIES:,} entries")
+
+
+def _child_name(parent: str, key: Any) -> str:
+    if key in MODULE_FIELDS:
+        return parent
+    label = key if isinstance(key, str | int) else "?"
+    return f"{parent}.{label}".lstrip(".")

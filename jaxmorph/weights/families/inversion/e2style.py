@@ -4,51 +4,60 @@ from jaxmorph.models.inversion.e2style import E2Style, E2StyleSizes
 from jaxmorph.weights.families.inversion import restyle
 from jaxmorph.weights.families.matchers import arcface
 from jaxmorph.weights.folder import Model
-from jaxmorph.weights.names import Table, fill
+from jaxmorph.weights.names import fill, nested
 from jaxmorph.weights.readers.checkpoint import Checkpoint
 
-FIRST, LATER = "encoder_firststage", "encoder_refinestage_list"
+FIRST_STAGE = "encoder_firststage"
+LATER_STAGES = "encoder_refinestage_list"
 
-
-def _table(stages: int) -> Table:
-    one_stage = {
-        **arcface.TRUNK,
-        **{f"heads.{head}.norm": f"output_layer_{head + 3}.0" for head in range(3)},
-        **{f"heads.{head}.linear": f"output_layer_{head + 3}.3" for head in range(3)},
-    }
-    prefixes = [FIRST, *(f"{LATER}.{index}" for index in range(stages - 1))]
-    return {
-        f"stages.{n}.{ours}": f"{prefix}.{theirs}"
-        for n, prefix in enumerate(prefixes)
-        for ours, theirs in one_stage.items()
-    }
+HEADS = {
+    "heads.0.norm": "output_layer_3.0",
+    "heads.0.linear": "output_layer_3.3",
+    "heads.1.norm": "output_layer_4.0",
+    "heads.1.linear": "output_layer_4.3",
+    "heads.2.norm": "output_layer_5.0",
+    "heads.2.linear": "output_layer_5.3",
+}
+HEAD_COUNT = 3  # each reads one of the trunk's stages; a fourth stage is stored but never run
+STAGE = {**arcface.TRUNK, **HEADS}
 
 
 def recognises(checkpoint: Checkpoint) -> bool:
-    return bool(checkpoint.matches(rf"state_dict\.{FIRST}\..*"))
+    return checkpoint.has(rf"state_dict\.{FIRST_STAGE}\..*")
 
 
 def convert(checkpoint: Checkpoint) -> Model:
     restyle.check_starts_from_average(checkpoint)
-    source, generator = checkpoint.under("state_dict."), restyle.read_decoder(checkpoint)
-    later = source.last_index(rf"{LATER}\.(\d+)\..*") + 1 if source.matches(rf"{LATER}\..*") else 0
-    latent = generator.sizes.latent
-    # The trunk's fourth stage is stored but never run.
-    widths, depths = arcface.trunk_sizes(
-        Checkpoint(source.label, source.entries, f"{source.prefix}{FIRST}.")
-    )
-    rows = tuple(
-        source[f"{FIRST}.output_layer_{number}.3.bias"].size // latent for number in (3, 4, 5)
-    )
-    if sum(rows) != generator.sizes.rows:
-        raise checkpoint.error(
-            f"its encoder makes {sum(rows)} styles, but its generator takes {generator.sizes.rows}"
-        )
-    encoder = E2Style(
-        E2StyleSizes(
-            widths=widths[:3], depths=depths[:3], rows=rows, latent=latent, iterations=1 + later
-        )
-    )
-    return Model(
-        "e2style", {"encoder": fill(encoder, source, _table(1 + later)), "generator": generator}
+    generator = restyle.read_decoder(checkpoint)
+
+    source = checkpoint.under("state_dict.")
+    sizes = _sizes(source, generator.sizes.latent)
+    restyle.check_rows(checkpoint, sum(sizes.rows), generator)
+
+    table = nested("stages.0", FIRST_STAGE, STAGE)
+    for later in range(sizes.iterations - 1):
+        table |= nested(f"stages.{later + 1}", f"{LATER_STAGES}.{later}", STAGE)
+    encoder = fill(E2Style(sizes), source, table)
+    return Model("e2style", {"encoder": encoder, "generator": generator})
+
+
+def _sizes(source: Checkpoint, latent: int) -> E2StyleSizes:
+    later_stages = 0
+    if source.has(rf"{LATER_STAGES}\..*"):
+        later_stages = source.last_index(rf"{LATER_STAGES}\.(\d+)\..*") + 1
+
+    first = source.under(f"{FIRST_STAGE}.")
+    widths, depths = arcface.trunk_sizes(first.unrecorded())
+
+    rows = []
+    for head in range(HEAD_COUNT):
+        linear = HEADS[f"heads.{head}.linear"]
+        rows.append(first[f"{linear}.bias"].size // latent)
+
+    return E2StyleSizes(
+        widths=widths[:HEAD_COUNT],
+        depths=depths[:HEAD_COUNT],
+        rows=tuple(rows),
+        latent=latent,
+        iterations=1 + later_stages,
     )

@@ -1,4 +1,8 @@
-"""dlib's face recognition ResNet."""
+"""dlib's face recognition ResNet.
+
+Each of its convolutions, `con.N`, is followed by a fixed scale and shift, `affine.N`. The two are
+folded into one convolution here.
+"""
 
 import numpy as np
 
@@ -15,14 +19,15 @@ def recognises(checkpoint: Checkpoint) -> bool:
 
 def convert(checkpoint: Checkpoint) -> Model:
     def kernel(layer: int) -> np.ndarray:
-        return to_flax(checkpoint[f"con.{layer}.weight"]) * checkpoint[f"affine.{layer}.weight"]
+        scale = checkpoint[f"affine.{layer}.weight"]
+        return to_flax(checkpoint[f"con.{layer}.weight"]) * scale
 
     def bias(layer: int) -> np.ndarray:
-        return (
-            checkpoint[f"con.{layer}.bias"] * checkpoint[f"affine.{layer}.weight"]
-            + checkpoint[f"affine.{layer}.bias"]
-        )
+        scale = checkpoint[f"affine.{layer}.weight"]
+        shift = checkpoint[f"affine.{layer}.bias"]
+        return checkpoint[f"con.{layer}.bias"] * scale + shift
 
+    # Our blocks count from 0, and their convolutions from 1.
     table: Table = {
         "stem.kernel": lambda: kernel(0),
         "stem.bias": lambda: bias(0),

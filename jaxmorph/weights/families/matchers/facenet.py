@@ -3,45 +3,41 @@
 from jaxmorph.models.matchers.base import FixedSizes
 from jaxmorph.models.matchers.facenet import FaceNet
 from jaxmorph.weights.folder import Model
-from jaxmorph.weights.names import Table, fill
+from jaxmorph.weights.names import Table, fill, nested
 from jaxmorph.weights.readers.checkpoint import Checkpoint
 
-STEM = {"early": ("1a", "2a", "2b"), "late": ("3b", "4a", "4b")}
+UNIT = {"conv": "conv", "norm": "bn"}
 
+# The original numbers the units of a branch, unless there is only one.
+BLOCK = {
+    **nested("branches.0.layers.0", "branch0", UNIT),
+    **nested("branches.1.layers.#", "branch1.{}", UNIT),
+    **nested("branches.2.layers.#", "branch2.{}", UNIT),
+    "mix": "conv2d",
+}
+BLOCK_WITH_A_LONG_FIRST_BRANCH = nested("branches.#.layers.#", "branch{}.{}", UNIT)
 
-def _table(network: FaceNet) -> Table:
-    table = {"linear": "last_linear", "embedding_norm": "last_bn"}
-    units = {
-        f"{part}.layers.{i}": f"conv2d_{name}"
-        for part, names in STEM.items()
-        for i, name in enumerate(names)
-    }
-    blocks = [
-        ("reduction_a", "mixed_6a", network.reduction_a),
-        ("reduction_b", "mixed_7a", network.reduction_b),
-        ("last_block", "block8", network.last_block),
-    ]
-    for number, name in enumerate(("blocks_a", "blocks_b", "blocks_c"), 1):
-        blocks.append(
-            (f"{name}.layers.#", f"repeat_{number}.{{}}", getattr(network, name).layers[0])
-        )
-    for ours, theirs, block in blocks:
-        table[f"{ours}.mix"] = f"{theirs}.conv2d"
-        for index, branch in enumerate(block.branches):  # type: ignore[attr-defined]
-            units[f"{ours}.branches.{index}.layers.#"] = f"{theirs}.branch{index}" + ".{}" * (
-                len(branch.layers) > 1
-            )
-    return table | {
-        f"{ours}.{a}": f"{theirs}.{b}"
-        for ours, theirs in units.items()
-        for a, b in (("conv", "conv"), ("norm", "bn"))
-    }
+TABLE: Table = {
+    **nested("early.layers.0", "conv2d_1a", UNIT),
+    **nested("early.layers.1", "conv2d_2a", UNIT),
+    **nested("early.layers.2", "conv2d_2b", UNIT),
+    **nested("late.layers.0", "conv2d_3b", UNIT),
+    **nested("late.layers.1", "conv2d_4a", UNIT),
+    **nested("late.layers.2", "conv2d_4b", UNIT),
+    **nested("blocks_a.layers.#", "repeat_1.{}", BLOCK),
+    **nested("reduction_a", "mixed_6a", BLOCK),
+    **nested("blocks_b.layers.#", "repeat_2.{}", BLOCK),
+    **nested("reduction_b", "mixed_7a", BLOCK_WITH_A_LONG_FIRST_BRANCH),
+    **nested("blocks_c.layers.#", "repeat_3.{}", BLOCK),
+    **nested("last_block", "block8", BLOCK),
+    "linear": "last_linear",
+    "embedding_norm": "last_bn",
+}
 
 
 def recognises(checkpoint: Checkpoint) -> bool:
-    return bool(checkpoint.matches(r"mixed_6a\..*") and checkpoint.matches(r"repeat_1\..*"))
+    return checkpoint.has(r"mixed_6a\..*") and checkpoint.has(r"repeat_1\..*")
 
 
 def convert(checkpoint: Checkpoint) -> Model:
-    network = FaceNet(FixedSizes())
-    return Model("facenet", {"matcher": fill(network, checkpoint, _table(network))})
+    return Model("facenet", {"matcher": fill(FaceNet(FixedSizes()), checkpoint, TABLE)})
