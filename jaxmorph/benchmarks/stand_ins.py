@@ -11,8 +11,9 @@ from jaxmorph.nn.variables import arrays, bind, initialize
 from jaxmorph.training.requirements import weights_in_use
 from jaxmorph.training.tasks import TASKS
 from jaxmorph.weights.catalogue import open_model
-from jaxmorph.weights.folder import NETWORKS, Model
+from jaxmorph.weights.folder import Model
 from jaxmorph.weights.kinds import is_name
+from jaxmorph.weights.networks import NETWORKS
 
 Fill = Callable[[Any], Any]
 

@@ -92,7 +92,7 @@ def save_model(
 ) -> None:
     """Writes a model folder, with its tensors in `dtype`.
 
-    `shared` maps a role to the bundled starter that holds that part, which is then not stored again.
+    `shared` maps a role to the bundled starter that holds that part, which is then left out.
     """
     check_replaceable(folder, overwrite)
     if shared is None:

@@ -1,7 +1,7 @@
 """The networks that a model folder can hold, and the limits on their sizes."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from jaxmorph.errors import InputError
 from jaxmorph.models.auxiliary.bisenet import BiSeNet
@@ -28,8 +28,6 @@ from jaxmorph.models.ocular.resnet import ResNet, ResNetSizes
 from jaxmorph.models.ocular.vit import Vit, VitSizes
 from jaxmorph.models.stylegan2.discriminator import Discriminator, DiscriminatorSizes
 from jaxmorph.models.stylegan2.generator import Generator, GeneratorSizes
-
-Sizes = TypeVar("Sizes")
 
 # Each network's class and the class of its sizes, by the name that `config.json` gives it.
 NETWORKS: dict[str, tuple[type, type]] = {
@@ -79,7 +77,7 @@ def name_of(network: object) -> str:
     return names[type(network)]
 
 
-def make_sizes(sizes_class: type[Sizes], fields: Mapping[str, Any]) -> Sizes:
+def make_sizes(sizes_class: type, fields: Mapping[str, Any]) -> Any:
     """Checked sizes, from fields as JSON or a config has them: with lists in place of tuples."""
     with_tuples = {
         name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()

@@ -13,34 +13,35 @@ def test_lpips_matches_the_package(backbone):
 
     @jax.jit
     def outputs(network, x, y):
-        def layers(x):
+        def by_layer(x):
             return layer_distances(network(x), network(y), network.channel_weights())
 
-        mean, gradient = jax.value_and_grad(lambda x: layers(x).sum(0).mean())(x)
-        features = {"relu1": network(x)[0], "relu5": network(x)[4]}
-        return features | {
-            "lpips": layers(x).sum(0),
-            "per_layer": layers(x),
+        mean, gradient = jax.value_and_grad(lambda x: by_layer(x).sum(0).mean())(x)
+        return {
+            "relu1": network(x)[0],
+            "relu5": network(x)[4],
+            "per_layer": by_layer(x),
+            "lpips": by_layer(x).sum(0),
             "restyle": mean,
             "grad_x": gradient,
         }
 
     x = case.images("x")
-    case.check(outputs(case.convert().part("lpips"), x, 0.6 * x + 0.4 * case.images("n")))
+    y = 0.6 * x + 0.4 * case.images("n")
+    case.check(outputs(case.convert().part("lpips"), x, y))
 
 
 def test_lpips_gradient_is_finite_at_dead_features():
     dead = np.zeros((1, 2, 2, 3), np.float32)
-    assert np.isfinite(
-        jax.grad(lambda x: layer_distances([x], [dead + 1], [1.0]).sum())(dead)
-    ).all()
+    gradient = jax.grad(lambda x: layer_distances([x], [dead + 1], [1.0]).sum())(dead)
+    assert np.isfinite(gradient).all()
 
 
 def test_ms_ssim_matches_the_package():
     case = Case("ms_ssim")
-    x, noise = (
-        sum(enlarged(case.images(f"{kind}{side}"), 256) for side in (256, 64, 16)) for kind in "an"
-    )
+
+    def with_detail_at_three_scales(name):
+        return sum(enlarged(case.images(f"{name}{side}"), 256) for side in (256, 64, 16))
 
     @jax.jit
     def outputs(x, y):
@@ -52,15 +53,21 @@ def test_ms_ssim_matches_the_package():
             "grad_x": jax.grad(lambda x: 1 - ms_ssim(x, y).mean())(x),
         }
 
+    x = with_detail_at_three_scales("a")
+    noise = with_detail_at_three_scales("n")
     case.check(outputs(x, x + noise))
 
 
 def test_ms_ssim_of_opposite_images_is_zero_with_a_finite_gradient():
     x = np.random.default_rng(0).random((1, 24, 24, 3), np.float32)
-    value, gradient = jax.jit(jax.value_and_grad(lambda y: ms_ssim(x, y, scales=2)[0]))(1 - x)
-    assert value == 0 and np.isfinite(gradient).all()
+    similarity_to_x = jax.jit(jax.value_and_grad(lambda y: ms_ssim(x, y, scales=2)[0]))
+
+    value, gradient = similarity_to_x(1 - x)
+    assert value == 0
+    assert np.isfinite(gradient).all()
 
 
 def test_ms_ssim_refuses_small_images():
+    small = np.zeros((1, 160, 160, 3))
     with pytest.raises(ValueError, match="161 px"):
-        ms_ssim(*np.zeros((2, 1, 160, 160, 3)))
+        ms_ssim(small, small)

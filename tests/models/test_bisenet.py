@@ -1,7 +1,18 @@
 import jax
 
-from jaxmorph.nn.pooling import max_pool
+from tests.support.activations import with_activations
 from tests.support.parity import Case
+
+# The case keeps every so many channels, rows and columns of each output.
+STRIDES = {
+    "logits": (1, 1, 9, 9),
+    "logits16": (1, 1, 21, 21),
+    "logits32": (1, 1, 21, 21),
+    "ffm": (1, 32, 3, 3),
+    "cp.resnet.layer2": (1, 16, 3, 3),
+    "cp.resnet.layer4": (1, 32, 1, 1),
+    "cp.conv_head16": (1, 16, 3, 3),
+}
 
 
 def test_parser_matches_the_original():
@@ -9,23 +20,16 @@ def test_parser_matches_the_original():
 
     @jax.jit
     def outputs(parser, x):
-        logits = dict(
-            zip(("logits", "logits16", "logits32"), parser.outputs(x, x.shape[1:3]), strict=True)
-        )
-        fused, context8, _ = parser.feature_maps(x)
-        at8 = parser.stages[1](parser.stages[0](max_pool(parser.stem(x), 3, 2, 1, 1)))
-        at32 = parser.stages[3](parser.stages[2](at8))
-        return logits | {
-            "cp.resnet.layer2": at8,
-            "cp.resnet.layer4": at32,
-            "cp.conv_head16": context8,
-            "ffm": fused,
+        logits, seen = with_activations(lambda network: network.outputs(x, x.shape[1:3]), parser)
+        return {
+            "logits": logits[0],
+            "logits16": logits[1],
+            "logits32": logits[2],
+            "ffm": seen["fusion.__call__"][0],
+            "cp.resnet.layer2": seen["stages.1.__call__"][0],
+            "cp.resnet.layer4": seen["stages.3.__call__"][0],
+            "cp.conv_head16": seen["smooth16.__call__"][0],
         }
 
-    steps = {"logits": (1, 9), "logits16": (1, 21), "logits32": (1, 21), "ffm": (32, 3)}
-    steps |= {"cp.resnet.layer2": (16, 3), "cp.resnet.layer4": (32, 1), "cp.conv_head16": (16, 3)}
-    strides = {name: (1, channel, pixel, pixel) for name, (channel, pixel) in steps.items()}
-    case.check(
-        outputs(case.convert().part("parser"), case.images("image_0", "image_1", "image_2")),
-        strides,
-    )
+    images = case.images("image_0", "image_1", "image_2")
+    case.check(outputs(case.convert().part("parser"), images), STRIDES)

@@ -3,11 +3,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxmorph.imaging.haar import haar, inverse_haar
 from jaxmorph.methods.morph.diffusion import Autoencoder
 from jaxmorph.models.diffae import diffusion
 from tests.support.activations import with_activations
-from tests.support.parity import Case, channels_last
+from tests.support.parity import Case
 
 UNAVERAGED_WEIGHTS = r"state_dict\.model\..*"
 
@@ -122,17 +121,3 @@ def test_the_fast_solver_is_of_second_order(towards_noise):
 def test_slerp_of_equal_arrays_is_that_array():
     x = np.random.default_rng(0).standard_normal((8, 8, 3), np.float32)
     np.testing.assert_allclose(diffusion.slerp(x, x, 0.3), x, rtol=1e-6)
-
-
-def test_haar_matches_pywavelets():
-    case = Case("haar")
-    names = ("cA", "cH", "cV", "cD")
-    bands = haar(case.images("image")[0])
-    other_bands = haar(case.images("other")[0])
-    given = np.stack([channels_last(case.input(f"band_{name}"))[0] for name in names])
-    mean_details = (bands[1:] + other_bands[1:]) / 2
-
-    outputs = dict(zip(names, bands, strict=True))
-    outputs["inverse"] = inverse_haar(given)
-    outputs["fused"] = inverse_haar(np.stack([given[0], *mean_details]))
-    case.check({name: x[None] for name, x in outputs.items()})

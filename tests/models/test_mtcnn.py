@@ -11,6 +11,8 @@ from jaxmorph.models.auxiliary.boxes import suppress
 from jaxmorph.weights.catalogue import open_model
 from tests.support.parity import Case, channels_first
 
+JAW_POINTS = 17  # the first of the 68 landmarks, which MTCNN's box may cut
+
 
 @pytest.fixture(scope="module")
 def detector():
@@ -20,53 +22,71 @@ def detector():
 @pytest.mark.parametrize("stage", ["pnet", "rnet", "onet"])
 def test_stage_matches_facenet_pytorch(detector, stage):
     case = Case("mtcnn")
-    *regressions, face = jax.jit(lambda net, x: net(x))(
-        getattr(detector, stage), case.images(f"{stage}_input")
-    )
-    outputs = dict(zip(("box", "points"), regressions, strict=False)) | {
-        "prob": np.stack([1 - face, face], -1)
-    }
-    case.check_some(
-        {f"{stage}_{name}": channels_first(x) if x.ndim == 4 else x for name, x in outputs.items()}
-    )
+    run = jax.jit(lambda network, x: network(x))
+    results = run(getattr(detector, stage), case.images(f"{stage}_input"))
+
+    is_face = results[-1]
+    outputs = {f"{stage}_box": results[0], f"{stage}_prob": np.stack([1 - is_face, is_face], -1)}
+    if stage == "onet":
+        outputs["onet_points"] = results[1]
+    if stage == "pnet":  # its outputs are maps
+        outputs = {name: channels_first(x) for name, x in outputs.items()}
+    case.check_some(outputs)
 
 
 def test_cascade_matches_facenet_pytorch(detector):
-    faces = jax.jit(lambda net, x: net(x, 20, (1024, 512, 32)))(
-        detector, to_signed(skimage.data.astronaut())[None]
-    )
-    found = np.asarray(faces.scores[0] > 0)
-    outputs = dict(zip(("probs", "boxes", "points"), faces, strict=True))
-    Case("mtcnn").check_some(
-        {f"astronaut_{name}": np.asarray(x)[0, found] for name, x in outputs.items()}
-    )
+    detect = jax.jit(lambda network, x: network(x, smallest_face=20, candidates=(1024, 512, 32)))
+    faces = jax.device_get(detect(detector, to_signed(skimage.data.astronaut())[None]))
+
+    found = faces.scores[0] > 0
+    outputs = {
+        "astronaut_probs": faces.scores[0, found],
+        "astronaut_boxes": faces.boxes[0, found],
+        "astronaut_points": faces.points[0, found],
+    }
+    Case("mtcnn").check_some(outputs)
 
 
 def test_suppression_is_greedy():
-    random, compiled = np.random.default_rng(0), jax.jit(suppress)
+    random = np.random.default_rng(0)
+    compiled = jax.jit(suppress)
     for _ in range(20):
-        scores = (random.random(24) * (random.random(24) < 0.8)).astype(np.float32)
+        scores = random.random(24).astype(np.float32)
+        scores[random.random(24) < 0.2] = 0
         clashes = random.random((24, 24)) < 0.1
         clashes |= clashes.T
+
         kept = []
         for box in np.argsort(-scores):
-            if scores[box] and not clashes[box, kept].any():
+            if scores[box] > 0 and not clashes[box, kept].any():
                 kept.append(box)
         assert np.flatnonzero(compiled(scores, clashes)).tolist() == sorted(kept)
 
 
-def test_identity_crop_finds_real_faces_and_falls_back_without_one(detector, london):
-    aligned = [
-        align(find_face(read_photo(path), path.name), 256)
-        for path in sorted(london.glob("*/*.jpg"))[::21]
-    ]
-    images = to_signed(
-        np.stack([face.photo for face in aligned] + [np.full((256, 256, 3), 128, np.uint8)])
-    )
-    fixed = np.tile(np.float32([32, 35, 220, 223]), (len(images), 1))
-    boxes, found = map(np.asarray, jax.jit(face_boxes)(detector, images, fixed))
-    assert found.tolist() == [True] * len(aligned) + [False]
-    assert (boxes[-1] == fixed[-1]).all()
-    for box, face in zip(boxes, aligned, strict=False):
-        inner = face.landmarks[17:]
-        assert (inner > box[:2]).all() and (inner < box[2:]).all() and box[2] - box[0] < 180
+def assert_faces_are_boxed_and_a_blank_is_not(detector, photos, side):
+    faces = [align(find_face(photo, "photo"), side) for photo in photos]
+    blank = np.full((side, side, 3), 128, np.uint8)
+    images = to_signed(np.stack([face.photo for face in faces] + [blank]))
+    fallback = np.tile(np.float32([32, 35, 220, 223]) * side / 256, (len(images), 1))
+
+    boxes, found = jax.device_get(jax.jit(face_boxes)(detector, images, fallback))
+
+    assert found[:-1].all()
+    for box, face in zip(boxes[:-1], faces, strict=True):
+        inner_points = face.landmarks[JAW_POINTS:]
+        assert (inner_points > box[:2]).all()
+        assert (inner_points < box[2:]).all()
+        assert box[2] - box[0] < 0.7 * side
+    assert not found[-1]
+    assert (boxes[-1] == fallback[-1]).all()
+
+
+def test_the_identity_crop_finds_faces_and_falls_back_without_one(detector, synthetic_sitters):
+    photos = [synthetic_sitters["a"], synthetic_sitters["b"]]
+    assert_faces_are_boxed_and_a_blank_is_not(detector, photos, side=128)
+
+
+@pytest.mark.slow
+def test_the_identity_crop_finds_real_faces(detector, london):
+    photos = [read_photo(path) for path in sorted(london.glob("*/*.jpg"))[::21]]
+    assert_faces_are_boxed_and_a_blank_is_not(detector, photos, side=256)

@@ -1,4 +1,3 @@
-import json
 import re
 
 import numpy as np
@@ -7,35 +6,37 @@ import pytest
 import jaxmorph
 from jaxmorph import InputError
 from jaxmorph.nn.variables import arrays
-from jaxmorph.weights.catalogue import open_model
-from jaxmorph.weights.folder import load_model, save_model
+from jaxmorph.weights.folder import load_model
 from tests.support.parity import Case
 from tests.support.torch_files import save_zip
 
+NARROWING = 16
 
-def narrowed(case):
-    """The case's tensor names at a sixteenth of their widths, so that sizes have to come from the tensors."""
-    random, tensors = np.random.default_rng(0), {}
-    for name, entry in Case(case).manifest["tensors"].items():
-        shape = (
-            [side // 16 if side >= 64 else side for side in entry["shape"]]
-            if "noises" not in name
-            else entry["shape"]
-        )
-        if squeeze := re.search(r"fc([12])\.weight", name):
-            axis = int(squeeze[1]) - 1
-            shape[axis] = max(shape[1 - axis] // 16, 1)
-        tensors[name] = (
-            np.array(entry["values"], np.float32)
-            if name.endswith("kernel")
-            else random.random(shape, np.float32)
-        )
-    return tensors
+
+def narrowed_shape(name, shape):
+    """A sixteenth of each width, so that the sizes have to come from the tensors."""
+    if "noises" in name:
+        return shape
+    shape = [side // NARROWING if side >= 64 else side for side in shape]
+
+    # Squeeze-and-excitation has a sixteenth of its block's width in the middle, but at least 1.
+    if name.endswith("fc1.weight"):
+        shape[0] = max(shape[1] // 16, 1)
+    if name.endswith("fc2.weight"):
+        shape[1] = max(shape[0] // 16, 1)
+    return shape
 
 
 @pytest.fixture
 def content():
-    tensors = narrowed("restyle_train_step")
+    """What a ReStyle file holds, with narrow layers. Tests change it before they convert it."""
+    random = np.random.default_rng(0)
+    tensors = {}
+    for name, entry in Case("restyle_train_step").manifest["tensors"].items():
+        if name.endswith("kernel"):  # a blur filter
+            tensors[name] = np.array(entry["values"], np.float32)
+        else:
+            tensors[name] = random.random(narrowed_shape(name, entry["shape"]), np.float32)
     return {
         "latent_avg": tensors.pop("latent_avg"),
         "state_dict": tensors,
@@ -45,41 +46,51 @@ def content():
 
 @pytest.fixture
 def convert(content, tmp_path):
-    return lambda kind=None: jaxmorph.convert(
-        save_zip(tmp_path / "file.pt", content), tmp_path / "model", kind
-    )
+    """Saves `content` as it now is, and converts it into the folder `model`."""
+
+    def convert(kind=None):
+        return jaxmorph.convert(save_zip(tmp_path / "file.pt", content), tmp_path / "model", kind)
+
+    return convert
+
+
+def assert_same_values(model, other):
+    assert model.parts.keys() == other.parts.keys()
+    for role, network in model.parts.items():
+        np.testing.assert_equal(arrays(network), arrays(other.part(role)))
 
 
 def test_sizes_come_from_the_tensors_and_survive_the_folder(convert, tmp_path):
-    converted, loaded = convert(), load_model(tmp_path / "model")
+    converted = convert()
+    loaded = load_model(tmp_path / "model")
+
     sizes = loaded.part("encoder").sizes
-    assert (sizes.widths, sizes.depths, sizes.rows, sizes.resolution) == (
-        (4, 8, 16, 32),
-        (3, 4, 14, 3),
-        14,
-        256,
-    )
+    assert sizes.widths == (4, 8, 16, 32)
+    assert sizes.depths == (3, 4, 14, 3)
+    assert sizes.rows == 14
+    assert sizes.resolution == 256
     assert loaded.part("generator").sizes.channels == (32, 32, 32, 32, 32, 16, 8)
-    for role, network in converted.parts.items():
-        np.testing.assert_equal(arrays(loaded.part(role)), arrays(network))
+    assert_same_values(loaded, converted)
 
 
 def test_without_options_the_kind_is_asked_for(content, convert):
     with pytest.raises(InputError, match="holds restyle_psp, not restyle_e4e"):
         convert("restyle_e4e")
+
     del content["opts"]
     with pytest.raises(InputError, match="--kind restyle_psp or --kind restyle_e4e"):
         convert()
     assert convert("restyle_e4e").part("encoder").sizes.variant == "e4e"
 
 
-def test_restyle_starts_from_the_average_whatever_its_options_say_but_psp_does_not(
-    content, convert
-):
+def test_restyle_starts_from_the_average_whatever_its_options_say(content, convert):
     usual = convert()
     content["opts"]["start_from_latent_avg"] = False
-    for role, network in convert().parts.items():
-        np.testing.assert_equal(arrays(network), arrays(usual.part(role)))
+    assert_same_values(convert(), usual)
+
+
+def test_a_psp_that_does_not_start_from_the_average_is_refused(content, convert):
+    content["opts"]["start_from_latent_avg"] = False
     stem = "encoder.input_layer.0.weight"
     content["state_dict"][stem] = content["state_dict"][stem][:, :3].copy()
     with pytest.raises(InputError, match="step from the average latent"):
@@ -87,48 +98,39 @@ def test_restyle_starts_from_the_average_whatever_its_options_say_but_psp_does_n
 
 
 def test_a_snapshot_without_noise_maps_or_average_gets_them_and_says_so(content, convert, capsys):
-    """As rosinality's 550000.pt."""
+    """rosinality's 550000.pt is such a snapshot."""
     whole = convert()
-    assert "supplied" not in whole.about["origin"] and not capsys.readouterr().err
-    stored = {
-        name.removeprefix("decoder."): x
-        for name, x in content["state_dict"].items()
-        if "decoder." in name
-    }
+    assert "supplied" not in whole.about["origin"]
+    assert capsys.readouterr().err == ""
+
+    snapshot = {}
+    for name, tensor in content["state_dict"].items():
+        if name.startswith("decoder.") and not name.startswith("decoder.noises."):
+            snapshot[name.removeprefix("decoder.")] = tensor
     content.clear()
-    content["g_ema"] = {
-        name: tensor for name, tensor in stored.items() if not name.startswith("noises.")
-    }
-    first, second = convert(), convert()
-    assert len(first.about["origin"]["supplied"]) == 2
-    assert re.search(
-        "no noise maps.*no average latent, so one is estimated", capsys.readouterr().err
-    )
-    got, expected = arrays(first.part("generator")), arrays(whole.part("generator"))
-    np.testing.assert_equal(got, arrays(second.part("generator")))
+    content["g_ema"] = snapshot
+
+    model = convert()
+    assert len(model.about["origin"]["supplied"]) == 2
+    notes = capsys.readouterr().err
+    assert re.search("no noise maps.*no average latent, so one is estimated", notes)
+    assert_same_values(convert(), model)  # the maps are seeded
+
+    got = arrays(model.part("generator"))
     assert got["convs.12.noise"].std() == pytest.approx(1, abs=0.02)
-    for name in expected:
-        assert np.array_equal(got[name], expected[name]) != name.endswith(
-            (".noise", "w_average")
-        ), name
+    for name, stored in arrays(whole.part("generator")).items():
+        was_supplied = name.endswith((".noise", "w_average"))
+        assert np.array_equal(got[name], stored) != was_supplied, name
 
 
 def test_sizes_past_the_limits_are_refused(content, convert):
     content["opts"]["n_iters_per_batch"] = 10**9
     with pytest.raises(InputError, match=r"file\.pt: iterations is 1000000000, outside the limits"):
         convert()
+
     content["state_dict"]["decoder.style.999999999.weight"] = np.ones(1, np.float32)
     with pytest.raises(InputError, match="past the limit"):
         convert()
-
-
-@pytest.mark.parametrize(
-    "claim", [b"Nr\xff\xff\xff\x7f.", b"\x96" + (1 << 36).to_bytes(8, "little") + b"."]
-)
-def test_a_pickle_that_claims_gigabytes_is_refused(claim, tmp_path):
-    (tmp_path / "file.pt").write_bytes(b"\x80\x05" + claim)
-    with pytest.raises(InputError, match="truncated or damaged"):
-        jaxmorph.convert(tmp_path / "file.pt", tmp_path / "model")
 
 
 def test_unused_tensors_are_listed(content, convert):
@@ -152,6 +154,13 @@ def test_a_missing_tensor_is_named(name, content, convert, tmp_path):
     assert not (tmp_path / "model").exists()
 
 
+def test_of_many_missing_tensors_three_are_named_and_the_rest_counted(content, convert):
+    for row in range(5):
+        del content["state_dict"][f"encoder.styles.{row}.linear.bias"]
+    with pytest.raises(InputError, match=r"styles\.2\.linear\.bias is missing; and 2 more$"):
+        convert()
+
+
 @pytest.mark.parametrize(
     ("name", "change", "cause"),
     [
@@ -167,74 +176,24 @@ def test_a_mismatched_tensor_is_named(name, change, cause, content, convert):
         convert()
 
 
-def test_an_unknown_model_and_half_of_lpips_are_explained(tmp_path):
-    for name, cause in (
-        ("layer.weight", "not a model that jaxmorph knows"),
-        ("lin0.model.1.weight", "needs two files"),
-    ):
-        with pytest.raises(InputError, match=cause):
-            jaxmorph.convert(
-                save_zip(tmp_path / "file.pt", {name: np.ones(2, np.float32)}), tmp_path / "model"
-            )
-
-
-def test_a_folder_with_other_files_is_not_replaced(convert, tmp_path):
-    (tmp_path / "model").mkdir()
-    for name in ("config.json", "model.safetensors"):  # another library's model
-        (tmp_path / "model" / name).write_text("{}")
-        with pytest.raises(InputError, match="holds other files"):
-            convert()
-    assert (tmp_path / "model" / "config.json").read_text() == "{}"
-
-
 @pytest.mark.parametrize(
-    ("change", "cause"),
+    ("name", "cause"),
     [
-        (lambda config: config.update(format_version=2), "newer than this jaxmorph"),
-        (
-            lambda config: config.update(kind="arcface"),
-            "holds a arcface model, where stylegan2 is needed",
-        ),
-        (lambda config: config.update(sha256="0"), "damaged"),
-        (
-            lambda config: config["parts"]["generator"]["sizes"].update(mapping_layers=10**9),
-            "outside the limits",
-        ),
-        (
-            lambda config: config["parts"]["generator"]["sizes"].update(channels=[1] * 40),
-            "past the limit",
-        ),
-        (
-            lambda config: config["parts"]["generator"]["sizes"].update(latent=64),
-            "does not describe",
-        ),
-        (
-            lambda config: config["parts"]["generator"]["sizes"].update(mapping_layers=1),
-            "does not describe",
-        ),
+        ("layer.weight", "not a model that jaxmorph knows"),
+        ("lin0.model.1.weight", "LPIPS needs two files"),
     ],
 )
-def test_a_folder_that_does_not_fit_is_refused(change, cause, tmp_path):
-    save_model(open_model("starter", ("stylegan2",)), tmp_path)
-    config = json.loads((tmp_path / "config.json").read_text())
-    change(config)
-    (tmp_path / "config.json").write_text(json.dumps(config))
+def test_an_unknown_model_and_half_of_a_model_are_explained(name, cause, tmp_path):
+    path = save_zip(tmp_path / "file.pt", {name: np.ones(2, np.float32)})
     with pytest.raises(InputError, match=cause):
-        load_model(tmp_path, ("stylegan2",))
+        jaxmorph.convert(path, tmp_path / "model")
 
 
-def test_sface_says_how_to_get_it_without_the_hub(monkeypatch):
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(
-        "huggingface_hub.get_hf_file_metadata", lambda *_, **__: open("/no/such/file")
-    )  # noqa: SIM115
-    with pytest.raises(InputError, match="jaxmorph weights add"):
-        open_model("sface", ("sface",))
-
-
-def test_sface_from_the_hub_is_checked_by_hash(monkeypatch, sface_file):
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: str(sface_file))
-    assert open_model("sface", ("sface",)).about["threshold"]["value"] == 0.420
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: __file__)
-    with pytest.raises(InputError, match="not the file"):
-        open_model("sface", ("sface",))
+def test_another_librarys_model_folder_is_not_replaced(convert, tmp_path):
+    folder = tmp_path / "model"
+    folder.mkdir()
+    for name in ("config.json", "model.safetensors"):
+        (folder / name).write_text("{}")
+        with pytest.raises(InputError, match="holds other files"):
+            convert()
+    assert (folder / "config.json").read_text() == "{}"

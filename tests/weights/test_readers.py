@@ -37,11 +37,8 @@ def test_views_types_and_options_are_read(save, tmp_path):
     }
     checkpoint = read_checkpoint([save(tmp_path / "file.pt", content)])
     assert checkpoint["net.view"].tolist() == [[2, 12], [3, 13], [4, 14]]
-    assert (
-        checkpoint["net.half"].tolist()
-        == checkpoint["brain"].astype(float).tolist()
-        == NUMBERS.tolist()
-    )
+    assert checkpoint["net.half"].tolist() == NUMBERS.tolist()
+    assert checkpoint["brain"].astype(float).tolist() == NUMBERS.tolist()
     assert checkpoint.option("args.size") == 256
     assert checkpoint.unused() == ["net.count"]
 
@@ -58,21 +55,21 @@ def test_nothing_in_a_file_is_run(save, tmp_path):
 
 
 def test_source_text_in_an_ada_pickle_is_not_run(tmp_path):
-    path = save_ada(
-        tmp_path / "file.pkl", {"a.b": NUMBERS}, {}, source=f"open({str(tmp_path / 'ran')!r}, 'w')"
-    )
+    marker = tmp_path / "ran"
+    source = f"open({str(marker)!r}, 'w')"
+    path = save_ada(tmp_path / "file.pkl", {"a.b": NUMBERS}, {}, source=source)
     assert read_checkpoint([path])["G_ema.a.b"].tolist() == NUMBERS.tolist()
-    assert not (tmp_path / "ran").exists()
+    assert not marker.exists()
 
 
 @each_format
 @pytest.mark.parametrize(
     "tensor",
     [
-        View(NUMBERS, 20, (5,), (1,)),
-        View(NUMBERS, 0, (4,), (-1,)),
-        View(NUMBERS, 0, (10**6, 10**6), (0, 0)),
-        NUMBERS.astype("c8"),
+        pytest.param(View(NUMBERS, 20, (5,), (1,)), id="past the end"),
+        pytest.param(View(NUMBERS, 0, (4,), (-1,)), id="before the start"),
+        pytest.param(View(NUMBERS, 0, (10**6, 10**6), (0, 0)), id="hugely broadcast"),
+        pytest.param(NUMBERS.astype("c8"), id="complex"),
     ],
 )
 def test_impossible_tensors_are_refused(save, tensor, tmp_path):
@@ -82,7 +79,8 @@ def test_impossible_tensors_are_refused(save, tensor, tmp_path):
 
 @each_format
 def test_every_truncation_is_refused(save, tmp_path):
-    data = save(path := tmp_path / "file.pt", {"w": NUMBERS}).read_bytes()
+    path = save(tmp_path / "file.pt", {"w": NUMBERS})
+    data = path.read_bytes()
     for length in range(2, len(data)):
         path.write_bytes(data[:length])
         with pytest.raises(InputError, match="truncated"):
@@ -109,6 +107,19 @@ def test_foreign_files_are_named_as_such(data, cause, tmp_path):
         read_checkpoint([tmp_path / "file.pt"])
 
 
+@pytest.mark.parametrize(
+    "claim",
+    [
+        pytest.param(pickle.NONE + pickle.LONG_BINPUT + b"\xff\xff\xff\x7f", id="memo index"),
+        pytest.param(pickle.BYTEARRAY8 + (1 << 36).to_bytes(8, "little"), id="length"),
+    ],
+)
+def test_a_pickle_that_claims_gigabytes_is_refused(claim, tmp_path):
+    (tmp_path / "file.pt").write_bytes(pickle.PROTO + b"\x05" + claim + pickle.STOP)
+    with pytest.raises(InputError, match="truncated or damaged"):
+        read_checkpoint([tmp_path / "file.pt"])
+
+
 def test_a_file_that_contains_itself_is_read(tmp_path):
     content = {"size": 1}
     content["self"] = content
@@ -120,14 +131,16 @@ def test_a_file_that_contains_itself_is_read(tmp_path):
     st.lists(st.tuples(st.integers(0, 300), st.integers(0, 255)), min_size=1, max_size=3)
 )
 def test_a_damaged_file_is_read_or_refused_in_one_line(tmp_path_factory, changes):
-    data, path = (
-        bytearray(legacy_bytes({"w": NUMBERS})),
-        tmp_path_factory.getbasetemp() / "damaged.pt",
-    )
+    data = bytearray(legacy_bytes({"w": NUMBERS}))
     for position, byte in changes:
         data[position % len(data)] = byte
+    path = tmp_path_factory.getbasetemp() / "damaged.pt"
     path.write_bytes(data)
+
     try:
-        assert all(np.size(value) <= 1 << 20 for value in read_checkpoint([path]).entries.values())
+        entries = read_checkpoint([path]).entries
     except InputError as error:
-        assert str(error).startswith(str(path)) and "\n" not in str(error)
+        assert str(error).startswith(str(path))
+        assert "\n" not in str(error)
+    else:
+        assert all(np.size(value) <= 1 << 20 for value in entries.values())

@@ -47,7 +47,8 @@ from jaxmorph.training.optimization.optimizers import make_optimizer
 from jaxmorph.training.task import Batch, Task, blank_photo, split_keys
 from jaxmorph.training.tasks.shared.ocular import as_examples, read_eyes
 from jaxmorph.training.tasks.shared.reconstruction import check_ms_ssim_scales
-from jaxmorph.weights.folder import Model, make_sizes
+from jaxmorph.weights.folder import Model
+from jaxmorph.weights.networks import make_sizes
 
 KINDS = {
     "init_from": ("doomgan",),

@@ -30,7 +30,8 @@ from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.task import Batch, Summary, blank_photo, picture_grid
 from jaxmorph.training.tasks.shared.ocular import as_examples, read_eyes
 from jaxmorph.training.tasks.shared.single_network import SingleNetworkTask
-from jaxmorph.weights.folder import Model, make_sizes
+from jaxmorph.weights.folder import Model
+from jaxmorph.weights.networks import make_sizes
 
 KINDS = {"init_from": ("ocular_matcher",)}
 BACKBONES: dict[str, tuple[type, type]] = {"resnet": (ResNet, ResNetSizes), "vit": (Vit, VitSizes)}

@@ -38,7 +38,8 @@ from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree, accu
 from jaxmorph.training.requirements import generator_reference
 from jaxmorph.training.task import Batch, Task, blank_photo, split_keys
 from jaxmorph.training.tasks.shared.reconstruction import LOSS_KINDS, reconstruction_loss
-from jaxmorph.weights.folder import Model, make_sizes
+from jaxmorph.weights.folder import Model
+from jaxmorph.weights.networks import make_sizes
 
 KINDS = {
     "init_from": ("restyle",),

@@ -45,7 +45,8 @@ from jaxmorph.training.task import (
     blank_photo,
     split_keys,
 )
-from jaxmorph.weights.folder import Model, make_sizes
+from jaxmorph.weights.folder import Model
+from jaxmorph.weights.networks import make_sizes
 
 KINDS = {"init_from": ("stylegan2",)}
 # Each of the four updates draws its own random numbers.

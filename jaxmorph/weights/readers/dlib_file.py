@@ -15,7 +15,7 @@ import numpy as np
 SIGNATURE = b"\x01\x01\x01\x0dloss_metric_2"
 INPUT_LAYER = "input_rgb_image_sized"
 
-# Fields are written as letters: t for a tensor, v for a view of one, i for an integer, r for a real.
+# A letter for each field: t is a tensor, v a view of one, i an integer and r a real number.
 HEADER = "rr" + "i" * 130  # the loss's two settings, and a version for each of the nested layers
 INPUT_FIELDS = "rrrii"  # the colours' means, and the size
 RECORDS = {

@@ -10,7 +10,8 @@ from jax import Array
 from jaxmorph.nn.variables import Arrays, Buffer, Network, arrays, bind, initialize
 from jaxmorph.training.distributed.parallel import Metrics, Tree
 from jaxmorph.training.task import Batch, Task
-from jaxmorph.weights.folder import Model, make_sizes
+from jaxmorph.weights.folder import Model
+from jaxmorph.weights.networks import make_sizes
 
 
 class SingleNetworkTask(Task, Generic[Network]):
