@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
-from jaxmorph.io.tables.cells import Cells, is_number, parse_number
+from jaxmorph.io.tables.cells import Cells, is_number, parse_numbers
 from jaxmorph.io.tables.delimited import open_sheet
 from jaxmorph.io.tables.lines import SEPARATORS, SPACES
 from jaxmorph.io.tables.named import named_rows
@@ -40,7 +40,11 @@ def _read_table(path: Path) -> list[list[float]]:
     if sheet is None:
         raise InputError(f"{path}: needs the columns x and y, or those two numbers on each line")
     rows = named_rows(sheet, sheet.header or AXES, AXES)
-    return [[parse_number(row["x"], path), parse_number(row["y"], path)] for row in rows]
+    cells = []
+    for row in rows:
+        cells += [row["x"], row["y"]]
+    numbers = parse_numbers(cells, lambda index: f"{path}: point {index // 2 + 1}")
+    return numbers.reshape(-1, 2).tolist()
 
 
 def _is_header(names: Cells) -> bool:

@@ -13,6 +13,7 @@ from jaxmorph.faces.finding.choice import RULES, Choice, check_choice, choose
 from jaxmorph.faces.finding.hog import Detection
 from jaxmorph.faces.finding.predictor import DLIB_FIVE_OF_68, predict_landmarks
 from jaxmorph.faces.finding.turning import turned, turning_transform
+from jaxmorph.faces.regions import LEFT_EYE, NOSE_TIP, RIGHT_EYE
 from jaxmorph.imaging.warp import sides_of
 
 SMALLEST_FACE = 28  # in the photo's own pixels
@@ -21,9 +22,6 @@ MOST_BLUE_OVER_RED = 1.2  # skin of any tone is redder than it is blue; this all
 BOX_OVER_LANDMARKS = 1.1  # the width of the detector's box, over that of the landmarks in it
 
 # Among the 68 landmarks. Left and right are as seen in the photo.
-LEFT_EYE = slice(36, 42)
-RIGHT_EYE = slice(42, 48)
-NOSE_TIP = 30
 LEFT_MOUTH_CORNER = 48
 RIGHT_MOUTH_CORNER = 54
 

@@ -55,6 +55,12 @@ def test_points_are_read_from_any_table(text, tmp_path):
     assert read_points(tmp_path / "points.txt") == [[1.5, 2], [3, 4]]
 
 
+def test_a_coordinate_that_may_group_thousands_is_refused(tmp_path):
+    (tmp_path / "points.csv").write_text('x,y\n381.5,455\n"1,505",610\n')
+    with pytest.raises(InputError, match=r"point 2: '1,505' may be 1\.505 or 1505"):
+        read_points(tmp_path / "points.csv")
+
+
 def test_without_a_list_folders_name_people_and_litter_is_skipped(tmp_path):
     people = {
         "ann/1.JPG": "ann",
