@@ -67,6 +67,7 @@ def sampler_outputs(network, images, z_sem):
     }
 
 
+@pytest.mark.slow
 def test_the_published_size_matches_the_original():
     case = Case("diffae_ffhq256")
     network = case.convert(UNAVERAGED_WEIGHTS).part("autoencoder")

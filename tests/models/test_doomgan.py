@@ -101,7 +101,7 @@ def morphing_outputs(case, network):
     }
 
 
-@pytest.mark.parametrize("name", ["doomgan_small", "doomgan"])
+@pytest.mark.parametrize("name", ["doomgan_small", pytest.param("doomgan", marks=pytest.mark.slow)])
 def test_doomgan_matches_the_release(name):
     case = Case(name)
     model = case.convert()

@@ -1,5 +1,6 @@
 import jax
 import jax.numpy as jnp
+import pytest
 
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.models.inversion import restyle
@@ -40,6 +41,7 @@ def start_without_image(generator):
     return restyle.Reconstruction(generator.w_average[...][None], None)
 
 
+@pytest.mark.slow
 def test_backbone_encoder_and_its_loop_match_restyle():
     case = Case("restyle_psp_ffhq")
     model = case.convert()
@@ -62,6 +64,7 @@ def test_e4e_encoder_matches_restyle():
     case.check(recorded_encoder_outputs(case, case.convert().part("encoder")))
 
 
+@pytest.mark.slow
 def test_pyramid_encoder_matches_restyle():
     case = Case("restyle_fpn")
     case.check(recorded_encoder_outputs(case, case.convert().part("encoder")))

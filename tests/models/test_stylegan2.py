@@ -25,6 +25,7 @@ def synthesis(generator, w):
     return features, images
 
 
+@pytest.mark.slow
 def test_generator_matches_rosinality():
     case = Case("stylegan2_ffhq1024")
 
