@@ -118,10 +118,21 @@ class UNet(nnx.Module):
         x = kept.pop()
         for stage in self.up:
             x = stage(x, condition, kept.pop())
+        return self._predict(jax.nn.silu(self.norm(x)))
 
-        # Added in bfloat16, the small bias would be rounded away, and tint every prediction alike.
-        noise = conv2d(jax.nn.silu(self.norm(x)), self.output.kernel[...], padding=1)
-        return self.output.biased(noise.astype(jnp.float32))
+    def _predict(self, features: Array) -> Array:
+        """The last convolution, from `[B, H, W, C]` to float32 `[B, H, W, 3]`.
+
+        Rounding its kernel or its bias would tint every prediction alike. So in bfloat16, what the
+        kernel loses is a second kernel. Six outputs cost an accelerator no more than three.
+        """
+        if features.dtype == jnp.float32:
+            return self.output(features)
+        kernel = self.output.kernel[...].astype(jnp.float32)
+        rounded = jax.lax.reduce_precision(kernel, exponent_bits=8, mantissa_bits=7)
+        both = conv2d(features, jnp.concatenate([rounded, kernel - rounded], axis=-1), padding=1)
+        main, rest = jnp.split(both.astype(jnp.float32), 2, axis=-1)
+        return self.output.biased(main + rest)
 
     def embed_time(self, t: Array) -> Array:
         """`[B]` to `[B, latent]`: cosines and sines of the timestep, through two layers."""
