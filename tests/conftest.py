@@ -22,12 +22,13 @@ from jaxmorph.weights.packages import package_file
 from tests.support import synthetic
 
 # The programs that tests start inherit these: no accelerator, no network, and not the user's cache.
-os.environ["JAX_PLATFORMS"] = "cpu"
+if "JAXMORPH_TEST_ON_ACCELERATOR" not in os.environ:  # scripts/accelerator.py sets it
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    jax.config.update("jax_platforms", "cpu")
 os.environ["HF_HUB_OFFLINE"] = "1"
 _cache = tempfile.TemporaryDirectory(prefix="jaxmorph-tests-")
 os.environ.setdefault("JAXMORPH_CACHE", _cache.name)
 
-jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 1)
 backend.tune_process()
 
@@ -158,6 +159,16 @@ def sface(made_once, sface_file):
 def as_accelerator():
     """Takes the forms and precision that a GPU or TPU would."""
     with backend.accelerator_forms():
+        yield
+
+
+@pytest.fixture(params=["cpu_forms", pytest.param("accelerator_forms", marks=pytest.mark.slow)])
+def both_forms(request, monkeypatch):
+    """Runs a parity test twice, in float32: in a CPU's forms, and in an accelerator's."""
+    if request.param == "accelerator_forms":
+        request.getfixturevalue("as_accelerator")
+    monkeypatch.setenv("JAXMORPH_PRECISION", "float32")
+    with backend.full_precision():
         yield
 
 

@@ -8,7 +8,7 @@ from tests.support.parity import Case, enlarged
 
 
 @pytest.mark.parametrize("backbone", ["alex", "vgg"])
-def test_lpips_matches_the_package(backbone):
+def test_lpips_matches_the_package(backbone, both_forms):
     case = Case(f"lpips_{backbone}")
 
     @jax.jit
@@ -37,7 +37,7 @@ def test_lpips_gradient_is_finite_at_dead_features():
     assert np.isfinite(gradient).all()
 
 
-def test_ms_ssim_matches_the_package():
+def test_ms_ssim_matches_the_package(both_forms):
     case = Case("ms_ssim")
 
     def with_detail_at_three_scales(name):

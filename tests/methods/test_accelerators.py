@@ -5,15 +5,12 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxmorph import backend
-from jaxmorph.io.photos import read_photo, to_signed
+from jaxmorph.io.photos import read_photo
 from jaxmorph.methods import inversion, iris
 from jaxmorph.methods.morph import diffusion as diffusion_morph
-from jaxmorph.methods.morph.ocular import morph_batch
 from jaxmorph.models.diffae import diffusion
-from jaxmorph.nn.variables import arrays, kernels_as
+from jaxmorph.nn.variables import arrays
 from jaxmorph.weights.catalogue import open_model
-from tests.support.parity import relative_error
 
 
 @pytest.fixture(scope="module")
@@ -38,24 +35,6 @@ def assert_full_precision(traced):
     assert "bf16" not in text
 
 
-def test_the_diffusion_network_keeps_to_two_percent(photos, as_accelerator):
-    network = open_model("starter", ("diffae",)).part("autoencoder")
-    image = to_signed(photos[:1, ::2, ::2])
-    t = np.array([300])
-    noise = np.random.default_rng(0).standard_normal(image.shape, np.float32)
-    x_t = diffusion.add_noise(image, noise, t)
-
-    @jax.jit
-    def predict_noise(network, image, x_t):
-        return network.unet(x_t, t, network.encoder(image))
-
-    exact = predict_noise(network, image, x_t)
-    rough = predict_noise(
-        kernels_as(jnp.bfloat16, network), image.astype(jnp.bfloat16), x_t.astype(jnp.bfloat16)
-    )
-    assert 0 < relative_error(rough, exact) < 0.02
-
-
 def test_the_diffusion_loop_lowers_in_bfloat16(as_accelerator):
     network = open_model("starter", ("diffae",)).part("autoencoder")
     path = diffusion.ddim_path(5, towards_noise=True)
@@ -69,17 +48,6 @@ def test_the_diffusion_loop_lowers_in_bfloat16(as_accelerator):
         autoencoder.unet, z_sem, start, path, 5, autoencoder.dtype
     )
     assert "xbf16>" in traced.lower(lowering_platforms=("cuda", "tpu")).as_text()
-
-
-def test_a_doomgan_morph_keeps_to_two_percent(photos):
-    network = open_model("starter", ("doomgan",)).part("autoencoder")
-    landmarks = np.random.default_rng(0).uniform(40, 90, (1, 2, 19, 2))
-    arguments = (2.0, photos[None], landmarks, np.array([0.5]))
-
-    exact = np.asarray(morph_batch(network, *arguments))
-    with backend.accelerator_forms():
-        rough = morph_batch(kernels_as(jnp.bfloat16, network), *arguments)
-    assert 0 < relative_error(rough, exact) < 0.02
 
 
 def test_an_inverter_in_bfloat16_gives_the_features_of_one_in_float32(photos):

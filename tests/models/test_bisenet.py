@@ -15,7 +15,7 @@ STRIDES = {
 }
 
 
-def test_parser_matches_the_original():
+def test_parser_matches_the_original(both_forms):
     case = Case("bisenet_face_parsing")
 
     @jax.jit

@@ -68,13 +68,13 @@ def sampler_outputs(network, images, z_sem):
 
 
 @pytest.mark.slow
-def test_the_published_size_matches_the_original():
+def test_the_published_size_matches_the_original(both_forms):
     case = Case("diffae_ffhq256")
     network = case.convert(UNAVERAGED_WEIGHTS).part("autoencoder")
     case.check(network_outputs(case, network, case.images("image")))
 
 
-def test_the_small_network_and_the_sampler_match_the_original():
+def test_the_small_network_and_the_sampler_match_the_original(both_forms):
     case = Case("diffae_small")
     network = case.convert(UNAVERAGED_WEIGHTS).part("autoencoder")
     images = case.images("image_a", "image_b")

@@ -102,7 +102,7 @@ def morphing_outputs(case, network):
 
 
 @pytest.mark.parametrize("name", ["doomgan_small", pytest.param("doomgan", marks=pytest.mark.slow)])
-def test_doomgan_matches_the_release(name):
+def test_doomgan_matches_the_release(name, both_forms):
     case = Case(name)
     model = case.convert()
     network = jax.device_put(model.part("autoencoder"))
@@ -132,7 +132,7 @@ def test_files_that_do_not_belong_together_are_explained(tmp_path):
         jaxmorph.convert([earlier_encoder, *paths[1:]], folder)
 
 
-def test_the_landmark_generator_matches_the_release():
+def test_the_landmark_generator_matches_the_release(both_forms):
     case = Case("doomgan_landmarks")
     photos = [network_input(case.input(f"photo_{name}"), SIDE) for name in "abc"]
 
@@ -149,7 +149,7 @@ def test_the_landmark_generator_matches_the_release():
     case.check(outputs(case.convert().part("landmarks"), to_signed(np.stack(photos))))
 
 
-def test_the_ocular_arcface_matches_torchvision():
+def test_the_ocular_arcface_matches_torchvision(both_forms):
     case = Case("doomgan_arcface")
 
     @jax.jit
@@ -166,7 +166,7 @@ def test_the_ocular_arcface_matches_torchvision():
     case.check(outputs(case.convert().part("matcher"), case.images("image_a", "image_b")))
 
 
-def test_vgg19_matches_torchvision():
+def test_vgg19_matches_torchvision(both_forms):
     case = Case("vgg19_features")
     images = case.images("image", "target")
     maps = jax.jit(lambda network, x: network(x))(case.convert().part("features"), images)

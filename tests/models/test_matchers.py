@@ -29,7 +29,7 @@ def outputs_of(matcher, images, maps, head, stem=None):
     return outputs(matcher, images)
 
 
-def test_arcface_matches_insightface():
+def test_arcface_matches_insightface(both_forms):
     case = Case("arcface_irse50")
     outputs = outputs_of(
         case.convert().part("matcher"),
@@ -49,7 +49,7 @@ def test_arcface_matches_insightface():
     case.check(outputs, strides)
 
 
-def test_curricularface_matches_the_original():
+def test_curricularface_matches_the_original(both_forms):
     case = Case("curricularface_ir101")
     outputs = outputs_of(
         case.convert().part("matcher"),
@@ -61,7 +61,7 @@ def test_curricularface_matches_the_original():
     case.check(outputs, case.strides())
 
 
-def test_iresnet_matches_insightface():
+def test_iresnet_matches_insightface(both_forms):
     case = Case("iresnet50")
     outputs = outputs_of(
         case.convert().part("matcher"),
@@ -73,7 +73,7 @@ def test_iresnet_matches_insightface():
     case.check(outputs, case.strides())
 
 
-def test_mobilefacenet_matches_insightface():
+def test_mobilefacenet_matches_insightface(both_forms):
     case = Case("mobilefacenet")
     outputs = outputs_of(
         case.convert().part("matcher"),
@@ -84,7 +84,7 @@ def test_mobilefacenet_matches_insightface():
     case.check(outputs, case.strides())
 
 
-def test_facenet_matches_facenet_pytorch():
+def test_facenet_matches_facenet_pytorch(both_forms):
     case = Case("facenet_vggface2")
     outputs = outputs_of(
         case.convert(unused=r"logits\..*").part("matcher"),
@@ -100,7 +100,7 @@ def test_facenet_matches_facenet_pytorch():
     case.check(outputs, case.strides())
 
 
-def test_dlib_resnet_matches_dlib():
+def test_dlib_resnet_matches_dlib(both_forms):
     case = Case("dlib_resnet")
     matcher = open_model("dlib", ("dlib",)).part("matcher")
     chips = {
@@ -110,7 +110,7 @@ def test_dlib_resnet_matches_dlib():
     case.check_some({name: embed(matcher, chip[None])[0] for name, chip in chips.items()})
 
 
-def test_sface_matches_onnx_runtime(sface):
+def test_sface_matches_onnx_runtime(sface, both_forms):
     case = Case("sface")
     matcher = load_model(sface).part("matcher")
     crops = {

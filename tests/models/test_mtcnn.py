@@ -20,7 +20,7 @@ def detector():
 
 
 @pytest.mark.parametrize("stage", ["pnet", "rnet", "onet"])
-def test_stage_matches_facenet_pytorch(detector, stage):
+def test_stage_matches_facenet_pytorch(detector, stage, both_forms):
     case = Case("mtcnn")
     run = jax.jit(lambda network, x: network(x))
     results = run(getattr(detector, stage), case.images(f"{stage}_input"))
@@ -34,7 +34,7 @@ def test_stage_matches_facenet_pytorch(detector, stage):
     case.check_some(outputs)
 
 
-def test_cascade_matches_facenet_pytorch(detector):
+def test_cascade_matches_facenet_pytorch(detector, both_forms):
     detect = jax.jit(lambda network, x: network(x, smallest_face=20, candidates=(1024, 512, 32)))
     faces = jax.device_get(detect(detector, to_signed(skimage.data.astronaut())[None]))
 

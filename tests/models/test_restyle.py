@@ -42,7 +42,7 @@ def start_without_image(generator):
 
 
 @pytest.mark.slow
-def test_backbone_encoder_and_its_loop_match_restyle():
+def test_backbone_encoder_and_its_loop_match_restyle(both_forms):
     case = Case("restyle_psp_ffhq")
     model = case.convert()
     encoder = jax.device_put(model.part("encoder"))
@@ -59,18 +59,18 @@ def test_backbone_encoder_and_its_loop_match_restyle():
     case.check(outputs)
 
 
-def test_e4e_encoder_matches_restyle():
+def test_e4e_encoder_matches_restyle(both_forms):
     case = Case("restyle_e4e_ffhq")
     case.check(recorded_encoder_outputs(case, case.convert().part("encoder")))
 
 
 @pytest.mark.slow
-def test_pyramid_encoder_matches_restyle():
+def test_pyramid_encoder_matches_restyle(both_forms):
     case = Case("restyle_fpn")
     case.check(recorded_encoder_outputs(case, case.convert().part("encoder")))
 
 
-def test_psp_matches_the_original():
+def test_psp_matches_the_original(both_forms):
     case = Case("psp_ffhq")
     model = case.convert()
     assert model.kind == "psp"
@@ -86,7 +86,7 @@ def test_psp_matches_the_original():
     case.check(outputs)
 
 
-def test_e2style_matches_the_original():
+def test_e2style_matches_the_original(both_forms):
     case = Case("e2style_ffhq")
     model = case.convert(unused=r".*\.body\.2[123]\..*")
     generator = model.part("generator")

@@ -1,16 +1,12 @@
 import jax
-import jax.numpy as jnp
-import numpy as np
 import pytest
 
-from jaxmorph import backend
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.losses.adversarial import r1_penalty
 from jaxmorph.models.stylegan2.discriminator import minibatch_deviation
 from jaxmorph.models.stylegan2.finishing import features_of
-from jaxmorph.weights.catalogue import open_model
 from tests.support.activations import with_activations
-from tests.support.parity import Case, channels_last, enlarged, relative_error
+from tests.support.parity import Case, channels_last, enlarged
 
 
 def synthesis(generator, w):
@@ -26,7 +22,7 @@ def synthesis(generator, w):
 
 
 @pytest.mark.slow
-def test_generator_matches_rosinality():
+def test_generator_matches_rosinality(both_forms):
     case = Case("stylegan2_ffhq1024")
 
     @jax.jit
@@ -51,10 +47,7 @@ def test_generator_matches_rosinality():
     case.check(outputs(generator, case.input("z"), case.input("w_plus")))
 
 
-@pytest.mark.parametrize("forms", ["cpu", "accelerator"])
-def test_generator_matches_ada(forms, request):
-    if forms == "accelerator":
-        request.getfixturevalue("as_accelerator")
+def test_generator_matches_ada(both_forms):
     case = Case("stylegan2_ada_256")
 
     @jax.jit
@@ -77,7 +70,7 @@ def test_generator_matches_ada(forms, request):
     case.check(got)
 
 
-def test_discriminator_matches_rosinality():
+def test_discriminator_matches_rosinality(both_forms):
     case = Case("stylegan2_d256")
 
     @jax.jit
@@ -99,14 +92,3 @@ def test_discriminator_matches_rosinality():
     images = case.images("x_fine") + enlarged(case.images("x_coarse"), 256)
     eight_maps = channels_last(case.input("features") * case.input("feature_gain"))
     case.check(outputs(case.convert().part("discriminator"), images, eight_maps))
-
-
-def test_bfloat16_synthesis_is_within_two_percent(as_accelerator):
-    generator = open_model("starter", ("stylegan2",)).part("generator")
-    z = np.random.default_rng(0).standard_normal((2, generator.sizes.latent), np.float32)
-
-    def draw(dtype):
-        synthesise = jax.jit(lambda network: network(network.map(z), dtype=dtype))
-        return np.asarray(synthesise(generator))
-
-    assert 0 < relative_error(draw(backend.compute_dtype()), draw(jnp.float32)) < 0.02

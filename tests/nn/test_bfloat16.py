@@ -16,6 +16,7 @@ from jaxmorph.io.photos import to_bytes
 from jaxmorph.methods.morph.ocular import morph_batch
 from jaxmorph.models.diffae import diffusion
 from jaxmorph.models.inversion import restyle
+from jaxmorph.nn.variables import kernels_as
 from jaxmorph.training.distributed.parallel import Parallel, all_devices
 from jaxmorph.training.tasks import TASKS
 from jaxmorph.weights.catalogue import open_model
@@ -25,7 +26,8 @@ pytestmark = pytest.mark.usefixtures("as_accelerator")
 
 
 def starter(kind, role):
-    return open_model("starter", (kind,)).part(role)
+    """As the methods hold it, with its kernels in the type of `JAXMORPH_PRECISION`."""
+    return kernels_as(backend.compute_dtype(), open_model("starter", (kind,)).part(role))
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +70,10 @@ def doomgan_morph(faces, dtype):
     return morph_batch(network, 2.0, to_bytes(faces[None, :2]), landmarks, np.array([0.5]))
 
 
-@pytest.mark.parametrize("output", [synthesis, inversion, diffae_call, doomgan_morph])
+@pytest.mark.parametrize(
+    "output",
+    [synthesis, pytest.param(inversion, marks=pytest.mark.slow), diffae_call, doomgan_morph],
+)
 def test_outputs_keep_within_two_percent(output, faces, monkeypatch, record_property):
     rough = output(faces, jnp.bfloat16)
     monkeypatch.setenv("JAXMORPH_PRECISION", "float32")

@@ -171,7 +171,7 @@ class Generator(nnx.Module):
         Eq. 3 scales output j by 1 / sqrt(sum_ik w'_ijk^2 + eps).
         """
         rows = jnp.unstack(w, axis=1)
-        affines = [layer.style for layer in (*self.convs, *self.to_rgbs)]
+        affines = [conv.style for conv in self.convs] + [rgb.style for rgb in self.to_rgbs]
         styles = apply_each(affines, rows[:-1] + rows[1::2])
         of_convs = styles[: len(self.convs)]
         colours = styles[len(self.convs) :]

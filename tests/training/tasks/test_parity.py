@@ -58,7 +58,7 @@ def test_ranger_centralises_each_stacked_head_by_itself():
     np.testing.assert_allclose(steps["stacked"], [steps["first"], steps["second"]], atol=1e-6)
 
 
-def test_training_step_matches_restyle():
+def test_training_step_matches_restyle(both_forms):
     case, config = Case("restyle_train_step"), get_config("paper")
     config.loss.update(perceptual=0.0, identity=0.0, ms_ssim=0.0, mask="none")
     config.train_iterations = 2
