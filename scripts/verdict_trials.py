@@ -39,7 +39,7 @@ class Trials:
         def embed_crop(crop: np.ndarray) -> np.ndarray:
             name = ("crop", matcher.sha256, hashlib.sha256(crop.tobytes()).hexdigest())
             compute = functools.partial(matcher.embed_crop, crop)
-            return np.array(self.cache.kept(name, [], compute), np.float32)
+            return np.array(self.cache.cached(name, [], compute), np.float32)
 
         return dataclasses.replace(matcher, embed_crop=embed_crop)
 

@@ -81,7 +81,7 @@ def demorph(
         force: Whether to demorph whatever the verdict is.
         model: A model folder for `styledemorpher` or `dmfp`. The default is the starter model.
         threshold: The detector's, as for `detect`.
-        out: A file to write the picture to.
+        out: A file to write the picture to. Somebody else's unchanged document is not written.
         matcher: The detector's, as for `detect`.
         overwrite: Whether `out` may replace a file that jaxmorph did not write.
 
@@ -98,7 +98,7 @@ def demorph(
 
     def demorph_pair(document_face: Face, live_face: Face) -> Demorphed:
         result = demorphing(document_face, live_face, factor)
-        if out is not None:
+        if out is not None and result.has_picture:
             write_photo(Path(out), to_bytes(result.image), demorphing.metadata(result))
         return result
 

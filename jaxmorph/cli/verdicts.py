@@ -114,8 +114,8 @@ def demorph(
     document_photo, live_photo = chosen([document, live], face, landmarks)
     start_jax()
     result = jaxmorph.demorph(document_photo, live_photo, **settings)
-    summary = {"out": str(out), "method": method} | result.summary()
-    show(summary, json, f"{_verdict_text(result)}; {_action_text(result)} to {out}")
+    summary = {"out": str(out) if result.has_picture else None, "method": method}
+    show(summary | result.summary(), json, f"{_verdict_text(result)}; {_action_text(result, out)}")
 
 
 def detect(
@@ -213,14 +213,18 @@ def _verdict_text(result: "Verdict") -> str:
     return f"{text} ({result.matcher})" if result.matcher else text
 
 
-def _action_text(result: "Demorphed") -> str:
+def _action_text(result: "Demorphed", out: Path) -> str:
+    if not result.has_picture:
+        return "wrote nothing"
     if not result.demorphed:
-        return "copied it unchanged"
+        return f"copied it unchanged to {out}"
     if result.is_morph:
         action = "wrote the recovered face"
     else:
         action = "wrote the face that it would hide if it were a morph"
-    return action if result.factor is None else f"{action}, at factor {result.factor:.2f},"
+    if result.factor is not None:
+        action += f", at factor {result.factor:.2f},"
+    return f"{action} to {out}"
 
 
 def _trace_text(result: "Trace") -> str:

@@ -9,9 +9,10 @@ import pandas as pd
 from jaxmorph.errors import InputError
 from jaxmorph.evaluation.attack_sets import bona_fide_rows, by_method, people_of_rows, title
 from jaxmorph.evaluation.plan import Evaluation
-from jaxmorph.evaluation.scoring.cache import FaceOrEye, PictureCache, numbers
+from jaxmorph.evaluation.scoring.cache import PictureCache, numbers
 from jaxmorph.io.files import PathLike
 from jaxmorph.methods.detect.single_image import SingleImageDetector, open_single_detector
+from jaxmorph.methods.subjects import FaceOrEye
 from jaxmorph.methods.table import Opened
 from jaxmorph.metrics.detection import detection_curve, is_flagged, operating_points
 from jaxmorph.metrics.intervals import IntervalEstimate, rate_of, resampled, widened

@@ -16,6 +16,7 @@ from jaxmorph.evaluation.measures.detection import measure_detector, tried
 from jaxmorph.evaluation.plan import Evaluation
 from jaxmorph.evaluation.scoring.cache import PictureCache
 from jaxmorph.evaluation.scoring.matchers import NamedMatcher
+from jaxmorph.evaluation.scoring.thresholds import can_set
 from jaxmorph.methods.detect.differential import SCORE_VERSION, Detector, open_detector
 from jaxmorph.methods.detect.differential_rules import RULES
 from jaxmorph.methods.detect.evidence import Evidence, gather_evidence
@@ -26,8 +27,6 @@ from jaxmorph.metrics.intervals import rate_of
 from jaxmorph.metrics.rates import Threshold
 from jaxmorph.progress import note
 from jaxmorph.scores.threshold_files import DIFFERENTIAL, OUTDATED, Calibration, read_calibration
-
-FEWEST_FLAGGED = 3  # a rate is set only on so many people that it flags this many
 
 
 def open_differential(evaluation: Evaluation) -> Detector:
@@ -116,7 +115,7 @@ def calibrate_differential(
     scores, people = _bona_fide_scores(dataset, cache, detector)
     threshold = Threshold.at_rate(scores, bpcer, True)
 
-    too_few_people = people * bpcer < FEWEST_FLAGGED - 1e-9
+    too_few_people = not can_set(bpcer, people)
     if too_few_people:
         # Below the stored cut few more morphs are caught, and many other owners would be flagged.
         lowest = detector.rule.genuine_threshold

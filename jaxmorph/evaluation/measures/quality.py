@@ -19,7 +19,7 @@ from jaxmorph.evaluation.attack_sets import (
     people_of_rows,
 )
 from jaxmorph.evaluation.plan import Evaluation
-from jaxmorph.evaluation.scoring.cache import FaceOrEye, numbers
+from jaxmorph.evaluation.scoring.cache import numbers
 from jaxmorph.faces import eyes
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
@@ -27,6 +27,7 @@ from jaxmorph.io.photos import to_signed
 from jaxmorph.losses.perceptual import layer_distances
 from jaxmorph.methods.iris import IrisSegmenter
 from jaxmorph.methods.morph.ocular import EyeMorpher
+from jaxmorph.methods.subjects import FaceOrEye
 from jaxmorph.methods.table import MORPHERS, open_method, open_with
 from jaxmorph.metrics import ocular
 from jaxmorph.metrics.intervals import mean_of

@@ -9,10 +9,10 @@ import pandas as pd
 from jaxmorph.data.index.dataset import Morph
 from jaxmorph.evaluation.attack_sets import first_of_each_pair
 from jaxmorph.evaluation.plan import Evaluation
-from jaxmorph.evaluation.scoring.cache import FaceOrEye
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.imaging.warp import resize
+from jaxmorph.methods.subjects import FaceOrEye
 
 EXAMPLES_PER_METHOD = 2
 SIDE = 160

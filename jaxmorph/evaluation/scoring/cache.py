@@ -20,13 +20,10 @@ from jaxmorph.faces.finding.landmarks import Face, find_face
 from jaxmorph.io import files
 from jaxmorph.io.photos import read_photo
 from jaxmorph.io.threads import in_threads
-from jaxmorph.methods.subjects import find_subject
+from jaxmorph.methods.subjects import FaceOrEye, find_subject
 
 VERSION = importlib.metadata.version("jaxmorph")
 PICTURES_IN_MEMORY = 8
-
-# What is measured in a picture: its face, or an eye's square, `[S, S, 3]` bytes.
-FaceOrEye = Face | np.ndarray
 
 
 class PictureCache:

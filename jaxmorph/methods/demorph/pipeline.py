@@ -45,6 +45,11 @@ class Demorphed(Verdict):
     demorphed: bool
     probabilities: dict[str, float] | None = None
 
+    @property
+    def has_picture(self) -> bool:
+        """Somebody else's unchanged document is no result for the person at the gate."""
+        return self.demorphed or self.verdict != DIFFERENT_PERSON
+
     def summary(self) -> dict[str, Any]:
         """Everything but the image, as plain values for JSON."""
         values = dict(vars(self))

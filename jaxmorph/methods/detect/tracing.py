@@ -32,6 +32,7 @@ class Scale(NamedTuple):
     gap: float  # a contributor is this much more like a morph than like its other contributor
     same_photo: float
     live_step: float  # how far the search moves on from the document, away from the live person
+    clearing_score: float  # the highest morph score that is genuine without a live capture
 
     def strong_match(self, entries: int) -> float:
         """The likeness that the best of so many strangers seldom reaches."""
@@ -41,9 +42,21 @@ class Scale(NamedTuple):
 
 SCALES = {
     "sface": Scale(
-        one_in_100_000=0.477, per_decade=0.055, gap=0.12, same_photo=0.97, live_step=0.3
+        one_in_100_000=0.477,
+        per_decade=0.055,
+        gap=0.12,
+        same_photo=0.97,
+        live_step=0.3,
+        clearing_score=0.02,
     ),
-    "dlib": Scale(one_in_100_000=-0.46, per_decade=0.04, gap=0.08, same_photo=-0.12, live_step=0.0),
+    "dlib": Scale(
+        one_in_100_000=-0.46,
+        per_decade=0.04,
+        gap=0.08,
+        same_photo=-0.12,
+        live_step=0.0,
+        clearing_score=0.05,
+    ),
 }
 
 
@@ -224,10 +237,18 @@ class Tracer:
 
         path = self.gallery.paths[entry]
         try:
-            verdict = self.detector(document, find_face(read_photo(path), path)).verdict
+            result = self.detector(document, find_face(read_photo(path), path))
         except InputError as error:  # the enrolled photo is the document itself, or is gone
             return _Finding(verdicts.UNDECIDED, str(error))
-        if verdict == verdicts.DIFFERENT_PERSON:
+
+        # This photo was picked as the most alike, which flatters a morph, so clearing takes more.
+        is_doubtful = (
+            result.verdict == verdicts.GENUINE
+            and self.detector.user_threshold is None
+            and result.morph_score > self.scale.clearing_score
+        )
+        verdict = result.verdict
+        if is_doubtful or verdict == verdicts.DIFFERENT_PERSON:
             verdict = verdicts.UNDECIDED
         subject = self.gallery.subjects[entry]
         return _Finding(verdict, f"by the detector, against the enrolled photo of {subject}")

@@ -46,7 +46,7 @@ def test_a_strangers_document_hides_nobody(synthetic_sitters, sface, tmp_path):
 
     assert result.verdict == "different_person"
     np.testing.assert_array_equal(to_bytes(result.image), document)
-    assert "different person" in read_notes(out)["description"]
+    assert not out.exists()
 
 
 @pytest.mark.parametrize("keeps_the_frame", [False, True])

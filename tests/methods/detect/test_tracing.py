@@ -7,6 +7,7 @@ import pytest
 
 import jaxmorph
 from jaxmorph import InputError
+from jaxmorph.methods.detect.tracing import SCALES
 
 CRIMINAL = "000"
 ACCOMPLICE = "001"
@@ -82,6 +83,13 @@ def test_one_match_or_none_clears_nobody(morph, live, gallery, sface):
 
     assert one_match.verdict != "genuine"
     assert no_match.verdict == "undecided"
+
+
+def test_an_enrolled_photo_clears_a_document_only_at_a_low_score(live, people, sface, monkeypatch):
+    assert jaxmorph.trace(live, gallery=people, matcher=sface).verdict == "genuine"
+
+    monkeypatch.setitem(SCALES, "sface", SCALES["sface"]._replace(clearing_score=0.0))
+    assert jaxmorph.trace(live, gallery=people, matcher=sface).verdict == "undecided"
 
 
 def test_bad_input_is_refused_before_the_gallery_is_embedded(people, two_photos, tmp_path):
