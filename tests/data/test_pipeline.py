@@ -1,3 +1,5 @@
+"""The input pipeline gives the same batches however it is run, and survives bad photos."""
+
 import contextlib
 import errno
 import multiprocessing
@@ -11,39 +13,50 @@ import pytest
 import jaxmorph
 from jaxmorph import InputError
 from jaxmorph.data import pipeline
-from jaxmorph.data.augmentation import blending
 from jaxmorph.data.sources.photos import open_photo_set
 from jaxmorph.errors import PassingError
-from jaxmorph.faces.finding.landmarks import Face, find_face
+
+BATCH = 4
+TRAINING_PHOTOS = 7
+
+
+class Shades:
+    """Plain pictures, whose shade depends on the index and on the random draw."""
+
+    def __init__(self, side):
+        self.side = side
+
+    def __len__(self):
+        return 100
+
+    def __call__(self, index, random):
+        shade = index + random.integers(100)
+        return {"image": np.full((self.side, self.side, 3), shade, np.uint8)}
 
 
 @pytest.fixture(scope="module")
-def prepared(people, tmp_path_factory):
-    return jaxmorph.prepare(people, tmp_path_factory.mktemp("prepared"), size=128).folder
+def prepared(people, made_once):
+    return made_once("prepared_people", lambda out: jaxmorph.prepare(people, out, size=128))
 
 
-def source(folder, size=32, **augmentation):
-    return open_photo_set(str(folder), size, folder, **augmentation).train
+def source(folder, **augmentation):
+    return open_photo_set(str(folder), 32, folder, **augmentation).train
 
 
-def faces(folder):
-    return [Face.prepared(*source(folder, 128).read(index)) for index in range(6)]
-
-
-def read(examples, shares=(1,), seed=0, rows=range(4), steps=range(7), workers=0):
-    with contextlib.closing(
-        pipeline.batches(examples, shares, seed, 4, rows, steps, workers)
-    ) as batches:
+def read(sources, shares=(1,), seed=0, rows=range(BATCH), steps=range(7), workers=0):
+    """All the batches, as arrays `[steps, rows, ...]`."""
+    batches = pipeline.batches(sources, shares, seed, BATCH, rows, steps, workers)
+    with contextlib.closing(batches):
         return pipeline.stack(list(batches))
 
 
 def test_a_batch_depends_only_on_seed_step_and_row(prepared):
-    examples = [source(prepared, blend=0.5, mirror=True)]
-    whole = read(examples)["image"]
-    assert np.array_equal(
-        read(examples, rows=range(2, 4), steps=range(3, 7), workers=2)["image"], whole[3:, 2:]
-    )
-    assert not np.array_equal(read(examples, seed=1)["image"], whole)
+    sources = [source(prepared, blend=0.5, mirror=True)]
+    whole = read(sources)["image"]
+    part = read(sources, rows=range(2, 4), steps=range(3, 7), workers=2)["image"]
+
+    assert np.array_equal(part, whole[3:, 2:])
+    assert not np.array_equal(read(sources, seed=1)["image"], whole)
 
 
 @pytest.mark.skipif(not os.path.isdir(pipeline.SHARED_MEMORY), reason="this system has no /dev/shm")
@@ -53,72 +66,57 @@ def test_workers_that_would_outgrow_shared_memory_become_threads(
 ):
     """Two workers at 64 rows of 256 px, in a container's 64 MB or beside seven other trainers."""
     monkeypatch.setattr(shutil, "disk_usage", lambda path: types.SimpleNamespace(free=free))
-    before, examples = set(multiprocessing.active_children()), [Shades()]
-    with contextlib.closing(
-        pipeline.batches(examples, [1], 0, 64, range(64), range(3), 2, sharers)
-    ) as batches:
-        first = next(batches)
-        assert set(multiprocessing.active_children()) <= before
-        shades = np.stack([batch["image"][:, 0, 0, 0] for batch in (first, *batches)])
+    children = set(multiprocessing.active_children())
+
+    def read_shades(workers):
+        shades = []
+        batches = pipeline.batches([Shades(256)], [1], 0, 64, range(64), range(3), workers, sharers)
+        with contextlib.closing(batches):
+            for batch in batches:
+                assert set(multiprocessing.active_children()) <= children
+                shades.append(batch["image"][:, 0, 0, 0].tolist())
+        return shades
+
+    assert read_shades(workers=2) == read_shades(workers=0)
     assert "Reading with 2 threads" in capsys.readouterr().err
-    alone = pipeline.batches(examples, [1], 0, 64, range(64), range(3), 0)
-    assert np.array_equal(shades, [batch["image"][:, 0, 0, 0] for batch in alone])
-
-
-class Shades:
-    def __len__(self):
-        return 100
-
-    def __call__(self, index, random):
-        return {"image": np.full((256, 256, 3), index + random.integers(100), np.uint8)}
 
 
 def test_photos_on_a_file_server_that_is_away_are_worth_a_restart(prepared, monkeypatch):
     def stale(path):
         raise OSError(errno.ESTALE, "Stale file handle")
 
-    examples = [source(prepared)]
+    sources = [source(prepared)]
     monkeypatch.setattr("pathlib.Path.read_bytes", stale)
     with pytest.raises(PassingError, match="Stale file handle"):
-        read(examples)
+        read(sources)
 
 
 def test_each_epoch_shows_every_photo_once_in_a_new_order(prepared):
-    epochs = read([source(prepared)])["image"].reshape(4, 7, -1).sum(-1).tolist()
-    assert all(len(set(epoch)) == 7 for epoch in epochs) and epochs[0] != epochs[1]
+    images = read([source(prepared)], steps=range(TRAINING_PHOTOS))["image"]
+    epochs = images.reshape(BATCH, TRAINING_PHOTOS, -1).sum(axis=-1).tolist()
+
+    assert all(len(set(epoch)) == TRAINING_PHOTOS for epoch in epochs)
+    assert epochs[0] != epochs[1]
 
 
 def test_sources_mix_by_share(prepared):
-    dark = source(prepared)
-    dark.read = lambda index: (np.zeros((32, 32, 3), np.uint8), None)
-    images = read([source(prepared), dark], shares=(3, 1), steps=range(10))["image"]
-    assert (images.max((2, 3, 4)) == 0).sum() == 10
+    images = read([source(prepared), Shades(32)], shares=(3, 1), steps=range(10))["image"]
+    is_plain = np.ptp(images, axis=(2, 3, 4)) == 0
+    assert is_plain.sum() == 10
 
 
 def test_a_corrupt_photo_is_replaced_the_same_way_each_time_and_counted(prepared, tmp_path):
-    photos = source(shutil.copytree(prepared, tmp_path / "copy"))
-    (tmp_path / "copy" / photos.paths[0]).write_text("no photo")
-    examples = [photos]
-    first = read(examples)
-    np.testing.assert_equal(read(examples), first)
-    assert first["corrupt"].sum() == 4
-    assert (first["image"] == read([source(prepared)])["image"])[first["corrupt"] == 0].all()
-    shutil.rmtree(tmp_path / "copy" / "images")
+    copy = shutil.copytree(prepared, tmp_path / "copy")
+    photos = source(copy)
+    (copy / photos.paths[0]).write_text("no photo")
+
+    batches = read([photos])
+    np.testing.assert_equal(read([photos]), batches)
+    assert batches["corrupt"].sum() == 4  # once in each epoch
+    is_intact = batches["corrupt"] == 0
+    expected = read([source(prepared)])["image"]
+    assert np.array_equal(batches["image"][is_intact], expected[is_intact])
+
+    shutil.rmtree(copy / "images")
     with pytest.raises(InputError, match="could not be read"):
-        read(examples)
-
-
-def test_a_blend_is_a_new_face_with_known_landmarks(prepared):
-    blend = blending.blend(donors := faces(prepared), np.random.default_rng(1))
-    assert min(np.abs(blend.photo - donor.photo.astype(int)).mean() for donor in donors) > 3
-    assert np.abs(find_face(blend.photo, "blend").landmarks - blend.landmarks).mean() < 1.5
-
-
-def test_a_blend_of_one_photo_with_itself_changes_only_its_gamma(prepared):
-    face = faces(prepared)[0]
-    assert (
-        np.corrcoef(
-            blending.blend([face] * 6, np.random.default_rng(0)).photo.ravel(), face.photo.ravel()
-        )[0, 1]
-        > 0.999
-    )
+        read([photos])

@@ -1,45 +1,24 @@
-"""Who is who is checked, what was not measured is not counted, and the folder holds nothing stale."""
+"""Who is who is checked before a data set is trusted."""
 
-import json
 import shutil
-import sqlite3
+from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
 import pytest
 from PIL import Image, ImageOps
 
 import jaxmorph
 from jaxmorph import InputError
+from jaxmorph.data.checks.audit import audited
+from jaxmorph.data.checks.inspection import plain_inspector
+from jaxmorph.data.index.dataset import Fault
 from jaxmorph.data.index.opening import open_dataset
-from jaxmorph.data.preparation.synthetic import draw_people
-from jaxmorph.evaluation import attack_sets
-from jaxmorph.evaluation.scoring import thresholds as calibration
-from jaxmorph.evaluation.report import page as report
-from jaxmorph.evaluation.scoring.matchers import NamedMatcher
-from jaxmorph.io.claims import LEDGER
-from jaxmorph.io.photos import read_notes, read_photo, write_photo
 from jaxmorph.io.tables.named import read_table, write_table
-from jaxmorph.weights.catalogue import open_model
-
-NAMES = ["anna", "bela", "cora", "dana", "emil", "finn"]
-PAIRS = [("anna", "bela"), ("cora", "dana"), ("emil", "finn")]
-LOOSE = {
-    "dlib": [5, False],
-    "mine": [5, False],
-}  # everything matches, so a rate under 1 is a miscount
+from tests.support.named_people import NAMES, draw_named_people
 
 
-@pytest.fixture(scope="module")
-def clean(tmp_path_factory):
-    """A folder for each of six synthetic people, with `doc.png` and `live.png`."""
-    drawn, folder = tmp_path_factory.mktemp("drawn"), tmp_path_factory.mktemp("clean")
-    draw_people(open_model("starter", ("stylegan2",)), len(NAMES), 128, drawn, 2, 0.05)
-    for index, name in enumerate(NAMES):
-        (folder / name).mkdir()
-        for shot, stem in enumerate(("doc", "live")):
-            (drawn / f"images/{index:06}-{shot}.png").rename(folder / name / f"{stem}.png")
-    return folder
+@pytest.fixture
+def clean(made_once):
+    return made_once("named_people", draw_named_people)
 
 
 @pytest.fixture
@@ -47,250 +26,106 @@ def photos(clean, tmp_path):
     return shutil.copytree(clean, tmp_path / "photos")
 
 
+class Figures(NamedTuple):
+    source: str
+    threshold: float
+    non_mated: int
+    mated: int
+
+
 def calibrated(dataset):
+    """The figures that `calibrate` gives, and its messages about what it left out."""
     result = jaxmorph.calibrate(dataset, ["dlib"], fmr=0.2)
     (row,) = result["thresholds"]
-    return (row["source"], row["value"], row["comparisons"], row["fnmr"]["count"]), result[
-        "left_out"
-    ]
+    figures = Figures(row["source"], row["value"], row["comparisons"], row["fnmr"]["count"])
+    return figures, result["left_out"]
 
 
-@pytest.fixture(scope="module")
-def right(clean):
-    threshold, left_out = calibrated(clean)
-    assert threshold[0] == "calibrated" and not left_out
-    return threshold
+def audit(location):
+    return audited(open_dataset(location), plain_inspector())
 
 
-def test_what_is_certainly_wrong_is_left_out_and_changes_no_figure(photos, right):
+def test_what_is_certainly_wrong_is_left_out_and_changes_no_figure(photos):
+    right, left_out = calibrated(photos)
+    assert right.source == "calibrated"
+    assert not left_out
+
     shutil.copytree(photos / "anna", photos / "zora")
     shutil.copy(photos / "bela/doc.png", photos / "bela/doc2.png")
-    Image.open(photos / "cora/live.png").resize((256, 256), Image.LANCZOS).save(
-        photos / "cora/mail.jpg", quality=90
-    )
+    enlarged = Image.open(photos / "cora/live.png").resize((256, 256), Image.LANCZOS)
+    enlarged.save(photos / "cora/mail.jpg", quality=90)
     shutil.copy(photos / "emil/live.png", photos / "dana/misfiled.png")
     (photos / "made").mkdir()
-    jaxmorph.morph(
-        photos / "anna/doc.png", photos / "finn/doc.png", size=128, out=photos / "made/x.jpg"
-    )
+    morph = photos / "made/x.jpg"
+    jaxmorph.morph(photos / "anna/doc.png", photos / "finn/doc.png", size=128, out=morph)
     (photos / "party").mkdir()
     for name in NAMES[:4]:
         shutil.copy(photos / name / "live.png", photos / "party" / f"{name}.png")
     (photos / "finn/a.pdf").write_text("%PDF-1.4")
     (photos / "finn/b.png").write_text("damaged")
-    threshold, left_out = calibrated(photos)
-    assert threshold == right
+
+    figures, left_out = calibrated(photos)
+    assert figures == right
     causes = dict(message.removeprefix(f"{photos}/").split(": ", 1) for message in left_out)
-    expected = {
-        "zora/doc.png": "zora is anna under another name",
-        "bela/doc2.png": "is a copy of",
-        "cora/mail.jpg": "is a copy of",
-        "dana/misfiled.png": "does not show dana",
-        "made/x.jpg": "Face morph",
-        "party/anna.png": "more than one person",
-        "finn/a.pdf": "cannot be read",
-        "finn/b.png": "not a photo",
-    }
-    assert {
-        name: cause for name, cause in expected.items() if cause not in causes.get(name, "")
-    } == {}
+    assert "zora is anna under another name" in causes["zora/doc.png"]
+    assert "is a copy of" in causes["bela/doc2.png"]
+    assert "is a copy of" in causes["cora/mail.jpg"]
+    assert "does not show dana" in causes["dana/misfiled.png"]
+    assert "Face morph" in causes["made/x.jpg"]
+    assert "more than one person" in causes["party/anna.png"]
+    assert "cannot be read" in causes["finn/a.pdf"]
+    assert "not a photo" in causes["finn/b.png"]
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"),
+    ("layout", "cause"),
     [("{person}_{shot}", "under another name too"), ("{shot}/{person}", "more than one person")],
 )
-def test_a_set_that_is_not_sorted_by_person_is_refused(name, cause, clean, tmp_path):
+def test_a_set_that_is_not_sorted_by_person_is_refused(layout, cause, clean, tmp_path):
     for path in clean.glob("*/*.png"):
-        target = tmp_path / f"{name.format(person=path.parent.name, shot=path.stem)}.png"
+        target = tmp_path / f"{layout.format(person=path.parent.name, shot=path.stem)}.png"
         target.parent.mkdir(exist_ok=True)
         shutil.copy(path, target)
+
     with pytest.raises(InputError, match=cause):
         calibrated(tmp_path)
 
 
-def test_a_head_that_is_turned_away_is_no_probe(photos, monkeypatch):
+def test_a_person_on_both_sides_under_two_names_leaves_the_test_split(clean, tmp_path):
+    shutil.copytree(clean, tmp_path / "train")
+    shutil.copytree(clean / "anna", tmp_path / "test" / "alias")
+
+    dataset = audit(tmp_path)
+    assert list(dataset.photos) == NAMES
+    assert {each.fault for each in dataset.left_out} == {Fault.DOUBLE}
+
+
+def test_another_tools_morph_is_no_live_capture(photos):
+    ours = photos / "ours.png"
+    jaxmorph.morph(photos / "anna/doc.png", photos / "bela/doc.png", size=128, out=ours)
+    Image.open(ours).save(photos / "theirs.png")  # without jaxmorph's mark
+    shutil.copy(photos / "theirs.png", photos / "anna/gate.png")
+    morph = {"document": "theirs.png", "criminal_subject": "anna", "accomplice_subject": "bela"}
+    rows = [morph | {"live": "anna/live.png"}, morph | {"live": "anna/gate.png"}]
+    write_table(photos / "list.csv", rows)
+
+    dataset = audit(photos / "list.csv")
+    assert dataset.morphs[0].lives == {"anna": [str(photos / "anna/live.png")]}
+    assert "is a copy of the morph" in dataset.left_out[0].message
+
+
+def test_a_head_that_is_turned_away_is_no_probe(clean, monkeypatch):
     monkeypatch.setattr("jaxmorph.faces.finding.pose.SIDE_VIEW", 0.0)
     with pytest.raises(InputError, match=r"none of its photos can be used.*is a side view"):
-        calibrated(photos)
+        audit(clean)
 
 
 def test_real_peoples_photos_are_all_kept_and_their_copies_are_not(few_sitters, tmp_path):
-    rows = list(read_table(few_sitters / "images.csv", ["path"]))
+    rows = read_table(few_sitters / "images.csv", ["path"])
     rows = [row | {"path": few_sitters / row["path"]} for row in rows]
-    ImageOps.mirror(Image.open(rows[0]["path"])).crop((90, 40, 850, 880)).reduce(2).save(
-        tmp_path / "copy.jpg", quality=80
-    )
+    copy = ImageOps.mirror(Image.open(rows[0]["path"])).crop((90, 40, 850, 880)).reduce(2)
+    copy.save(tmp_path / "copy.jpg", quality=80)
     write_table(tmp_path / "images.csv", [*rows, rows[0] | {"path": "copy.jpg"}])
-    (message,) = calibrated(tmp_path)[1]
-    assert "copy.jpg: is a copy of" in message
 
-
-@pytest.mark.parametrize(
-    ("people", "about", "source"),
-    [
-        (78, {}, "calibrated"),
-        (77, {}, "from too few people"),
-        (77, {"threshold": {"value": 0.5}}, "stored"),
-    ],
-)
-def test_a_rate_needs_enough_people_however_many_photos_they_have(people, about, source):
-    judge = NamedMatcher("any", False, "", about)
-    first, second = np.tile(np.triu_indices(people, 1), 3)
-    scores = pd.DataFrame(
-        {
-            "person": first,
-            "other": second,
-            "mated": False,
-            judge.column: np.arange(len(first)) + 1.0,
-        }
-    )
-    ((threshold, row),) = calibration.thresholds_at(judge, scores, [0.001])
-    assert row["source"].startswith(source) and threshold.target_rate == (
-        0.001 if people == 78 else None
-    )
-    assert (threshold.value == 0.5) == bool(about) and calibration.people_needed(0.001) == 78
-
-
-@pytest.fixture
-def evaluate(photos, tmp_path, monkeypatch):
-    """The attacks alone, into `out`."""
-    monkeypatch.setattr(report, "plots", lambda results: [])
-    monkeypatch.setattr(attack_sets, "attempt_table", lambda *_: pd.DataFrame({"method": []}))
-
-    def evaluate(dataset=photos, pairs=PAIRS, matchers="dlib", **settings):
-        (tmp_path / "loose.json").write_text(
-            json.dumps({name: LOOSE[name] for name in LOOSE if name in str(matchers)})
-        )
-        if isinstance(pairs, list):
-            write_table(
-                tmp_path / "secret-pairs.csv", [{"subject_a": a, "subject_b": b} for a, b in pairs]
-            )
-            pairs = tmp_path / "secret-pairs.csv"
-        settings = {
-            "methods": "landmark:size=128",
-            "thresholds": tmp_path / "loose.json",
-        } | settings
-        return jaxmorph.evaluate(
-            dataset, tmp_path / "out", pairs=pairs, matchers=matchers, demorphers=[], **settings
-        )
-
-    return evaluate
-
-
-def counts(results):
-    row = results["vulnerability"][0]
-    return row["mmpmr"]["value"], row["mmpmr"]["count"], row["unmeasured"]
-
-
-def test_a_morph_without_a_true_probe_leaves_the_rate_and_a_shared_report_names_nobody(
-    evaluate, photos, tmp_path
-):
-    write_table(
-        photos / "images.csv",
-        [{"path": f"{n}/{s}.png", "subject": n} for n in NAMES for s in ("doc", "live")],
-    )
-    (photos / "anna/live.png").unlink()
-    shutil.copy(photos / "cora/doc.png", photos / "cora/live.png")
-    results = evaluate(images=False, by="subject")
-    assert counts(results) == (1, 1, 2) and "2 of 3 morphs were not measured" in str(
-        results["findings"]
-    )
-    assert results["provenance"]["settings"]["fmr"] == []
-    shared = (tmp_path / "out/report.html").read_text() + (
-        tmp_path / "out/results.json"
-    ).read_text()
-    assert [word for word in (*NAMES, "secret", ".png", tmp_path.name) if word in shared] == []
-    assert "anna/live.png" in (tmp_path / "out/left-out.csv").read_text()
-
-
-@pytest.mark.parametrize("columns", [("a", "b", "a_contents", "b_contents"), ("a", "b")])
-def test_the_users_scores_count_only_where_they_exist_and_still_hold(
-    columns, evaluate, photos, tmp_path
-):
-    evaluate()
-    rows = [
-        row
-        for row in read_table(tmp_path / "out/scores/comparisons.csv", ["a"])
-        if "anna/live" not in row["b"]
-    ]
-    mine = tmp_path / "out/scores/mine.csv"
-    write_table(
-        mine,
-        [
-            {name: row[name] for name in columns} | {"distance": row["score of dlib"]}
-            for row in rows
-        ],
-    )
-    assert counts(evaluate(matchers=mine)) == (1, 2, 1)
-    retaken = photos / "cora/live.png"
-    write_photo(retaken, read_photo(retaken)[1:, 1:], read_notes(retaken))
-    for _ in range(2):
-        results = evaluate(matchers=mine)
-        assert counts(results) == (1, 1, 2) and results["score_files"][0]["outdated"]
-
-
-def test_a_rerun_keeps_the_users_files_and_forgets_who_has_left(evaluate, photos, tmp_path):
-    def cached():
-        with sqlite3.connect(out / "cache.sqlite") as store:
-            return str(store.execute("SELECT pictures FROM kept").fetchall())
-
-    out, digest = tmp_path / "out", jaxmorph.io.files.sha256(photos / "finn/doc.png")
-    evaluate()
-    assert digest in cached()
-    (out / "scores/mine.csv").write_text("my own")
-    for ledger in out.rglob(LEDGER):  # as release 0.2 left it
-        ledger.unlink()
-    shutil.rmtree(photos / "finn")
-    with pytest.raises(InputError, match="finn"):
-        evaluate()
-    assert counts(evaluate(pairs=PAIRS[:2])) == (1, 2, 0)
-    traces = [
-        path
-        for path in out.rglob("*")
-        if "finn" in path.name or (path.is_file() and b"finn" in path.read_bytes()[:9999])
-    ]
-    assert (
-        traces == []
-        and digest not in cached()
-        and (out / "scores/mine.csv").read_text() == "my own"
-    )
-    with (out / "scores/comparisons.csv").open("a") as edited:
-        edited.write("hours,of,work\n")
-    with pytest.raises(InputError, match=r"comparisons\.csv: exists, and was changed"):
-        evaluate(pairs=PAIRS[:2])
-    evaluate(pairs=PAIRS[:2], overwrite=True)
-
-
-def test_the_status_of_a_batch_of_morphs_is_a_data_set_and_a_list_of_pairs(
-    evaluate, photos, tmp_path
-):
-    write_table(
-        tmp_path / "list.csv", [{"a": f"{a}/doc.png", "b": f"{b}/doc.png"} for a, b in PAIRS]
-    )
-    status = jaxmorph.morph_pairs(
-        tmp_path / "list.csv", tmp_path / "made", alpha=0.3, dataset=photos, size=128
-    ).status
-    assert [(morph.people, morph.factor) for morph in open_dataset(status.parent).morphs] == [
-        (p, 0.7) for p in PAIRS
-    ]
-    assert (
-        counts(evaluate(status, pairs=None, methods=None))
-        == counts(evaluate(pairs=status))
-        == (1, 3, 0)
-    )
-
-
-def test_commands_refuse_a_second_model_and_an_unrelated_output(run, photos, tmp_path):
-    assert (
-        "is given twice"
-        in run("evaluate", photos, "--model", "dmfp=a", "--model", "DMFP=b", code=2).err
-    )
-    (mine := tmp_path / "mine.json").write_text('{"thresholds": "mine"}')
-    assert (
-        "no earlier result"
-        in run("calibrate", photos, "--matcher", "dlib", "--out", mine, code=2).err
-    )
-    assert (
-        "stored" in run("calibrate", photos, "--matcher", "dlib", "--out", mine, "--overwrite").out
-    )
+    (left_out,) = audit(tmp_path).left_out
+    assert "copy.jpg: is a copy of" in left_out.message

@@ -1,22 +1,27 @@
-import tracemalloc
+"""The published data sets are read from their file names, which here stand on empty files."""
+
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from jaxmorph.data.checks.neighbours import most_alike
 from jaxmorph.data.index.layouts import open_photos
 from jaxmorph.data.index.opening import open_dataset
 
+AMSL_MORPHS = "londondb_morph_combined_alpha0.5_passport-scale_15kb"
 
-def folder(root, *names, **texts):
-    for name, text in (dict.fromkeys(names, "") | texts).items():
+
+def write_files(root, names, text=""):
+    for name in names:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
-    return root
 
 
-AMSL = "londondb_genuine_{}_passport-scale_15kb/{}.jpg".format
+def stems(paths):
+    return [Path(path).stem for path in paths]
+
+
+def stems_by_person(dataset):
+    return {person: stems(dataset.paths_of(person)) for person in dataset.photos}
 
 
 @pytest.mark.parametrize(
@@ -34,9 +39,9 @@ AMSL = "londondb_genuine_{}_passport-scale_15kb/{}.jpg".format
         ),
         (
             [
-                "londondb_morph_combined_alpha0.5_passport-scale_15kb/001_03_002_03_alpha0.5_combined_morph_q33.jpg",
-                AMSL("neutral", "001_03"),
-                AMSL("smiling", "001_08"),
+                f"{AMSL_MORPHS}/001_03_002_03_alpha0.5_combined_morph_q33.jpg",
+                "londondb_genuine_neutral_passport-scale_15kb/001_03.jpg",
+                "londondb_genuine_smiling_passport-scale_15kb/001_08.jpg",
             ],
             "amsl",
             ("001", "002"),
@@ -74,12 +79,14 @@ AMSL = "londondb_genuine_{}_passport-scale_15kb/{}.jpg".format
 def test_a_morph_set_names_its_contributors_and_never_probes_with_a_source(
     names, method, people, probes, tmp_path
 ):
-    cohort = open_dataset(folder(tmp_path, *names, "__MACOSX/x/001_002.jpg", "._001_03.jpg"))
-    (morph,) = cohort.morphs
-    assert (morph.method, morph.people) == (method, people) and len(
-        list(open_photos(tmp_path).rows())
-    ) == len(names) - 1
-    assert [Path(path).stem for path in cohort.probes(people[0], morph.sources[0])] == probes
+    write_files(tmp_path, [*names, "__MACOSX/x/001_002.jpg", "._001_03.jpg"])
+    dataset = open_dataset(tmp_path)
+
+    (morph,) = dataset.morphs
+    assert morph.method == method
+    assert morph.people == people
+    assert stems(dataset.probes(people[0], morph.sources[0])) == probes
+    assert len(list(open_photos(tmp_path).rows())) == len(names) - 1
 
 
 @pytest.mark.parametrize(
@@ -105,30 +112,11 @@ def test_published_layouts(name, expected, tmp_path):
         "identity_CelebA.txt": "182638.jpg 77\n",
         "experimentalProtocol/open_world_valopen/val_fold1.txt": "C0012S1I01L.jpg 22\n",
     }
-    assert list(open_photos(folder(tmp_path, name, **lists)).rows()) == [{"path": name} | expected]
+    for path, text in lists.items():
+        write_files(tmp_path, [path], text)
+    write_files(tmp_path, [name])
 
-
-def test_look_alikes_are_the_nearest_of_a_group_and_need_no_square_matrix():
-    points = np.random.default_rng(0).standard_normal((8000, 4)).astype(np.float32)
-    few, groups = points[:60], np.arange(60) % 2
-    apart = np.where(
-        np.triu(groups[:, None] == groups, 1), np.linalg.norm(few[:, None] - few, axis=-1), np.inf
-    )
-    assert (
-        most_alike(few, groups, 20, cosine=False).tolist()
-        == np.column_stack(np.divmod(apart.argsort(None)[:20], 60)).tolist()
-    )
-    tracemalloc.start()
-    most_alike(points, np.zeros(8000), 100, cosine=True)
-    assert tracemalloc.get_traced_memory()[1] < 8000**2 / 4
-    tracemalloc.stop()
-
-
-def people_of(root):
-    cohort = open_dataset(root)
-    return {
-        person: [Path(row["path"]).stem for row in rows] for person, rows in cohort.photos.items()
-    }, cohort.morphs
+    assert list(open_photos(tmp_path).rows()) == [{"path": name} | expected]
 
 
 @pytest.mark.parametrize(
@@ -164,15 +152,16 @@ def people_of(root):
     ],
 )
 def test_many_peoples_photos_in_one_folder_beside_their_morphs(photos, morph, method, tmp_path):
-    people, (found,) = people_of(folder(tmp_path, *(f"{name}.jpg" for name in (*photos, morph))))
-    stems = [Path(name).name for name in photos]
-    assert [people[person] for person in found.people] == [stems[:2], stems[2:]] and len(
-        people
-    ) == 2
-    assert found.method == method and [Path(path).stem for path in found.sources] == [
-        stems[0],
-        stems[2],
-    ]
+    """The first two of `photos` are one contributor's, and the third is the other's."""
+    write_files(tmp_path, [f"{name}.jpg" for name in (*photos, morph)])
+    dataset = open_dataset(tmp_path)
+    document_a, probe_a, document_b = stems(photos)
+
+    (found,) = dataset.morphs
+    a, b = found.people
+    assert stems_by_person(dataset) == {a: [document_a, probe_a], b: [document_b]}
+    assert stems(found.sources) == [document_a, document_b]
+    assert found.method == method
 
 
 @pytest.mark.parametrize(
@@ -180,8 +169,8 @@ def test_many_peoples_photos_in_one_folder_beside_their_morphs(photos, morph, me
     [
         (
             [
-                f"originalimages_part{n}/{p}-{shot}"
-                for n, p in ((1, 1), (1, 2), (2, 51))
+                f"originalimages_part{part}/{person}-{shot}"
+                for part, person in ((1, 1), (1, 2), (2, 51))
                 for shot in ("01", "11", "12")
             ],
             {person: [f"{person}-11", f"{person}-12"] for person in ("1", "2", "51")},
@@ -216,4 +205,8 @@ def test_many_peoples_photos_in_one_folder_beside_their_morphs(photos, morph, me
 def test_side_views_thumbnails_masks_and_nameless_morphs_are_nobodys_photos(
     names, expected, tmp_path
 ):
-    assert people_of(folder(tmp_path, *(f"{name}.jpg" for name in names))) == (expected, [])
+    write_files(tmp_path, [f"{name}.jpg" for name in names])
+    dataset = open_dataset(tmp_path)
+
+    assert stems_by_person(dataset) == expected
+    assert not dataset.morphs

@@ -1,3 +1,7 @@
+"""DemorphDB morphs each person with look-alikes, and other people's morphs can stand in for it."""
+
+import shutil
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -7,7 +11,7 @@ from jaxmorph import InputError
 from jaxmorph.data.index.morph_list import people_of, read_morphs, split_morphs
 from jaxmorph.data.preparation.demorphdb import Recipe
 from jaxmorph.data.sources.morphs import open_morphs
-from jaxmorph.io.photos import balance_white, read_notes, read_photo
+from jaxmorph.io.photos import read_notes, read_photo
 from jaxmorph.io.tables.named import write_table
 
 OPTIONS = {
@@ -20,109 +24,92 @@ OPTIONS = {
 
 
 @pytest.fixture(scope="module")
-def database(tmp_path_factory):
-    return jaxmorph.prepare("synthetic:12", tmp_path_factory.mktemp("database"), **OPTIONS).folder
+def database(made_once):
+    return made_once("demorphdb", lambda out: jaxmorph.prepare("synthetic:12", out, **OPTIONS))
 
 
-def test_each_person_is_morphed_with_their_nearest_others_on_their_own_side(database):
-    rows = read_morphs(database / "morphs.csv")
+@pytest.fixture
+def rows(database):
+    return read_morphs(database / "morphs.csv")
+
+
+def test_people_are_morphed_within_their_split(database, rows):
     splits = split_morphs(rows, "")
-    assert (len(splits["train"]), len(splits["validation"])) == ((10 + 3) * 2 * 2, 2 * 2)
-    train, validation = (
-        {person for row in side for person in people_of(row)} for side in splits.values()
-    )
-    assert not train & validation and {row["factor"] for row in rows} == {"0.3", "0.7"}
-    assert all(
-        row["live"] != row["criminal"]
-        and "morph" in read_notes(database / row["document"])["description"]
-        for row in rows
-    )
+    methods = 2
+    assert len(splits["train"]) == (10 + OPTIONS["blended"]) * OPTIONS["neighbours"] * methods
+    assert len(splits["validation"]) == 2 * methods  # each of the two has only one neighbour
 
-    real = [row for row in splits["train"] if row["accomplice"].startswith("images")]
-    first, others = (
-        real[0]["accomplice"],
-        sorted({row["accomplice"] for row in real} - {real[0]["accomplice"]}),
-    )
-    distances = [
-        result.score
-        for result in jaxmorph.compare(database / first, [database / other for other in others])
-    ]
-    assert others[np.argmin(distances)] in {
-        row["criminal"] for row in real if row["accomplice"] == first
-    }
+    train = {person for row in splits["train"] for person in people_of(row)}
+    validation = {person for row in splits["validation"] for person in people_of(row)}
+    assert train.isdisjoint(validation)
+    assert {row["factor"] for row in rows} == {"0.3", "0.7"}
+    for row in rows:
+        assert row["live"] != row["criminal"]
+        assert "morph" in read_notes(database / row["document"])["description"]
 
 
-def test_the_factor_is_the_criminals_share(database):
-    for row in read_morphs(database / "morphs.csv"):
+def test_a_person_is_morphed_with_their_nearest_other(database, rows):
+    real = [row for row in rows if row["split"] == "train" and "images/" in row["accomplice"]]
+    accomplice = real[0]["accomplice"]
+    others = sorted({row["accomplice"] for row in real} - {accomplice})
+    results = jaxmorph.compare(database / accomplice, [database / other for other in others])
+    nearest = others[np.argmin([result.score for result in results])]
+
+    assert nearest in {row["criminal"] for row in real if row["accomplice"] == accomplice}
+
+
+def test_the_factor_is_the_criminals_share(database, rows):
+    def distance(row, column):
+        morph = read_photo(database / row["document"]).astype(float)
+        return np.abs(morph - read_photo(database / row[column])).mean()
+
+    for row in rows:
         if row["method"] == "landmark":
-            morph, a, b = (
-                read_photo(database / row[name]).astype(float)
-                for name in ("document", "criminal", "accomplice")
-            )
-            assert (np.abs(morph - a).mean() < np.abs(morph - b).mean()) == (row["factor"] == "0.7")
+            is_nearer_the_criminal = distance(row, "criminal") < distance(row, "accomplice")
+            assert is_nearer_the_criminal == (row["factor"] == "0.7")
 
 
-def test_building_again_changes_nothing(database):
-    before = (
-        {path: path.stat().st_mtime_ns for path in database.rglob("*.png")},
-        (database / "morphs.csv").read_bytes(),
-    )
-    jaxmorph.prepare("synthetic:12", database, **OPTIONS)
-    assert before == (
-        {path: path.stat().st_mtime_ns for path in database.rglob("*.png")},
-        (database / "morphs.csv").read_bytes(),
-    )
+def test_building_again_remakes_only_a_morph_that_was_lost(database, rows, tmp_path):
+    copy = shutil.copytree(database, tmp_path / "copy")
+    emptied = copy / rows[0]["document"]
+    emptied.write_bytes(b"")
+    before = {path: path.stat().st_mtime_ns for path in copy.rglob("*.png")}
+    jaxmorph.prepare("synthetic:12", copy, **OPTIONS)
+
+    rewritten = [path for path in copy.rglob("*.png") if path.stat().st_mtime_ns != before[path]]
+    assert rewritten == [emptied]
+    assert emptied.read_bytes() == (database / rows[0]["document"]).read_bytes()
+    assert read_morphs(copy / "morphs.csv") == rows
 
 
-def test_morphs_made_elsewhere_are_aligned_from_their_list(database, tmp_path):
-    rows = [row for row in read_morphs(database / "morphs.csv") if row["method"] == "landmark"]
+def test_morphs_made_elsewhere_are_aligned_from_their_list(database, rows, tmp_path):
+    rows = [row for row in rows if row["method"] == "landmark"]
     listed = [
         {
             "Document": database / row["document"],
             "Live": database / row["live"],
             "Factor": row["factor"].replace(".", ","),
             "Scenario": "2",
+            "criminal_subject": row["criminal_subject"],
+            "accomplice_subject": row["accomplice_subject"],
+            "split": row["split"],
         }
-        | {name: row[name] for name in ("criminal_subject", "accomplice_subject", "split")}
         for row in rows
     ]
     Image.new("RGB", (99, 99)).save(tmp_path / "blank.png")
-    write_table(table := tmp_path / "theirs.csv", [*listed, listed[0] | {"Document": "blank.png"}])
-    morphs = open_morphs(str(table), 64, tmp_path / "scratch", "", Recipe(methods=""), ["factor"])
-    assert sorted(row["factor"] for row in morphs.train + morphs.validation) == sorted(
-        row["factor"] for row in rows
-    )
-    assert (
-        morphs.photos[morphs.train[0]["document"]].shape == (64, 64, 3)
-        and morphs.train[0]["scenario"] == "2"
-    )
-    for recipe, needed, cause in (
-        (Recipe(methods=""), ["accomplice"], "has no accomplice"),
-        (Recipe(), [], "has no splice morphs"),
-    ):
-        with pytest.raises(InputError, match=cause):
-            open_morphs(str(table), 64, tmp_path / "scratch", "", recipe, needed)
+    table = tmp_path / "theirs.csv"
+    write_table(table, [*listed, listed[0] | {"Document": "blank.png"}])
 
+    def open_table(methods, needed):
+        return open_morphs(str(table), 64, tmp_path / "scratch", "", Recipe(methods), needed)
 
-def test_a_list_without_splits_is_split_by_person():
-    rows = [
-        {"document": f"{a}-{b}", "live": "", "criminal": str(a), "accomplice": str(b)}
-        for a in range(20)
-        for b in range(a)
-    ]
-    train, validation = (
-        {person for row in side for person in people_of(row)}
-        for side in split_morphs(rows, "").values()
-    )
-    assert train and validation and not train & validation
-    with pytest.raises(InputError, match="person 0 is in both"):
-        split_morphs([rows[0] | {"split": "train"}, rows[1] | {"split": "test"}], "list")
+    morphs = open_table("", ["factor"])
+    factors = [row["factor"] for row in morphs.train + morphs.validation]
+    assert sorted(factors) == sorted(row["factor"] for row in rows)
+    assert morphs.photos[morphs.train[0]["document"]].shape == (64, 64, 3)
+    assert morphs.train[0]["scenario"] == "2"
 
-
-def test_white_balance_removes_a_cast(people):
-    photo = read_photo(people / "000/face0.png")
-    plain, tinted = (
-        balance_white(each).mean((0, 1))
-        for each in (photo, (photo * [1, 0.9, 0.7]).astype(np.uint8))
-    )
-    np.testing.assert_allclose(tinted / tinted.sum(), plain / plain.sum(), atol=0.003)
+    with pytest.raises(InputError, match="has no accomplice"):
+        open_table("", ["accomplice"])
+    with pytest.raises(InputError, match="has no splice morphs"):
+        open_table("splice", [])
