@@ -11,6 +11,7 @@ from jaxmorph.evaluation import calibration, run
 from jaxmorph.evaluation.detector_fitting import fit_texture_detector
 from jaxmorph.evaluation.plan import Plan
 from jaxmorph.evaluation.results import CalibrationResults, EvaluationResults
+from jaxmorph.extras import require_extra
 from jaxmorph.io.files import PathLike
 from jaxmorph.methods.matchers import MatcherReference
 from jaxmorph.scores import threshold_files
@@ -197,7 +198,10 @@ def fit_detector(
             f"detector {detector!r}: choose from {', '.join(TEXTURE_DETECTORS)}; "
             "or train configs/mad_densenet.py"
         )
+    if detector == "hog-rf":
+        require_extra("hog")
     check_replaceable(Path(out), overwrite)
+
     model = fit_texture_detector(dataset, detector, _as_list(methods), models, eye, seed)
     save_model(model, Path(out), overwrite=overwrite)
     return model

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from jaxmorph.data.checks.inspection import IdentityLimits, Inspection, Inspector
+from jaxmorph.data.checks.inspection import IdentityLimits, Inspection, Inspector, with_whole_faces
 from jaxmorph.data.checks.neighbours import nearest
 from jaxmorph.data.index.dataset import Dataset, Fault, LeftOut, Morph, first_cause
 from jaxmorph.errors import InputError
@@ -51,6 +51,10 @@ def audited(dataset: Dataset, inspector: Inspector, most: int | None = None) -> 
     Raises:
         InputError: The photos are not sorted by person, or none can be used.
     """
+    looks_at_eyes = inspector.limits is None
+    if looks_at_eyes and not dataset.is_ocular:
+        inspector = with_whole_faces(inspector)
+
     audit = Audit(dataset, inspector)
     audit.check_photos(most)
     if inspector.limits:
@@ -171,7 +175,11 @@ class Audit:
 
     def check_people(self, limits: IdentityLimits) -> None:
         """Leaves out strays, names with several people under them, and people's second names."""
-        owners = {path: person for person, paths in self.kept.items() for path in paths}
+        owners = {}
+        for person, paths in self.kept.items():
+            for path in paths:
+                if self.inspections[path].embedding is not None:
+                    owners[path] = person
         if all(map(SYNTHETIC_PERSON.fullmatch, owners.values())):
             return
 
@@ -191,7 +199,12 @@ class Audit:
 
         `linked` are the photos whose person is also under another name.
         """
-        comparable = {person: paths for person, paths in self.kept.items() if len(paths) > 1}
+        comparable = {}
+        for person, paths in self.kept.items():
+            faces = [path for path in paths if path in embeddings]
+            if len(faces) > 1:
+                comparable[person] = faces
+
         crowds = []
         for person, paths in comparable.items():
             strays = _strays(paths, embeddings, linked, limits)

@@ -101,7 +101,7 @@ class Inspection:
 
 
 class Inspector(NamedTuple):
-    """The eyes of an audit.
+    """How an audit looks at photos.
 
     Attributes:
         inspect: Gives each path's `Inspection`, or a message that says why it has none.
@@ -130,6 +130,22 @@ def plain_inspector(eye: str = "", read: Callable[[Path], Face] | None = None) -
 
     limits = None if eye else IDENTITY_LIMITS["dlib"]
     return Inspector(lambda paths: in_threads(inspect, paths, "Checking photos"), limits)
+
+
+def with_whole_faces(eye_inspector: Inspector) -> Inspector:
+    """For eyes that are cut from face photos: the whole face, if any, says who it is."""
+    face_inspector = plain_inspector()
+
+    def inspect(paths: Sequence[str]) -> list[Inspection | str]:
+        inspections = []
+        for eye, face in zip(
+            eye_inspector.inspect(paths), face_inspector.inspect(paths), strict=True
+        ):
+            has_both = isinstance(eye, Inspection) and isinstance(face, Inspection)
+            inspections.append(face if has_both else eye)
+        return inspections
+
+    return Inspector(inspect, face_inspector.limits)
 
 
 def mark_of(path: str) -> str:

@@ -16,13 +16,14 @@ from jaxmorph.data.preparation import prepare
 from jaxmorph.data.sources import prepared
 from jaxmorph.errors import InputError
 from jaxmorph.extras import require_extra
-from jaxmorph.faces.alignment import resize_square
+from jaxmorph.faces.alignment import misalignment, resize_square
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.imaging.warp import rescale_points
 from jaxmorph.io import files
 from jaxmorph.io.photos import decode_photo
 
 INDEX_COLUMNS = ("path", "subject", "split", "expression", "gender")
+CHECKED_RECORDS = 8
 
 
 class AlignedPhoto(NamedTuple):
@@ -168,7 +169,29 @@ def _from_records(entry: str, size: int) -> PhotoSplits:
         return PhotoExamples(entry, records.encoded, size, _text_array(paths), all_alike, all_alike)
 
     train, validation = map(examples_of, records.training_paths())
+    if not records.people:  # jaxmorph's own records name them, and are aligned
+        _check_aligned(train)
     return PhotoSplits(train, validation, records.fingerprint, records.people)
+
+
+def _check_aligned(examples: PhotoExamples) -> None:
+    """Refuses photos if most of a sample show a face that is not FFHQ-aligned."""
+    sample = examples.paths[:: max(len(examples) // CHECKED_RECORDS, 1)].tolist()
+    causes = []
+    for path in sample:
+        try:
+            photo, _ = decode_photo(examples.encoded(path), path)
+        except InputError:  # training replaces and counts such a photo
+            continue
+        cause = misalignment(photo)
+        if cause.startswith("is not aligned"):
+            causes.append(f"{path} {cause}")
+
+    if len(causes) > len(sample) / 2:
+        raise InputError(
+            f"{examples.label}: {causes[0]}; run `jaxmorph prepare {examples.label} --out DIR`, "
+            "and train on DIR"
+        )
 
 
 def _text_array(texts: Sequence[str]) -> np.ndarray:

@@ -89,6 +89,8 @@ def test_a_set_that_is_not_sorted_by_person_is_refused(layout, cause, clean, tmp
 
     with pytest.raises(InputError, match=cause):
         calibrated(tmp_path)
+    with pytest.raises(InputError, match=cause):
+        jaxmorph.calibrate(tmp_path, eye="left")
 
 
 def test_a_person_on_both_sides_under_two_names_leaves_the_test_split(clean, tmp_path):

@@ -17,7 +17,7 @@ from jaxmorph.data.index.layouts import open_photos
 from jaxmorph.data.sources.photos import open_photo_set
 from jaxmorph.imaging.warp import warp_similarity
 from jaxmorph.io.claims import LEDGER
-from jaxmorph.io.photos import read_notes, read_photo
+from jaxmorph.io.photos import read_notes, read_photo, write_photo
 from jaxmorph.io.tables.named import read_table, write_table
 from tests.support.named_people import NAMES, draw_named_people
 
@@ -220,6 +220,21 @@ def test_records_without_a_validation_split_hold_out_whole_people(photos, out, m
     train, validation = open_photos(f"tfds:{out / 'records'}").training_paths()
     assert validation == ["train/3", "train/7"]
     assert len(train) == 6
+
+
+def test_other_tools_records_are_refused_if_they_are_not_aligned(photos, out):
+    def as_foreign_records():
+        jaxmorph.prepare(photos, out, size=128, records=True)
+        (out / "records/metadata.json").write_text("{}")
+        return open_photo_set(f"tfds:{out / 'records'}", 32, out)
+
+    assert len(as_foreign_records().train) == 7
+
+    shutil.rmtree(out / "records")
+    for path in out.glob("images/*.png"):
+        write_photo(path, read_photo(path)[::-1], read_notes(path))
+    with pytest.raises(InputError, match=r"is not aligned.*jaxmorph prepare"):
+        as_foreign_records()
 
 
 def is_running(pid):
