@@ -68,17 +68,20 @@ def rate_of(successes: np.ndarray, people: np.ndarray) -> IntervalEstimate:
 
 
 def widened(rate: IntervalEstimate, people: np.ndarray) -> IntervalEstimate:
-    """Gives a rate of 0 or 1, which resampling cannot move, the exact binomial interval.
+    """Gives the exact binomial interval (Clopper and Pearson 1934) where resampling moves nothing.
 
-    For n successes of n trials, that reaches down to TAIL^(1/n) (Clopper and Pearson 1934).
+    That is so for a rate of 0 or 1, and where every pair of people has the same rate.
     """
-    if rate["value"] not in (0, 1) or rate["low"] != rate["high"]:
+    if rate["value"] is None or rate["low"] != rate["high"]:
         return rate
+    from scipy.special import betaincinv  # slow to import, and seldom needed
 
-    bound = TAIL ** (1 / _independent_trials(people))
-    if rate["value"] == 1:
-        return rate | {"low": bound, "high": 1.0}
-    return rate | {"low": 0.0, "high": 1 - bound}
+    trials = _independent_trials(people)
+    successes = rate["value"] * trials
+    failures = trials - successes
+    low = betaincinv(successes, failures + 1, TAIL) if successes else 0.0
+    high = betaincinv(successes + 1, failures, 1 - TAIL) if failures else 1.0
+    return rate | {"low": float(low), "high": float(high)}
 
 
 def _independent_trials(people: np.ndarray) -> int:
