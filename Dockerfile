@@ -1,4 +1,4 @@
-# docker build --build-arg ACCELERATOR=cuda -t jaxmorph .      (or ACCELERATOR=cuda13, or ACCELERATOR=tpu)
+# docker build --build-arg ACCELERATOR=cuda -t jaxmorph .      (or cuda13, or tpu)
 # The extras bring their libraries as wheels, so the host supplies only the driver.
 ARG ACCELERATOR=cuda
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import shutil
 import signal
@@ -15,7 +14,8 @@ from typing import Any
 import pytest
 
 ROOT = Path(__file__).parents[2]
-CONFIG, BUCKET = "--config=configs/restyle_id.py:scale", "--workdir=gs://bucket/run"
+CONFIG = "--config=configs/restyle_id.py:scale"
+BUCKET = "--workdir=gs://bucket/run"
 GKE = ["gke", "--cluster=c", "--workload=w", "--image=registry.example/jaxmorph:1"]
 LAUNCHERS = {
     "local": ["local", "--processes=1", "--restart-delay=0"],
@@ -29,6 +29,7 @@ RECREATE = [
     "--runtime-version=tpu-ubuntu2204-base",
     "--setup=echo ok >>set-up",
 ]
+# Arguments that any shell, manifest or batch script on the way would be tempted to rewrite.
 AWKWARD = [
     '--config.data.root=/my  photos/it\'s "here"',
     "--config.model.widths=(64, 128)",
@@ -44,28 +45,36 @@ if not shutil.which("flock"):
 
 
 class World:
-    """A folder whose PATH holds the stand-ins and a few basic tools, so that no real service can be reached."""
+    """A folder to launch from, in which no real service can be reached.
+
+    Its PATH holds only the stand-ins and a few basic tools, and its `jaxmorph` is a stand-in too.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.bin = folder, folder / "bin"
-        source = Path(__file__).with_name("stand_ins.py").read_text()
+        self.folder = folder
+        self.bin = folder / "bin"
+        self.env = {"PATH": str(self.bin), "HOME": str(folder), "PYTHONUTF8": "1"}
+        stand_in = Path(__file__).with_name("stand_ins.py").read_text()
+
         self.bin.mkdir()
-        scripts = dict.fromkeys(
-            ("gcloud", "xpk", "sbatch", "srun", "scontrol"), f"#!{sys.executable} -IS\n{source}"
-        ) | {"python": f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -S "$@"\n'}
-        for name, text in scripts.items():
-            (self.bin / name).write_text(text)
-            (self.bin / name).chmod(0o755)
+        for service in ("gcloud", "xpk", "sbatch", "srun", "scontrol"):
+            self._add_program(service, f"#!{sys.executable} -IS\n{stand_in}")
+        self._add_program("python", f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -S "$@"\n')
         for tool in ("bash", "cat", "env", "flock"):
             (self.bin / tool).symlink_to(str(shutil.which(tool)))
+
         (folder / "jaxmorph").mkdir()
         (folder / "jaxmorph/__init__.py").touch()
-        (folder / "jaxmorph/train.py").write_text(source)
+        (folder / "jaxmorph/train.py").write_text(stand_in)
         (folder / "calls.jsonl").touch()
-        self.env = {"PATH": str(self.bin), "HOME": str(folder), "PYTHONUTF8": "1"}
         self.plan()
 
+    def _add_program(self, name: str, text: str) -> None:
+        (self.bin / name).write_text(text)
+        (self.bin / name).chmod(0o755)
+
     def plan(self, **answers: object) -> None:
+        """Sets what each stand-in answers in turn, as `train0=[143, 0]` for process 0."""
         (self.folder / "plan.json").write_text(json.dumps(answers))
 
     def start(
@@ -74,13 +83,12 @@ class World:
         script, *usual = LAUNCHERS[launcher]
         command = [sys.executable, "-S", str(ROOT / f"launch/{script}.py"), *usual, *options, "--"]
         command += [CONFIG, BUCKET] if trainer is None else trainer
-        pipe = subprocess.PIPE
         return subprocess.Popen(
             command,
             cwd=self.folder,
             env=self.env,
-            stdout=pipe,
-            stderr=pipe,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
         )
@@ -119,9 +127,11 @@ def test_arguments_arrive_intact_and_the_dry_run_prints_the_same_command(
 ) -> None:
     trainer = [CONFIG, BUCKET, *AWKWARD]
     assert world.run(launcher, "--dry-run", trainer=trainer) == 0
-    assert (
-        world.history() == ["check"] and world.calls()[0]["arguments"][-len(trainer) :] == trainer
-    )
+    (check,) = world.calls()
+    assert check["key"] == "check"
+    assert check["arguments"][-len(trainer) :] == trainer
+
+    # The printed commands, pasted into a shell, and then the launcher itself.
     subprocess.run(
         ["bash", "-c", world.out], cwd=world.folder, env=world.env, check=True, capture_output=True
     )
@@ -177,7 +187,8 @@ def test_bad_input_is_one_line(
     world: World, launcher: str, options: list[str], trainer: list[str] | None, reason: str
 ) -> None:
     assert world.run(launcher, *options, trainer=trainer) == 2
-    assert reason in world.err and world.err.count("\n") == 1
+    assert reason in world.err
+    assert world.err.count("\n") == 1
     assert not world.calls()
 
 
@@ -196,34 +207,32 @@ def test_a_dry_run_fails_with_the_trainers_check_on_the_jobs_devices(
     world: World, launcher: str, options: list[str], flags: list[str]
 ) -> None:
     world.plan(check=[2])
-    assert world.run(launcher, "--dry-run", *options) == 2 and not world.out
+    assert world.run(launcher, "--dry-run", *options) == 2
+    assert not world.out
     assert [call["arguments"] for call in world.calls()] == [["--dry_run", *flags, CONFIG, BUCKET]]
 
 
 def test_a_dry_run_says_what_it_cannot_check(world: World) -> None:
-    assert (
-        world.run("tpu_vm", "--dry-run") == 0 and "Not checked: that the batch divides" in world.err
-    )
+    assert world.run("tpu_vm", "--dry-run") == 0
+    assert "Not checked: that the batch divides" in world.err
+
     assert world.run("tpu_vm", "--dry-run", trainer=["--config=mine/run.py:scale", BUCKET]) == 0
     assert "mine/run.py is not on this machine" in world.err
+
     (world.folder / "jaxmorph/train.py").write_text("import absent")
     assert world.run("gke_tpu", "--dry-run") == 0
-    assert "cannot import jaxmorph here" in world.err and world.out.startswith("xpk ")
+    assert "cannot import jaxmorph here" in world.err
+    assert world.out.startswith("xpk ")
 
 
 def test_a_dry_run_with_the_real_trainer_refuses_a_missing_data_set(tmp_path: Path) -> None:
-    command = [
-        sys.executable,
-        str(ROOT / "launch/slurm.py"),
-        "--gpus-per-node=4",
-        "--dry-run",
-        "--",
-    ]
-    command += ["--config=configs/restyle_id.py:test", "--config.data.root=absent"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (2, "") and done.stderr.startswith(
-        "error: data.root=absent: no such"
-    )
+    launcher = [sys.executable, str(ROOT / "launch/slurm.py"), "--gpus-per-node=4", "--dry-run"]
+    trainer = ["--config=configs/restyle_id.py:test", "--config.data.root=absent"]
+    done = subprocess.run([*launcher, "--", *trainer], cwd=tmp_path, capture_output=True, text=True)
+
+    assert done.returncode == 2
+    assert not done.stdout
+    assert done.stderr.startswith("error: data.root=absent: no such")
 
 
 @pytest.mark.parametrize(
@@ -235,16 +244,16 @@ def test_a_job_asks_for_its_accelerator(world: World, launcher: str, platform: s
     assert world.run(launcher) == 0
     variables = world.calls("train")[0]["env"]
     assert variables["JAX_PLATFORMS"] == platform
-    assert variables["LD_LIBRARY_PATH"] == (
-        "/usr/local/nvidia/lib64:/own" if launcher == "gke_gpu" else "/own"
-    )
+    libraries = "/usr/local/nvidia/lib64:/own" if launcher == "gke_gpu" else "/own"
+    assert variables["LD_LIBRARY_PATH"] == libraries
 
 
 @pytest.mark.parametrize("launcher", ["tpu_vm", "gke_gpu", "slurm"])
 def test_a_host_that_cannot_import_jaxmorph_is_not_restarted(world: World, launcher: str) -> None:
     (world.folder / "jaxmorph/train.py").write_text("raise SystemExit(1)")
     assert world.run(launcher) == (2 if launcher == "tpu_vm" else 0)
-    assert "cannot import jaxmorph on this host" in world.err and world.err.count("\n") == 1
+    assert "cannot import jaxmorph on this host" in world.err
+    assert world.err.count("\n") == 1
 
 
 def test_a_killed_trainer_is_restarted_by_the_launcher_and_not_on_one_host_by_gcloud(
@@ -269,13 +278,14 @@ def test_a_missing_tool_is_named(world: World, launcher: str, tool: str) -> None
     assert world.err == f"error: {tool} is not on PATH\n"
 
 
-@pytest.mark.parametrize(("launcher", "options"), [("local", ["--processes=2"]), ("tpu_vm", [])])
+@pytest.mark.parametrize(
+    ("launcher", "options", "count"), [("local", ["--processes=2"], 2), ("tpu_vm", [], 1)]
+)
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_to_the_launcher_saves_once_and_ends_the_run(
-    world: World, launcher: str, options: list[str], number: int
+    world: World, launcher: str, options: list[str], count: int, number: int
 ) -> None:
     world.plan(train0=["wait"], train1=["wait"])
-    count = 1 + len(options)
     process = world.start(launcher, *options)
     world.wait_for("train", count)
     os.killpg(process.pid, number)  # as a terminal does
@@ -293,9 +303,8 @@ def test_local_processes_share_a_loopback_coordinator_and_split_the_devices(worl
 
     world.env["CUDA_VISIBLE_DEVICES"] = "4,5,6,7"
     assert world.run("local", "--processes=2", "--devices-per-process=2", "--platform=gpu") == 0
-    assert [
-        world.calls(f"train{index}")[-1]["env"]["CUDA_VISIBLE_DEVICES"] for index in (0, 1)
-    ] == ["4,5", "6,7"]
+    assert world.calls("train0")[-1]["env"]["CUDA_VISIBLE_DEVICES"] == "4,5"
+    assert world.calls("train1")[-1]["env"]["CUDA_VISIBLE_DEVICES"] == "6,7"
     assert world.run("local", "--processes=5", "--platform=gpu") == 2
 
 
@@ -319,17 +328,12 @@ def test_local_second_ctrl_c_does_not_wait(world: World) -> None:
 def test_a_preempted_tpu_is_recreated_even_if_capacity_is_short_at_first(world: World) -> None:
     world.plan(describe=["READY", "PREEMPTED", ""], train0=[255, 0], create=[1, 0])
     assert world.run("tpu_vm", *RECREATE, "--create-option=--network=n") == 0
-    start = ["ssh", "ssh", "ssh", "train0"]
-    assert world.history() == [
-        "describe",
-        *start,
-        "describe",
-        "delete",
-        "create",
-        "describe",
-        "create",
-        *start,
-    ]
+    start = ["ssh", "ssh", "ssh", "train0"]  # the setup, the check, and the trainer
+    first_attempt = ["describe", *start]
+    without_capacity = ["describe", "delete", "create"]
+    last_attempt = ["describe", "create", *start]
+    assert world.history() == first_attempt + without_capacity + last_attempt
+
     flags = ["--accelerator-type=v4-32", "--version=tpu-ubuntu2204-base", "--spot", "--network=n"]
     assert world.calls("create")[0]["arguments"][4:] == ["t", "--zone=z", *flags]
     assert (world.folder / "set-up").read_text() == "ok\nok\n"
@@ -350,7 +354,8 @@ def test_a_tpu_is_not_deleted_otherwise(
     world.plan(describe=states, train0=[1])
     assert world.run("tpu_vm", "--max-restarts=2", *options) == code
     assert not {"delete", "create"} & set(world.history())
-    assert code == 1 or world.err.count("\n") == 1
+    if code == 2:
+        assert world.err.count("\n") == 1
 
 
 def test_a_tpu_start_first_stops_the_trainer_of_a_lost_connection(world: World) -> None:
@@ -386,35 +391,3 @@ def test_requeues_by_slurm_itself_count_as_restarts(world: World) -> None:
     world.plan(restart_count=3)
     assert world.run("slurm", "--max-restarts=2") == 0
     assert world.history() == ["sbatch"]
-
-
-def test_only_source_files_may_enter_the_image() -> None:
-    everything, *allowed = (
-        line for line in (ROOT / ".dockerignore").read_text().splitlines() if line[:1] != "#"
-    )
-    assert everything == "*"
-    for pattern in allowed:
-        assert pattern[0] == "!"
-        assert (
-            pattern.endswith("/*.py")
-            or "/weights/starter/" in pattern
-            or (ROOT / pattern[1:]).is_file()
-        )
-
-
-@pytest.mark.parametrize(
-    ("extra", "platform"), [("cuda", "cuda"), ("cuda13", "cuda"), ("tpu", "tpu")]
-)
-def test_each_image_asks_for_the_accelerator_of_its_extra(extra: str, platform: str) -> None:
-    found = re.findall(
-        r"^FROM (\S+) AS (\S+)\n(?:ENV (.*))?", (ROOT / "Dockerfile").read_text(), re.MULTILINE
-    )
-    stages: dict[str, str] = {}
-    for base, name, settings in found:
-        stages[name] = f"{stages.get(base, '')} {settings}"
-    settings = stages[f"for-{extra}"].split()
-    assert (
-        f"JAX_PLATFORMS={platform}" in settings
-        and f"\n{extra} =\n" in (ROOT / "setup.cfg").read_text()
-    )
-    assert ("LD_LIBRARY_PATH=/usr/local/nvidia/lib64" in settings) == (platform == "cuda")

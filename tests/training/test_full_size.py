@@ -1,4 +1,7 @@
-"""The paper presets at full size, on checkpoints built from the parity manifests: `pytest -m full_size -n 0`."""
+"""The paper presets at full size, on checkpoints that are built from the parity manifests.
+
+Run them with `pytest -m full_size -n 0`.
+"""
 
 import shutil
 
@@ -11,131 +14,96 @@ from tests.support.parity import Case
 
 pytestmark = pytest.mark.full_size
 
-LOSS = {"matcher": "arcface_irse50", "lpips": "lpips_alex", "parser": "bisenet_face_parsing"}
+TWO_STEPS = {"batch_size": 1, "total_steps": 2, "log_every": 1, "data.validation_images": 1}
+LOSS_CASES = {
+    "weights.matcher": "arcface_irse50",
+    "weights.lpips": "lpips_alex",
+    "weights.parser": "bisenet_face_parsing",
+}
 LOSS_TERMS = {"l2", "perceptual", "identity", "ms_ssim", "crop_fallback"}
+RESTYLE_CASES = {"weights.generator": "stylegan2_ffhq1024", "weights.trunk": "arcface_irse50"}
+DOOMGAN_CASES = {
+    "weights.matcher": "doomgan_arcface",
+    "weights.vgg": "vgg19_features",
+    "weights.landmarks": "doomgan_landmarks",
+}
+MATCHER_SETTINGS = {"batch_size": 2, "data.validation_images": 8}
 
 
 @pytest.fixture(scope="module")
-def faces(london, tmp_path_factory):
-    lines = (london / "images.csv").read_text().splitlines()
-    table = tmp_path_factory.mktemp("list") / "some.csv"
-    table.write_text(
-        "\n".join(
-            [lines[0], *[f"{london}/{line}" for line in lines if line.endswith("train")][:24]]
-        )
-    )
-    return jaxmorph.prepare(
-        table, tmp_path_factory.mktemp("faces"), morphs="splice", neighbours=1
-    ).folder
+def database(synthetic_faces, tmp_path_factory):
+    """A DemorphDB with one morph to train on and one to validate on.
+
+    StyleDemorpher draws five 1024 px images for each photo that it caches.
+    """
+    folder = tmp_path_factory.mktemp("database")
+    jaxmorph.prepare(synthetic_faces, folder, morphs="splice", neighbours=1)
+
+    header, *rows = (folder / "morphs.csv").read_text().splitlines()
+    training_row = next(row for row in rows if row.endswith("train"))
+    validation_row = next(row for row in rows if row.endswith("validation"))
+    (folder / "morphs.csv").write_text("\n".join([header, training_row, validation_row]))
+    return folder
 
 
-@pytest.mark.parametrize(
-    ("config", "cases", "terms"),
-    [
-        (
-            "restyle_id",
-            {"generator": "stylegan2_ffhq1024", "trunk": "arcface_irse50", **LOSS},
-            LOSS_TERMS,
-        ),
-        (
-            "styledemorpher",
-            {"encoder": "restyle_psp_ffhq", **LOSS},
-            {*LOSS_TERMS, "inverse_identity"},
-        ),
-        ("dmfp", {"encoder": "psp_ffhq"}, {"exact"}),
-        ("dmfp", {"encoder": "e2style_ffhq"}, {"exact"}),
-    ],
-)
-def test_the_paper_preset_takes_steps(config, cases, terms, faces, tmp_path):
-    settings = {
-        "data.root": faces,
-        "batch_size": 1,
-        "total_steps": 2,
-        "log_every": 1,
-        "data.validation_images": 1,
-    }
-    if config == "styledemorpher":  # each photo costs five 1024 px images to cache
-        settings["data.root"] = shutil.copytree(faces, tmp_path / "faces")
-        header, *rows = (faces / "morphs.csv").read_text().splitlines()
-        few = [
-            next(row for row in rows if row.endswith(split)) for split in ("train", "validation")
-        ]
-        (tmp_path / "faces/morphs.csv").write_text("\n".join([header, *few]))
-    for role, case in cases.items():
-        jaxmorph.convert(Case(case).write(tmp_path), tmp_path / role)
-        settings[f"weights.{role}"] = tmp_path / role
-    overrides = [f"--config.{name}={value}" for name, value in settings.items()]
-    print(
-        finish(
-            start(
-                train_command(tmp_path / "run", *overrides, config=f"{config}.py:paper"), tiny=False
-            ),
-            seconds=1800,
-        )
-    )
-    first, second = metrics(tmp_path / "run")
-    print(second)
-    assert (
-        terms <= second.keys() and second["gradient_norm"] > 0 and second["loss"] != first["loss"]
-    )
-    assert load_model(tmp_path / "run/model").part("generator").sizes.resolution == 1024
+@pytest.fixture
+def take_two_steps(tmp_path):
+    """Trains a paper preset with the parity `cases` as weights. Gives its metrics and model."""
+
+    def take_two_steps(name, cases, settings):
+        settings = TWO_STEPS | settings
+        for field, case in cases.items():
+            jaxmorph.convert(Case(case).write(tmp_path), tmp_path / field)
+            settings[field] = tmp_path / field
+
+        overrides = [f"--config.{field}={value}" for field, value in settings.items()]
+        command = train_command(tmp_path / "run", *overrides, config=f"{name}.py:paper")
+        finish(start(command, tiny=False), seconds=1800)
+
+        first, second = metrics(tmp_path / "run")
+        assert second["loss"] != first["loss"]
+        return second, load_model(tmp_path / "run/model")
+
+    yield take_two_steps
     shutil.rmtree(tmp_path)  # gigabytes
 
 
 @pytest.mark.parametrize(
-    ("config", "cases", "settings", "term"),
+    ("name", "cases", "terms"),
+    [
+        ("restyle_id", RESTYLE_CASES | LOSS_CASES, LOSS_TERMS),
+        (
+            "styledemorpher",
+            {"weights.encoder": "restyle_psp_ffhq"} | LOSS_CASES,
+            LOSS_TERMS | {"inverse_identity"},
+        ),
+        ("dmfp", {"weights.encoder": "psp_ffhq"}, {"exact"}),
+        ("dmfp", {"weights.encoder": "e2style_ffhq"}, {"exact"}),
+    ],
+)
+def test_a_paper_preset_on_stylegan2_takes_steps(name, cases, terms, database, take_two_steps):
+    reported, model = take_two_steps(name, cases, {"data.root": database})
+    assert terms <= reported.keys()
+    assert reported["gradient_norm"] > 0
+    assert model.part("generator").sizes.resolution == 1024
+
+
+@pytest.mark.parametrize(
+    ("name", "cases", "settings", "term"),
     [
         ("diffae", {"init_from": "diffae_ffhq256"}, {}, "noise"),
-        (
-            "doomgan",
-            {
-                "weights.matcher": "doomgan_arcface",
-                "weights.vgg": "vgg19_features",
-                "weights.landmarks": "doomgan_landmarks",
-            },
-            {},
-            "gradient_penalty",
-        ),
+        ("doomgan", DOOMGAN_CASES, {}, "gradient_penalty"),
         ("ocular_landmarks", {}, {}, "pixel_error"),
         ("iris_segmenter", {}, {}, "dice"),
-        ("ocular_matcher", {}, {"batch_size": 2, "data.validation_images": 8}, "accuracy"),
-        (
-            "ocular_matcher",
-            {},
-            {"batch_size": 2, "data.validation_images": 8, "init_from": "vit"},
-            "accuracy",
-        ),
+        ("ocular_matcher", {}, MATCHER_SETTINGS, "accuracy"),
+        ("ocular_matcher", {}, MATCHER_SETTINGS | {"init_from": "vit"}, "accuracy"),
         ("mad_densenet", {}, {"batch_size": 2}, "balanced_error"),
     ],
 )
-def test_the_other_paper_presets_take_steps(
-    config, cases, settings, term, few_sitters, tmp_path, monkeypatch
+def test_another_paper_preset_takes_steps(
+    name, cases, settings, term, labelled_faces, take_two_steps, monkeypatch
 ):
-    """The matchers and the detector start from the model hub."""
-    monkeypatch.delenv("HF_HUB_OFFLINE")
-    settings = {
-        "data.root": few_sitters,
-        "batch_size": 1,
-        "total_steps": 2,
-        "log_every": 1,
-        "data.validation_images": 1,
-    } | settings
-    for field, case in cases.items():
-        jaxmorph.convert(Case(case).write(tmp_path), tmp_path / field)
-        settings[field] = tmp_path / field
-    overrides = [f"--config.{name}={value}" for name, value in settings.items()]
-    print(
-        finish(
-            start(
-                train_command(tmp_path / "run", *overrides, config=f"{config}.py:paper"), tiny=False
-            ),
-            seconds=1800,
-        )
-    )
-    first, second = metrics(tmp_path / "run")
-    assert (
-        term in second
-        and second["loss"] != first["loss"]
-        and load_model(tmp_path / "run/model").kind == config
-    )
-    shutil.rmtree(tmp_path)
+    monkeypatch.delenv("HF_HUB_OFFLINE")  # the matchers and the detector start from the model hub
+    reported, model = take_two_steps(name, cases, settings | {"data.root": labelled_faces})
+    assert term in reported
+    assert model.kind == name

@@ -1,4 +1,7 @@
-"""Accelerators that are missing or unsafe, played by stand-ins. `test_failures.py` has JAX's own refusal."""
+"""Accelerators that are missing or unsafe, played by stand-ins.
+
+`test_failures.py` has JAX's own refusal.
+"""
 
 import types
 import unittest.mock
@@ -19,6 +22,8 @@ def gpu(capability="9.0", cuda="12090"):
 
 @pytest.fixture
 def start(monkeypatch):
+    """Runs `devices.start` where JAX finds a device or an error. Gives JAX's settings after it."""
+
     def start(asked, found, processes=1, cache=None):
         def local_devices():
             if isinstance(found, Exception):
@@ -44,22 +49,19 @@ def start(monkeypatch):
 
 def test_a_job_that_asks_for_an_accelerator_does_not_fall_back_on_the_cpu(start):
     cpu = jax.devices()[0]
-    for asked, found in (
-        ("cuda,cpu", cpu),
-        ("cuda", AssertionError()),
-        ("tpu", RuntimeError("Failed to open libtpu")),
-    ):
-        with pytest.raises(InputError, match=f"asks for {asked[:3]}.* extra"):
-            start(asked, found)
+    with pytest.raises(InputError, match=r"asks for cuda.*only the CPU.* extra"):
+        start("cuda,cpu", cpu)
+    with pytest.raises(InputError, match=r"asks for cuda.*no GPU is visible.* extra"):
+        start("cuda", AssertionError())
+    with pytest.raises(InputError, match=r"asks for tpu.*libtpu.* extra"):
+        start("tpu", RuntimeError("Failed to open libtpu"))
     start(None, cpu)
 
 
 def test_a_busy_accelerator_is_worth_a_restart(start):
+    busy = RuntimeError("Unable to initialize backend 'tpu': ABORTED: The TPU is already in use")
     with pytest.raises(PassingError, match="already in use"):
-        start(
-            "tpu",
-            RuntimeError("Unable to initialize backend 'tpu': ABORTED: The TPU is already in use"),
-        )
+        start("tpu", busy)
 
 
 def test_cuda_12_is_refused_where_it_corrupts_results(start):
@@ -73,8 +75,6 @@ def test_several_gpu_processes_use_only_a_cache_that_the_user_names(start):
     def caches(**job):
         return start("cuda", gpu(), **job)["jax_enable_compilation_cache"]
 
-    assert (caches(), caches(processes=2), caches(processes=2, cache="/shared/xla")) == (
-        True,
-        False,
-        True,
-    )
+    assert caches(processes=1)
+    assert not caches(processes=2)
+    assert caches(processes=2, cache="/shared/xla")

@@ -19,28 +19,29 @@ RUN = "gs://bucket/run"
 
 
 class Bucket(fsspec.AbstractFileSystem):
-    """As in Cloud Storage, an object appears whole when it is closed, and folders are only prefixes."""
+    """As in Cloud Storage, an object appears when it is closed, and folders are only prefixes."""
 
-    protocol, cachable = "gs", False
+    protocol = "gs"
+    cachable = False
 
     def __init__(self):
         super().__init__()
-        self.objects, self.uploads, self.failures = {}, [], []
+        self.objects = {}
+        self.uploads = []  # the names written so far
+        self.failures = []  # errors for the next writes
         self.changed = threading.Condition()
 
     def ls(self, path, detail=True, **_):
         prefix = self._strip_protocol(path) + "/"
-        parts = [
-            name.removeprefix(prefix).partition("/")
-            for name in list(self.objects)
-            if name.startswith(prefix)
-        ]
-        kinds = {prefix + name: "directory" if slash else "file" for name, slash, _ in parts}
-        return (
-            [{"name": name, "type": kind, "size": 0} for name, kind in kinds.items()]
-            if detail
-            else list(kinds)
-        )
+        kinds = {}
+        for name in list(self.objects):
+            if name.startswith(prefix):
+                child, slash, _ = name.removeprefix(prefix).partition("/")
+                kinds[prefix + child] = "directory" if slash else "file"
+
+        if not detail:
+            return list(kinds)
+        return [{"name": name, "type": kind, "size": 0} for name, kind in kinds.items()]
 
     def _open(self, path, mode="rb", **_):
         if mode == "rb":
@@ -59,7 +60,8 @@ class Bucket(fsspec.AbstractFileSystem):
 class Upload(io.BytesIO):
     def __init__(self, bucket, path):
         super().__init__()
-        self.bucket, self.path = bucket, path
+        self.bucket = bucket
+        self.path = path
 
     def close(self):
         if not self.closed:
@@ -74,9 +76,8 @@ class Upload(io.BytesIO):
 def bucket(monkeypatch, tmp_path):
     bucket = Bucket()
     monkeypatch.setattr(backend.fsspec_backend, "fs", lambda path: bucket)
-    monkeypatch.setattr(
-        gpath, "_is_tf_installed", lambda: False
-    )  # or epath would go through TensorFlow
+    # With TensorFlow installed, epath would go through that.
+    monkeypatch.setattr(gpath, "_is_tf_installed", lambda: False)
     monkeypatch.setattr(fsspec.config, "conf", {})
     monkeypatch.setattr(buckets, "HEARTBEAT_SECONDS", 0.01)
     monkeypatch.setenv("JAXMORPH_CACHE", str(tmp_path / "first host"))
@@ -108,7 +109,8 @@ def test_resumes_from_the_bucket_whatever_the_host_has(bucket, monkeypatch, tmp_
     monkeypatch.setenv("JAXMORPH_CACHE", str(tmp_path / "second host"))
     second = WorkDirectory(RUN)
     with second.claimed():
-        assert second.local != first.local and (second.local / "metrics.jsonl").read_text() == "one"
+        assert second.local != first.local
+        assert (second.local / "metrics.jsonl").read_text() == "one"
         (second.local / "metrics.jsonl").write_text("one, two")
         second.publish()
     with first.claimed():

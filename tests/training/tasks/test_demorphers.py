@@ -2,71 +2,115 @@ import collections
 
 import numpy as np
 import pytest
-from jaxmorph.configs import dmfp, styledemorpher
+from jaxmorph.configs import dmfp, restyle_id, styledemorpher
 
 import jaxmorph
 from jaxmorph.methods.inversion import Inverter
+from jaxmorph.training.distributed.parallel import Parallel, all_devices
 from jaxmorph.training.loop import train
+from jaxmorph.training.tasks.restyle_id import ReStyleID
 from jaxmorph.training.tasks.styledemorpher import Attempts
-from jaxmorph.weights.folder import load_model
+from jaxmorph.weights.folder import load_model, save_model
 from tests.support.commands import metrics
 
 
 @pytest.fixture(scope="module")
-def database(tmp_path_factory):
-    options = {"size": 128, "morphs": "landmark", "factors": "0.2,0.8", "neighbours": 1}
-    return jaxmorph.prepare("synthetic:12", tmp_path_factory.mktemp("database"), **options).folder
+def database(made_once, synthetic_faces):
+    def fill(folder):
+        morphs = {"morphs": "landmark", "factors": "0.2,0.8", "neighbours": 1}
+        jaxmorph.prepare(synthetic_faces, folder, size=128, **morphs)
+
+    return made_once("training_database", fill)
 
 
-@pytest.mark.parametrize("recipe", [styledemorpher, dmfp])
-def test_a_demorpher_trains_resumes_from_its_caches_and_runs(
-    recipe, database, people, tmp_path, monkeypatch
-):
+@pytest.fixture(scope="module")
+def tiny_encoder(tiny_generator, tmp_path_factory):
+    """The model folder of an untrained ReStyle-ID."""
+    config = restyle_id.get_config("test")
+    config.weights.generator = str(tiny_generator)
+    config.image_size = 16
+    task = ReStyleID.load(config, Parallel(all_devices()))
+
+    folder = tmp_path_factory.mktemp("encoder")
+    save_model(task.export(task.initial_weights), folder)
+    return str(folder)
+
+
+def config_of(recipe, database):
     config = recipe.get_config("test")
-    config.data.root, config.total_steps, config.optimizer.decay_share = str(database), 2, 0.0
+    config.data.root = str(database)
+    config.total_steps = 2
+    config.optimizer.decay_share = 0.0
+    return config
+
+
+@pytest.mark.parametrize("recipe", [styledemorpher, dmfp], ids=["styledemorpher", "dmfp"])
+def test_a_demorpher_trains_and_resumes_from_its_caches(
+    recipe, tiny_encoder, database, tmp_path, monkeypatch
+):
+    config = config_of(recipe, database)
+    config.weights.encoder = tiny_encoder
     train(config, tmp_path)
-    first = load_model(tmp_path / "model")
-    with monkeypatch.context() as patched:
-        for name in ("latents", "features", "synthesise"):
-            patched.delattr(Inverter, name)
-        config.total_steps = 4
-        train(config, tmp_path)
-    assert [row["step"] for row in metrics(tmp_path)] == [1, 2, 3, 4] and load_model(
-        tmp_path / "model"
-    ).sha256 != first.sha256
-    result = jaxmorph.demorph(
-        people / "000/face0.png", people / "001/face1.png", config.task, model=tmp_path / "model"
-    )
-    assert result.demorphed and result.image.shape == (128, 128, 3)
+    after_two_steps = load_model(tmp_path / "model")
+
+    for method in ("latents", "features", "synthesise"):  # the frozen networks must not run again
+        monkeypatch.delattr(Inverter, method)
+    config.total_steps = 4
+    train(config, tmp_path)
+
+    model = load_model(tmp_path / "model")
+    assert [row["step"] for row in metrics(tmp_path)] == [1, 2, 3, 4]
+    assert model.sha256 != after_two_steps.sha256
+    assert model.kind == config.task
+    assert {"encoder", "generator"} < model.parts.keys()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("recipe", "other"), [(styledemorpher, "dmfp"), (dmfp, "styledemorpher")])
+def test_a_trained_demorpher_runs_under_its_own_name(recipe, other, database, people, tmp_path):
+    config = config_of(recipe, database)
+    train(config, tmp_path)
+
+    model = tmp_path / "model"
+    # Taken out of itself, a photo is still a face, whatever factor two steps have taught.
+    document = live = people / "000/face0.png"
+    result = jaxmorph.demorph(document, live, config.task, model=model, force=True)
+    assert result.demorphed
+    assert result.image.shape == (128, 128, 3)
     with pytest.raises(jaxmorph.InputError, match=f"holds a {config.task} model"):
-        jaxmorph.demorph(
-            "a.png",
-            "b.png",
-            ({"dmfp", "styledemorpher"} - {config.task}).pop(),
-            model=tmp_path / "model",
-        )
+        jaxmorph.demorph(document, live, other, model=model)
 
 
 def test_attempts_have_the_right_target_in_the_right_shares():
     row = {
         "document": "AB",
-        "live": "A'",
         "criminal": "A",
+        "live": "A'",
         "accomplice": "B",
         "accomplice_live": "B'",
     }
-    names = {name: name for name in row.values()}
-    attempts, random = Attempts([row], names, names, names, 0.2, 0.1, 0.3), np.random.default_rng(0)
-    drawn = (attempts(0, random) for _ in range(4000))
-    counts = collections.Counter(
-        (e["document"], e["live"], e["target"], e["w"], bool(e["is_morph"])) for e in drawn
+    attempts = Attempts(
+        [row],
+        photos={path: path for path in row.values()},
+        latents={path: f"E({path})" for path in row.values()},
+        targets={path: f"G(E({path}))" for path in row.values()},
+        source_swap=0.2,
+        bona_fide=0.1,
+        accomplice_live=0.3,
     )
+
+    random = np.random.default_rng(0)
+    draws = 4000
+    shares = collections.Counter()
+    for _ in range(draws):
+        example = attempts(0, random)
+        inputs = (example["document"], example["live"], example["w"])
+        shares[*inputs, example["target"], bool(example["is_morph"])] += 1 / draws
+
     expected = {
-        ("A", "A'", "A", "A", False): 0.1,
-        ("AB", "B'", "A", "AB", True): 0.3,
-        ("AB", "A", "B", "AB", True): 0.6 * 0.2,
-        ("AB", "A'", "B", "AB", True): 0.6 * 0.8,
+        ("A", "A'", "E(A)", "G(E(A))", False): 0.1,
+        ("AB", "B'", "E(AB)", "G(E(A))", True): 0.3,
+        ("AB", "A", "E(AB)", "G(E(B))", True): 0.6 * 0.2,
+        ("AB", "A'", "E(AB)", "G(E(B))", True): 0.6 * 0.8,
     }
-    assert {kind: count / 4000 for kind, count in counts.items()} == pytest.approx(
-        expected, abs=0.025
-    )
+    assert dict(shares) == pytest.approx(expected, abs=0.025)

@@ -1,33 +1,41 @@
+"""Ranger and a whole ReStyle step, against the outputs of ReStyle's own code."""
+
 import jax
 import numpy as np
 import optax
 import pytest
-from jaxmorph.configs.restyle_id import get_config
+from jaxmorph.configs import restyle_id
 
 from jaxmorph.training.distributed.parallel import Parallel, all_devices
-from jaxmorph.training.optimization.ranger import ranger
+from jaxmorph.training.optimization.ranger import STACKED_KERNEL_RANK, ranger
 from jaxmorph.training.tasks.restyle_id import ReStyleID
 from jaxmorph.weights.families.inversion.restyle import encoder_table
 from jaxmorph.weights.names import source_of, to_flax
 from tests.support.parity import Case, channels_first
 
+RANGER_STEPS = 14  # past the start of rectification, and two of Lookahead's steps
+
+
+@pytest.fixture
+def quick_compilation():
+    """Overrides the folder's fixture: parity is checked on the code that a run would use."""
+
 
 def to_torch(kernel):
+    """`[..., inputs, outputs]` -> `[outputs, inputs, ...]`."""
+    kernel = np.asarray(kernel)
     return np.moveaxis(kernel, (-1, -2), (0, 1)) if kernel.ndim > 1 else kernel
 
 
 def by_torch_name(arrays, table):
+    """Our encoder's arrays as the original's, where one of ours may hold several heads'."""
     named = {}
     for name, value in arrays.items():
-        sources, value = source_of(name, table), np.asarray(value)
-        parts = (
-            [value]
-            if isinstance(sources, str)
-            else value
-            if value.ndim == 5
-            else np.split(value, len(sources), -1)
-        )
-        for source, part in zip(np.atleast_1d(sources), parts, strict=True):
+        value = np.asarray(value)
+        sources = np.atleast_1d(source_of(name, table))
+        is_stacked = value.ndim == STACKED_KERNEL_RANK
+        parts = list(value) if is_stacked else np.split(value, len(sources), axis=-1)
+        for source, part in zip(sources, parts, strict=True):
             named[f"encoder.{source}"] = to_torch(part)
     return named
 
@@ -37,57 +45,54 @@ def test_ranger_matches_restyle(run):
     case = Case("ranger")
     params = {name: to_flax(value) for name, value in case.tensors().items()}
     optimizer = ranger(0.3, weight_decay=case.manifest["config"]["weight_decay"][run])
-    state, update, history = optimizer.init(params), jax.jit(optimizer.update), []
-    for step in range(14):
-        steps, state = update(
-            {name: to_flax(case.input(f"grad.{name}")[step]) for name in params}, state, params
-        )
-        history.append(params := optax.apply_updates(params, steps))
-    case.check_some(
-        {
-            f"{run}.{name}": np.stack([to_torch(np.asarray(each[name])) for each in history])
-            for name in params
-        }
-    )
+    state = optimizer.init(params)
+    update = jax.jit(optimizer.update)
+
+    history = {name: [] for name in params}
+    for step in range(RANGER_STEPS):
+        gradients = {name: to_flax(case.input(f"grad.{name}")[step]) for name in params}
+        changes, state = update(gradients, state, params)
+        params = optax.apply_updates(params, changes)
+        for name, value in params.items():
+            history[name].append(to_torch(value))
+
+    case.check_some({f"{run}.{name}": np.stack(values) for name, values in history.items()})
 
 
 def test_ranger_centralises_each_stacked_head_by_itself():
-    gradients = np.random.default_rng(0).standard_normal((2, 3, 3, 4, 5), np.float32)
-    params = {"stacked": gradients, "first": gradients[0], "second": gradients[1]}
-    steps, _ = ranger(1.0).update(params, ranger(1.0).init(params), params)
-    np.testing.assert_allclose(steps["stacked"], [steps["first"], steps["second"]], atol=1e-6)
+    stacked = np.random.default_rng(0).standard_normal((2, 3, 3, 4, 5), np.float32)
+    gradients = {"stacked": stacked, "first": stacked[0], "second": stacked[1]}
+    optimizer = ranger(1.0)
+    changes, _ = jax.jit(optimizer.update)(gradients, optimizer.init(gradients), gradients)
+    np.testing.assert_allclose(changes["stacked"], [changes["first"], changes["second"]], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_training_step_matches_restyle(both_forms):
-    case, config = Case("restyle_train_step"), get_config("paper")
+    case = Case("restyle_train_step")
+    config = restyle_id.get_config("paper")
     config.loss.update(perceptual=0.0, identity=0.0, ms_ssim=0.0, mask="none")
     config.train_iterations = 2
     task = ReStyleID(config, Parallel(all_devices()), {"init_from": case.convert()})
+
     weights = task.initial_weights
-    gradients, (buffers, last), terms, latents = jax.jit(task.iterate)(
-        weights["params"],
-        weights["buffers"],
-        task.frozen,
-        case.images("x"),
-        case.images("y"),
-        None,
-        None,
+    result = jax.jit(task.iterate)(
+        weights["params"], weights["buffers"], task.frozen, case.images("x"), case.images("y")
     )
 
     table = encoder_table(task.encoder)
-    gradients, buffers = by_torch_name(gradients, table), by_torch_name(buffers, table)
-    norms = np.array(
-        [np.linalg.norm(gradients[name].astype(float)) for name in case.manifest["grad_names"]]
-    )
+    gradients = by_torch_name(result.gradients, table)
+    buffers = by_torch_name(result.last.buffers, table)
+    norms = [np.linalg.norm(gradients[name].astype(float)) for name in case.manifest["grad_names"]]
     outputs = {
-        "losses": terms["loss"].mean(1),
-        "latent_1": latents[0],
-        "latent_2": latents[1],
-        "grad_norms": norms,
+        "losses": result.terms["loss"].mean(1),
+        "latent_1": result.latents[0],
+        "latent_2": result.latents[1],
+        "image_2": channels_first(result.last.estimate.image),
+        "grad_norms": np.array(norms),
     }
-    outputs["image_2"] = channels_first(last.image)
-    tensors = {f"grad.{name}": x for name, x in gradients.items()} | {
-        f"after.{name}": x for name, x in buffers.items()
-    }
-    case.check_some({name: (outputs | tensors)[name] for name in case.expected})
+    outputs |= {f"grad.{name}": value for name, value in gradients.items()}
+    outputs |= {f"after.{name}": value for name, value in buffers.items()}
+
+    case.check_some({name: outputs[name] for name in case.expected})
     np.testing.assert_allclose(norms, case.expected["grad_norms"], rtol=1e-2, atol=1e-6)
