@@ -1,7 +1,5 @@
 """DMFP: predicts the live person's share, and takes that much of their latent from the morph's."""
 
-import dataclasses
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -39,12 +37,8 @@ class DmfpDemorpher:
     """Gives the accomplice as the generator draws them, in an aligned square."""
 
     def __init__(self, model: Model) -> None:
-        # The two inverters share one copy of the weights on the device.
-        model = dataclasses.replace(model, parts=jax.device_put(model.parts))
         self.inverter = Inverter(model)
-        # The factor is reported, so the features that decide it are float32 on every device.
-        self.exact_inverter = Inverter(model, jnp.float32)
-        self.predictor = model.part("predictor")
+        self.predictor = jax.device_put(model.part("predictor"))
         self._demorph_one = auto_batched(self.demorph_batch)
 
     def demorph_batch(
@@ -55,9 +49,8 @@ class DmfpDemorpher:
         The photos are aligned `[B, S, S, 3]` uint8. Where the `[B]` given factors are NaN, the
         likeliest factor is taken.
         """
-        with backend.full_precision():
-            morph_features = self.exact_inverter.features(documents)
-            live_features = self.exact_inverter.features(lives)
+        morph_features = self.inverter.features(documents)
+        live_features = self.inverter.features(lives)
         probabilities = _probabilities(self.predictor, morph_features, live_features)
 
         w_morph = self.inverter.latents(documents)
