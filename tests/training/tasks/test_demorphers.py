@@ -72,9 +72,11 @@ def test_a_trained_demorpher_runs_under_its_own_name(recipe, other, database, pe
     train(config, tmp_path)
 
     model = tmp_path / "model"
-    # Taken out of itself, a photo is still a face, whatever factor two steps have taught.
-    document = live = people / "000/face0.png"
-    result = jaxmorph.demorph(document, live, config.task, model=model, force=True)
+    document = people / "000/face0.png"
+    live = people / "001/face1.png"
+    # Two steps teach DMFP no factor, and one that is too high would leave no face.
+    insisting = {"factor": 0.2} if recipe is dmfp else {"force": True}
+    result = jaxmorph.demorph(document, live, config.task, model=model, **insisting)
     assert result.demorphed
     assert result.image.shape == (128, 128, 3)
     with pytest.raises(jaxmorph.InputError, match=f"holds a {config.task} model"):
