@@ -9,7 +9,7 @@ from verdict_sets import LFW, Attempt, People, sample, stranger_attempts
 from verdict_trials import Trials, show, verdict_rates, with_verdicts
 
 from jaxmorph.faces.finding.landmarks import Face, find_face
-from jaxmorph.io.photos import to_bytes
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.methods.demorph.pipeline import Demorphing
 from jaxmorph.methods.detect.differential import Detector
 from jaxmorph.methods.detect.tracing import Enrolled, Tracer

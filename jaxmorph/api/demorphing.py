@@ -8,9 +8,10 @@ from jaxmorph.api.arguments.thresholds import GivenThreshold, detector_for
 from jaxmorph.data.index.pairs import pair_jobs, read_pairs
 from jaxmorph.faces.finding.landmarks import Face, find_face
 from jaxmorph.imaging.arrays import Failure, OnePhoto, PhotoList, Photos
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.io.files import PathLike
 from jaxmorph.io.jobs import Job, JobRunner, cached_finder
-from jaxmorph.io.photos import to_bytes, write_photo
+from jaxmorph.io.photos import write_photo
 from jaxmorph.io.status import BatchResult
 from jaxmorph.io.tables.cells import parse_share
 from jaxmorph.methods.demorph.pipeline import Demorphed, Demorphing, check_factor

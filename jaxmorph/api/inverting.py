@@ -12,9 +12,10 @@ from jaxmorph.errors import InputError
 from jaxmorph.faces import alignment
 from jaxmorph.faces.finding.landmarks import find_face
 from jaxmorph.imaging.arrays import Failure, Photo, Photos, is_path, is_single, list_photos
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.io.files import PathLike
 from jaxmorph.io.jobs import Job, JobRunner
-from jaxmorph.io.photos import decode_photo, to_bytes
+from jaxmorph.io.photos import decode_photo
 from jaxmorph.io.status import BatchResult
 from jaxmorph.methods.inversion import DESCRIPTION, Inverter
 from jaxmorph.methods.table import open_with

@@ -13,9 +13,10 @@ from jaxmorph.data.preparation.morph_making import make_morphs, morph_recipe
 from jaxmorph.errors import InputError
 from jaxmorph.faces.eyes import Eye, chosen_points
 from jaxmorph.imaging.arrays import Failure, OnePhoto, PhotoList, Photos
+from jaxmorph.imaging.ranges import to_signed
 from jaxmorph.io.files import PathLike
 from jaxmorph.io.jobs import JobRunner
-from jaxmorph.io.photos import to_signed, write_photo
+from jaxmorph.io.photos import write_photo
 from jaxmorph.io.status import BatchResult
 from jaxmorph.methods.protocols import Morpher
 from jaxmorph.methods.table import MORPHERS, morph_description, open_method

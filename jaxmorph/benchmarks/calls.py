@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxmorph import backend
 from jaxmorph.benchmarks import stand_ins
-from jaxmorph.io.photos import to_bytes
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.nn.variables import kernels_as
 from jaxmorph.training.distributed.parallel import Parallel
 

@@ -8,8 +8,8 @@ import numpy as np
 from jaxmorph.benchmarks import stand_ins
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face, find_face
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.imaging.warp import resize
-from jaxmorph.io.photos import to_bytes
 from jaxmorph.io.threads import in_threads
 from jaxmorph.methods.inversion import Inverter
 from jaxmorph.methods.morph.diffusion import WaFusionMorpher

@@ -28,7 +28,6 @@ ModelFolder = Annotated[
 EyeSide = Annotated[
     str, Option(help="Which eye an ocular model cuts from face photos: left or right.")
 ]
-ThresholdOption = Annotated[float | None, Option(help="Overrides the stored threshold.")]
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace files that jaxmorph did not write.")
 ]

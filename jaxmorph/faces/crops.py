@@ -11,9 +11,9 @@ from jaxmorph import backend
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face, five_points
 from jaxmorph.faces.finding.predictor import DLIB_FIVE_OF_68
+from jaxmorph.imaging.ranges import to_bytes, to_signed
 from jaxmorph.imaging.resize import crop, linear_filter
 from jaxmorph.imaging.warp import fit_similarity, rescale_points, warp_similarity
-from jaxmorph.io.photos import to_bytes, to_signed
 from jaxmorph.losses.reconstruction import face_boxes
 from jaxmorph.models.auxiliary.mtcnn import Mtcnn
 from jaxmorph.models.matchers.facenet import FaceNet

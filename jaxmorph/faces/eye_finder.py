@@ -7,8 +7,8 @@ from PIL import Image
 from jaxmorph import backend
 from jaxmorph.errors import InputError
 from jaxmorph.faces.eyes import LABELLED, Eye
+from jaxmorph.imaging.ranges import to_signed
 from jaxmorph.imaging.warp import rescale_points
-from jaxmorph.io.photos import to_signed
 from jaxmorph.models.ocular.eye_landmarks import EyeLandmarkNet
 
 # To tell an eye from any other picture, it is moved both ways by this share of its side. The

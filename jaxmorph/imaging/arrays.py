@@ -8,8 +8,9 @@ from typing import Any, NoReturn, Protocol, TypeAlias, cast
 import numpy as np
 
 from jaxmorph.errors import InputError
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.io.files import PathLike
-from jaxmorph.io.photos import read_photo, to_bytes
+from jaxmorph.io.photos import read_photo
 
 SMALLEST_SIDE = 16
 FLOAT_LIMIT = 1.001  # a network's output may pass 1 by its rounding

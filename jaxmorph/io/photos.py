@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pi_heif
-from numpy.typing import ArrayLike
 from PIL import ExifTags, Image, PngImagePlugin
 
 from jaxmorph.errors import InputError
@@ -38,7 +37,6 @@ FORMATS = tuple(SUFFIXES_BY_FORMAT)
 SUFFIXES = set[str]().union(*SUFFIXES_BY_FORMAT.values())
 MOST_PIXELS = 120_000_000
 NOTES_KEY = "jaxmorph"
-SHADES_OF_GREY_NORM = 6  # the Minkowski norm that Finlayson and Trezzi found best
 
 pi_heif.register_heif_opener()
 # Pillow warns from 89 megapixels, and `MOST_PIXELS` is the limit here.
@@ -118,25 +116,3 @@ def write_photo(path: Path, photo: np.ndarray, notes: Notes) -> None:
             exif = Image.Exif()
             exif[ExifTags.Base.ImageDescription] = notes["description"]
             image.save(draft, quality=95, subsampling=0, exif=exif, comment=json.dumps(notes))
-
-
-def balance_white(photo: np.ndarray) -> np.ndarray:
-    """Removes the light's colour, estimated as Shades of Grey (Finlayson and Trezzi 2004).
-
-    The light in each channel is mean(x^p)^(1/p), which weighs the brighter pixels most.
-    """
-    powers = (photo / 255.0) ** SHADES_OF_GREY_NORM
-    light = np.mean(powers, axis=(0, 1)) ** (1 / SHADES_OF_GREY_NORM) + 1e-6
-    gains = light.mean() / light
-    return np.clip(np.round(photo * gains), 0, 255).astype(np.uint8)
-
-
-def to_signed(photos: Any) -> Any:
-    """Converts uint8 to float32 in [-1, 1]. A NumPy array stays one, and so does a JAX array."""
-    return photos.astype(np.float32) / 127.5 - 1
-
-
-def to_bytes(images: ArrayLike) -> np.ndarray:
-    """Converts floats in [-1, 1] to uint8, and clips those outside that range."""
-    clipped = np.clip(np.asarray(images, np.float32), -1, 1)
-    return np.round((clipped + 1) * 127.5).astype(np.uint8)

@@ -11,7 +11,7 @@ from jax.typing import DTypeLike
 
 from jaxmorph import backend
 from jaxmorph.errors import InputError
-from jaxmorph.io.photos import to_signed
+from jaxmorph.imaging.ranges import to_signed
 from jaxmorph.methods.batching import auto_batched, on_device
 from jaxmorph.models.inversion import restyle
 from jaxmorph.models.inversion.encoder import Encoder

@@ -8,8 +8,8 @@ import numpy as np
 from jax import Array
 
 from jaxmorph import backend
+from jaxmorph.imaging.ranges import to_signed
 from jaxmorph.imaging.warp import resize
-from jaxmorph.io.photos import to_signed
 from jaxmorph.methods.batching import auto_batched
 from jaxmorph.models.ocular.iris_unet import IrisUNet
 from jaxmorph.weights.folder import Model

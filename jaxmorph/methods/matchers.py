@@ -16,9 +16,9 @@ from jaxmorph.errors import InputError
 from jaxmorph.extras import require_extra
 from jaxmorph.faces import crops
 from jaxmorph.faces.eyes import checked_side
+from jaxmorph.imaging.ranges import to_signed
 from jaxmorph.imaging.warp import resize
 from jaxmorph.io import files
-from jaxmorph.io.photos import to_signed
 from jaxmorph.methods.batching import auto_batched
 from jaxmorph.methods.subjects import FaceOrEye, find_subject
 from jaxmorph.methods.table import Opened, open_with

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from jaxmorph import backend
-from jaxmorph.io.photos import to_signed
+from jaxmorph.imaging.ranges import to_signed
 from jaxmorph.nn.variables import kernels_as
 from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.task import Batch, Task, Update

@@ -9,7 +9,8 @@ from PIL import Image
 
 import jaxmorph
 from jaxmorph.data.index.pairs import read_pairs
-from jaxmorph.io.photos import read_notes, read_photo, to_bytes
+from jaxmorph.imaging.ranges import to_bytes
+from jaxmorph.io.photos import read_notes, read_photo
 from tests.support.commands import status_rows
 
 EXIF_DESCRIPTION = 0x010E

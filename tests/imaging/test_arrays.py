@@ -5,7 +5,7 @@ import pytest
 
 import jaxmorph
 from jaxmorph import Failure, InputError, Photo
-from jaxmorph.io.photos import to_signed
+from jaxmorph.imaging.ranges import to_signed
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (20, 24, 3), np.uint8)
 BLANK = np.zeros((64, 64, 3), np.uint8)

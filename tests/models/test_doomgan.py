@@ -6,7 +6,7 @@ from scipy.ndimage import gaussian_filter
 
 import jaxmorph
 from jaxmorph.faces.eye_finder import network_input
-from jaxmorph.io.photos import to_signed
+from jaxmorph.imaging.ranges import to_signed
 from jaxmorph.losses.adversarial import r1_penalty
 from jaxmorph.losses.ms_ssim import EXPONENTS
 from jaxmorph.losses.perceptual import feature_error

@@ -1,6 +1,6 @@
 import jax
 
-from jaxmorph.io.photos import to_signed
+from jaxmorph.imaging.ranges import to_signed
 from jaxmorph.weights.catalogue import open_model
 from jaxmorph.weights.folder import load_model
 from tests.support.parity import Case, channels_last, filled

@@ -5,7 +5,8 @@ import skimage.data
 
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import find_face
-from jaxmorph.io.photos import read_photo, to_signed
+from jaxmorph.imaging.ranges import to_signed
+from jaxmorph.io.photos import read_photo
 from jaxmorph.losses.reconstruction import face_boxes
 from jaxmorph.models.auxiliary.boxes import suppress
 from jaxmorph.weights.catalogue import open_model

@@ -11,8 +11,8 @@ from jax.flatten_util import ravel_pytree
 
 from jaxmorph import backend
 from jaxmorph.benchmarks import stand_ins
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.imaging.resize import resize_area
-from jaxmorph.io.photos import to_bytes
 from jaxmorph.methods.morph.ocular import morph_batch
 from jaxmorph.models.diffae import diffusion
 from jaxmorph.models.inversion import restyle

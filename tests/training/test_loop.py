@@ -13,7 +13,8 @@ import jaxmorph
 from jaxmorph import InputError
 from jaxmorph.data.sources.photos import open_photo_set
 from jaxmorph.errors import TrainingError
-from jaxmorph.io.photos import read_photo, to_bytes
+from jaxmorph.imaging.ranges import to_bytes
+from jaxmorph.io.photos import read_photo
 from jaxmorph.nn.variables import arrays
 from jaxmorph.training.loop import Run, train
 from jaxmorph.training.program import Program

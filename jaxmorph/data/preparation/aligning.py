@@ -17,8 +17,9 @@ from jaxmorph.data.index.layouts import Photos
 from jaxmorph.errors import InputError
 from jaxmorph.faces.alignment import align, misalignment, original_transform, resize_square
 from jaxmorph.faces.finding.landmarks import find_face
+from jaxmorph.imaging.colour import balance_white
 from jaxmorph.imaging.warp import scaling
-from jaxmorph.io.photos import balance_white, decode_photo, read_notes, write_photo
+from jaxmorph.io.photos import decode_photo, read_notes, write_photo
 from jaxmorph.progress import track
 
 PHOTOS_PER_WORKER = 16  # a worker takes about as long to start as to align this many

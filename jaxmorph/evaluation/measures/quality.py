@@ -23,7 +23,7 @@ from jaxmorph.evaluation.scoring.cache import numbers
 from jaxmorph.faces import eyes
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
-from jaxmorph.io.photos import to_signed
+from jaxmorph.imaging.ranges import to_signed
 from jaxmorph.losses.perceptual import layer_distances
 from jaxmorph.methods.iris import IrisSegmenter
 from jaxmorph.methods.morph.ocular import EyeMorpher

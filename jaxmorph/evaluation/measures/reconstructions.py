@@ -15,8 +15,8 @@ from jaxmorph.evaluation.measures.quality import compare_pictures
 from jaxmorph.evaluation.plan import Evaluation
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.io.jobs import Job, JobRunner
-from jaxmorph.io.photos import to_bytes
 from jaxmorph.methods.inversion import DESCRIPTION, Inverter
 from jaxmorph.methods.table import MethodChoice, Opened, open_with
 from jaxmorph.metrics.intervals import mean_of, rate_of

@@ -25,9 +25,9 @@ from jaxmorph.evaluation.scoring.matchers import NamedMatcher
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.imaging import corruptions
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.io import files
 from jaxmorph.io.jobs import Job, JobRunner
-from jaxmorph.io.photos import to_bytes
 from jaxmorph.methods.demorph.pipeline import Demorphing
 from jaxmorph.methods.detect.evidence import gather_evidence
 from jaxmorph.methods.table import MethodChoice

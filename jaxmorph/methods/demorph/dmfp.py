@@ -7,7 +7,7 @@ import numpy as np
 from jaxmorph import backend
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
-from jaxmorph.io.photos import to_bytes
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.methods.batching import auto_batched
 from jaxmorph.methods.inversion import Inverter
 from jaxmorph.methods.protocols import Recovered

@@ -7,8 +7,9 @@ import numpy as np
 
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.imaging.strips import captioned_strip
-from jaxmorph.io.photos import to_bytes, write_photo
+from jaxmorph.io.photos import write_photo
 from jaxmorph.methods.demorph.pipeline import Demorphed, Demorphing
 from jaxmorph.methods.detect.differential import Detector
 from jaxmorph.methods.detect.verdicts import MORPH, Verdict

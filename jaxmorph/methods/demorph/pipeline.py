@@ -10,9 +10,9 @@ from jaxmorph.faces.alignment import ffhq_transform
 from jaxmorph.faces.finding import search
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.faces.mirror import mirrored
+from jaxmorph.imaging.ranges import to_signed
 from jaxmorph.imaging.warp import warp_similarity
 from jaxmorph.io.files import PathLike
-from jaxmorph.io.photos import to_signed
 from jaxmorph.methods.detect.differential import Detector
 from jaxmorph.methods.detect.verdicts import DIFFERENT_PERSON, GENUINE, MORPH, UNDECIDED, Verdict
 from jaxmorph.methods.protocols import Recovered

@@ -9,7 +9,7 @@ from jax.typing import DTypeLike
 from jaxmorph import backend
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
-from jaxmorph.io.photos import to_bytes, to_signed
+from jaxmorph.imaging.ranges import to_bytes, to_signed
 from jaxmorph.methods.batching import auto_batched
 from jaxmorph.methods.inversion import Inverter
 from jaxmorph.methods.protocols import Recovered

@@ -11,9 +11,9 @@ from jaxmorph.faces.crops import template_crop
 from jaxmorph.faces.eyes import checked_side
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.imaging.corruptions import through_jpeg
+from jaxmorph.imaging.ranges import to_signed
 from jaxmorph.imaging.warp import resize
 from jaxmorph.io.files import PathLike
-from jaxmorph.io.photos import to_signed
 from jaxmorph.io.threads import in_threads
 from jaxmorph.methods.batching import auto_batched
 from jaxmorph.methods.detect import textures, verdicts

@@ -17,7 +17,7 @@ from jaxmorph.errors import InputError
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.imaging.haar import haar, inverse_haar
-from jaxmorph.io.photos import to_bytes, to_signed
+from jaxmorph.imaging.ranges import to_bytes, to_signed
 from jaxmorph.methods.batching import auto_batched, cached_by_content, on_device
 from jaxmorph.methods.protocols import FaceMorpher
 from jaxmorph.models.diffae import diffusion

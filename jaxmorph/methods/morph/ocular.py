@@ -13,8 +13,8 @@ from jaxmorph.faces import eyes
 from jaxmorph.faces.eye_finder import EyeFinder
 from jaxmorph.faces.eyes import Eye
 from jaxmorph.imaging.masks import clone_seamlessly, hull_mask
+from jaxmorph.imaging.ranges import to_bytes, to_signed
 from jaxmorph.imaging.warp import warp_between
-from jaxmorph.io.photos import to_bytes, to_signed
 from jaxmorph.methods.batching import auto_batched, on_device
 from jaxmorph.models.ocular.doomgan.autoencoder import DoomGan
 from jaxmorph.weights.folder import Model

@@ -13,8 +13,9 @@ import tensorboardX
 from clu import parameter_overview
 from clu.metrics import Average
 
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.io import files
-from jaxmorph.io.photos import to_bytes, write_photo
+from jaxmorph.io.photos import write_photo
 from jaxmorph.progress import note
 from jaxmorph.training.distributed.parallel import Tree
 from jaxmorph.training.storage.workdir import METRICS, PARAMETERS, SAMPLES, TENSORBOARD

@@ -9,8 +9,9 @@ from PIL import Image
 import jaxmorph
 from jaxmorph import InputError, Photo
 from jaxmorph.faces.finding.landmarks import find_face
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.imaging.warp import resize
-from jaxmorph.io.photos import read_photo, to_bytes
+from jaxmorph.io.photos import read_photo
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,9 @@ from jaxmorph.data.index.layouts import open_photos
 from jaxmorph.faces import regions, smile
 from jaxmorph.faces.finding.landmarks import find_face
 from jaxmorph.faces.overlay import Overlay
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.imaging.warp import signed_areas, triangulate
-from jaxmorph.io.photos import read_photo, to_bytes
+from jaxmorph.io.photos import read_photo
 from jaxmorph.methods.demorph.landmark import subtract
 
 # In a landmark morph of 512 px.

@@ -6,7 +6,7 @@ import pytest
 
 import jaxmorph
 from jaxmorph.faces.finding.landmarks import find_face
-from jaxmorph.io.photos import to_bytes
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.methods.demorph.dmfp import DmfpDemorpher, _accomplice_latents
 from jaxmorph.methods.table import DEMORPHERS, open_method
 from jaxmorph.models.dmfp import Dmfp, DmfpSizes

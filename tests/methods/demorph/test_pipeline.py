@@ -6,7 +6,8 @@ import pytest
 
 import jaxmorph
 from jaxmorph import InputError
-from jaxmorph.io.photos import read_notes, to_bytes
+from jaxmorph.imaging.ranges import to_bytes
+from jaxmorph.io.photos import read_notes
 from jaxmorph.methods.demorph.landmark import LandmarkDemorpher
 from jaxmorph.methods.inversion import Inverter
 from jaxmorph.methods.protocols import Recovered

@@ -10,7 +10,8 @@ import pytest
 import jaxmorph
 from jaxmorph import InputError
 from jaxmorph.imaging.corruptions import through_jpeg
-from jaxmorph.io.photos import read_notes, to_bytes
+from jaxmorph.imaging.ranges import to_bytes
+from jaxmorph.io.photos import read_notes
 from jaxmorph.methods.detect.differential_rules import RULES
 
 STORED = Path(__file__).parents[2] / "stored"

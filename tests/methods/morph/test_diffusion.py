@@ -6,7 +6,8 @@ import pytest
 import jaxmorph
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import find_face
-from jaxmorph.io.photos import read_notes, read_photo, to_bytes
+from jaxmorph.imaging.ranges import to_bytes
+from jaxmorph.io.photos import read_notes, read_photo
 from jaxmorph.methods.morph.diffusion import Autoencoder, paths
 
 FEW_STEPS = {"encode_steps": 10, "decode_steps": 10}

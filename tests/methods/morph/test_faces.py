@@ -10,8 +10,9 @@ from jaxmorph.faces import regions
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import find_face
 from jaxmorph.imaging.masks import hull_mask
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.imaging.warp import frame_points, interpolate_shifts, pixel_grid, resize, triangulate
-from jaxmorph.io.photos import read_photo, to_bytes
+from jaxmorph.io.photos import read_photo
 
 
 @pytest.fixture(scope="module")

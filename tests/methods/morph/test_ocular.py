@@ -7,8 +7,8 @@ import pytest
 
 import jaxmorph
 from jaxmorph.faces import eyes
+from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.imaging.warp import pixel_grid, warp
-from jaxmorph.io.photos import to_bytes
 from jaxmorph.methods.iris import IrisSegmenter
 from jaxmorph.metrics.ocular import iris_regularity
 from jaxmorph.weights.catalogue import open_model

@@ -1,0 +1,16 @@
+"""White balance, for `[H, W, 3]` uint8 RGB photos."""
+
+import numpy as np
+
+SHADES_OF_GREY_NORM = 6  # the Minkowski norm that Finlayson and Trezzi found best
+
+
+def balance_white(photo: np.ndarray) -> np.ndarray:
+    """Removes the light's colour, estimated as Shades of Grey (Finlayson and Trezzi 2004).
+
+    The light in each channel is mean(x^p)^(1/p), which weighs the brighter pixels most.
+    """
+    powers = (photo / 255.0) ** SHADES_OF_GREY_NORM
+    light = np.mean(powers, axis=(0, 1)) ** (1 / SHADES_OF_GREY_NORM) + 1e-6
+    gains = light.mean() / light
+    return np.clip(np.round(photo * gains), 0, 255).astype(np.uint8)
