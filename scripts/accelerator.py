@@ -55,7 +55,7 @@ class CommandFailed(Exception):
 
 
 @dataclasses.dataclass(frozen=True)
-class Runner:
+class CommandRunner:
     """Runs Python commands in the checkout, until a deadline."""
 
     scratch: Path
@@ -101,7 +101,7 @@ class Runner:
             time.sleep(0.05)
 
 
-def run_tests(runner: Runner, name: str, *selection: str) -> Result:
+def run_tests(runner: CommandRunner, name: str, *selection: str) -> Result:
     """Each selected test's outcome, with the figures that it recorded."""
     report = runner.scratch / f"{name}.xml"
     options = [f"--numprocesses={runner.test_workers}", "-m", "not full_size"]
@@ -118,13 +118,13 @@ def run_tests(runner: Runner, name: str, *selection: str) -> Result:
     return {"passed": outcomes == {"passed"}, "tests": tests}
 
 
-def parity(runner: Runner) -> Result:
+def parity(runner: CommandRunner) -> Result:
     """The original code's outputs, in float32."""
     folders = ["tests/models", "tests/losses", "tests/training/tasks"]
     return run_tests(runner, "parity", "-k", "accelerator_forms", *folders)
 
 
-def bfloat16(runner: Runner) -> Result:
+def bfloat16(runner: CommandRunner) -> Result:
     """Outputs within 2% of float32's, and gradients within a cosine of 0.99."""
     return run_tests(runner, "bfloat16", "tests/nn/test_bfloat16.py")
 
@@ -142,7 +142,7 @@ def losses_in(workdir: Path) -> dict[int, float]:
     return {record["step"]: record["loss"] for record in records if "loss" in record}
 
 
-def main_job(runner: Runner) -> Result:
+def main_job(runner: CommandRunner) -> Result:
     """ReStyle-ID on synthetic people, to its end. The loss must fall."""
     workdir = runner.scratch / "main_job"
     runner.run(*training(runner.preset, workdir))
@@ -153,7 +153,7 @@ def main_job(runner: Runner) -> Result:
     return {"passed": last < first, "steps": len(losses), "first_loss": first, "last_loss": last}
 
 
-def resume(runner: Runner) -> Result:
+def resume(runner: CommandRunner) -> Result:
     """A small run is stopped by SIGTERM, and the same command must go on from the next step."""
     workdir = runner.scratch / "resume"
     length = [f"--config.total_steps={RESUMED_STEPS}", f"--config.checkpoint_every={RESUMED_STEPS}"]
@@ -168,12 +168,12 @@ def resume(runner: Runner) -> Result:
     return {"passed": passed, "stopped_at": max(before), "ended_at": max(after)}
 
 
-def bench(runner: Runner, work: str, repeats: int = 5) -> Result:
+def bench(runner: CommandRunner, work: str, repeats: int = 5) -> Result:
     printed = runner.run("-m", "jaxmorph", "bench", work, f"--repeats={repeats}", "--json")
     return {"passed": True, **json.loads(printed)["results"][0]}
 
 
-def devices(runner: Runner) -> Result:
+def devices(runner: CommandRunner) -> Result:
     return {"passed": True, **json.loads(runner.run("-c", DESCRIBE_DEVICES))}
 
 
@@ -222,12 +222,12 @@ def run_parts(arguments: argparse.Namespace, scratch: Path) -> dict[str, Result]
 
     started = time.monotonic()
     seconds = 60 * arguments.minutes
-    timing = Runner(scratch, started + seconds, arguments.preset)
+    timing = CommandRunner(scratch, started + seconds, arguments.preset)
     record("devices", attempt(devices, timing))
 
     can_share = results["devices"].get("platform") == "gpu"  # a TPU serves one process
     deadline = started + CHECKING_SHARE * seconds
-    checking = Runner(scratch, deadline, arguments.preset, TEST_WORKERS if can_share else 0)
+    checking = CommandRunner(scratch, deadline, arguments.preset, TEST_WORKERS if can_share else 0)
     with ThreadPoolExecutor(SIDE_BY_SIDE if can_share else 1) as pool:
         checks = [name for name in CHECKS if name in arguments.parts]
         running = {pool.submit(attempt, CHECKS[name], checking): name for name in checks}

@@ -85,7 +85,9 @@ def test_a_fault_that_needs_the_files_is_refused_or_else_called_unchecked(check,
 
 def test_a_plan_needs_no_files_and_is_given_as_text_or_json(trainer, monkeypatch):
     def plan(config, target):
-        return planning.Plan(target, config.batch_size, 10, "as set", 1.5, 60.0, True, 0.1, 2.0)
+        return planning.TrainingPlan(
+            target, config.batch_size, 10, "as set", 1.5, 60.0, True, 0.1, 2.0
+        )
 
     monkeypatch.setattr(planning, "plan", plan)
     arguments = ["--config=configs/restyle_id.py:paper", "--config.batch_size=16", "--plan=h100:8"]

@@ -24,7 +24,7 @@ LONGEST_KERNELS = 20
 
 
 @dataclasses.dataclass
-class Estimate(Timing):
+class EstimatedTiming(Timing):
     """A row of `jaxmorph bench --target`."""
 
     kernels: int = 0
@@ -69,7 +69,7 @@ def estimate_benchmarks(
     batch_per_device: int | None,
     hlo_folder: Path | None,
     overwrite: bool,
-) -> list[Estimate]:
+) -> list[EstimatedTiming]:
     """With an `hlo_folder`, each optimised program is written there."""
     mesh = compiler.mesh_of(target)
     with contextlib.ExitStack() as resources:
@@ -80,7 +80,9 @@ def estimate_benchmarks(
         return [_estimate(name, mesh, batch_per_device, claim) for name in names]
 
 
-def _estimate(name: str, mesh: Mesh, batch_per_device: int | None, claim: Claim | None) -> Estimate:
+def _estimate(
+    name: str, mesh: Mesh, batch_per_device: int | None, claim: Claim | None
+) -> EstimatedTiming:
     benchmark = BENCHMARKS[name]
     assert benchmark.calls is not None
     batch = (batch_per_device or benchmark.batch) * mesh.size
@@ -97,7 +99,7 @@ def _estimate(name: str, mesh: Mesh, batch_per_device: int | None, claim: Claim 
 
     operations = sum(kernel.launches * kernel.operations for kernel in priced.kernels)
     by_source = priced.seconds_by(lambda kernel: kernel.source)
-    return Estimate(
+    return EstimatedTiming(
         work=name,
         device=f"{mesh.size} x H100",
         precision=precision,

@@ -33,7 +33,7 @@ EXAMPLE_TABLES = {"restyle_id": "images.csv", "styledemorpher": "morphs.csv", "d
 
 
 @dataclasses.dataclass
-class Plan:
+class TrainingPlan:
     """What `--plan` prints. The fields are its JSON keys."""
 
     target: str
@@ -73,7 +73,7 @@ class Epoch(NamedTuple):
     source: str  # where that number is from, in words
 
 
-def plan(config: ConfigDict, target: str) -> Plan:
+def plan(config: ConfigDict, target: str) -> TrainingPlan:
     """Compiles the run's step for `target`, with accumulation, remat and sharding as set."""
     config = copy.deepcopy(config)
     devices = compiler.count_of(target)
@@ -97,7 +97,7 @@ def plan(config: ConfigDict, target: str) -> Plan:
     share = float(os.environ.get(MEMORY_SHARE_VARIABLE) or DEFAULT_MEMORY_SHARE)
     usable = share * compiler.MEMORY_BYTES
     fits = priced.memory_bytes <= usable
-    return Plan(
+    return TrainingPlan(
         target=f"{devices} x H100",
         batch_size=config.batch_size,
         steps=config.total_steps,

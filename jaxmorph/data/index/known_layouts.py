@@ -55,14 +55,14 @@ SOURCE_NAME = (
 )
 
 
-class Rule(NamedTuple):
+class LayoutRule(NamedTuple):
     pattern: re.Pattern[str]
     columns: Callable[..., Row]
 
 
-def _rule(ending: str, columns: Callable[..., Row]) -> Rule:
+def _rule(ending: str, columns: Callable[..., Row]) -> LayoutRule:
     # The leading folders are matched lazily, so that a rule's optional folder gets the last one.
-    return Rule(re.compile(f"(?:.*?/)??{ending}", re.IGNORECASE), columns)
+    return LayoutRule(re.compile(f"(?:.*?/)??{ending}", re.IGNORECASE), columns)
 
 
 # Morphs.
@@ -230,7 +230,7 @@ def _by_folder(path: str) -> Row:
     return row
 
 
-def _by_rule(path: str, rules: Sequence[Rule]) -> Row:
+def _by_rule(path: str, rules: Sequence[LayoutRule]) -> Row:
     stem = os.path.splitext(path)[0]
     for rule in rules:
         match = rule.pattern.fullmatch(stem)
@@ -239,7 +239,7 @@ def _by_rule(path: str, rules: Sequence[Rule]) -> Row:
     return {}
 
 
-def _fitting(paths: Sequence[str], rules: Sequence[Rule]) -> dict[str, Row]:
+def _fitting(paths: Sequence[str], rules: Sequence[LayoutRule]) -> dict[str, Row]:
     """The columns of those `paths` that one of the rules fits."""
     rows = {path: _by_rule(path, rules) for path in paths}
     return {path: row for path, row in rows.items() if row}

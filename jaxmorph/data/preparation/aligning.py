@@ -34,7 +34,7 @@ class Options(NamedTuple):
     white_balance: bool
 
 
-class Outcome(NamedTuple):
+class PhotoOutcome(NamedTuple):
     """What became of one photo: its new columns in the index, or an error."""
 
     columns: Row
@@ -48,7 +48,7 @@ def align_all(
     options: Options,
     workers: int,
     before_replacing: Callable[[], None],
-) -> dict[str, Outcome]:
+) -> dict[str, PhotoOutcome]:
     """Writes each photo to its target, unless the target was made from the same bytes.
 
     Args:
@@ -59,14 +59,14 @@ def align_all(
         workers: The number of processes; 0 for as many as are worth starting.
         before_replacing: Is called before a target is written again from a changed photo.
     """
-    outcomes: dict[str, Outcome] = {}
+    outcomes: dict[str, PhotoOutcome] = {}
 
     def unfinished() -> Iterator[tuple]:
         for path, target in track(targets.items(), "Preparing", len(targets)):
             try:
                 data = photos.encoded(path)
             except InputError as error:
-                outcomes[path] = Outcome({}, str(error))
+                outcomes[path] = PhotoOutcome({}, str(error))
                 continue
 
             notes = read_notes(target)
@@ -96,14 +96,14 @@ def _end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _outcome_of(notes: Mapping[str, Any]) -> Outcome:
+def _outcome_of(notes: Mapping[str, Any]) -> PhotoOutcome:
     transform = json.dumps(notes["transform"])
-    return Outcome({"source_sha256": notes["source_sha256"], "transform": transform})
+    return PhotoOutcome({"source_sha256": notes["source_sha256"], "transform": transform})
 
 
 def _align_one(
     data: bytes, path: str, target: Path, is_eye: bool, options: Options
-) -> tuple[str, Outcome]:
+) -> tuple[str, PhotoOutcome]:
     notes: dict[str, Any] = {"source_sha256": hashlib.sha256(data).hexdigest()}
     try:
         photo, source_notes = decode_photo(data, path)
@@ -118,7 +118,7 @@ def _align_one(
             if not is_eye:
                 _check_aligned(photo, path)
     except InputError as error:
-        return path, Outcome({}, str(error))
+        return path, PhotoOutcome({}, str(error))
 
     if options.white_balance:
         square = balance_white(square)

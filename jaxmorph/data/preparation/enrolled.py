@@ -24,7 +24,7 @@ STORE = "embeddings.sqlite"
 OWNER_ONLY = 0o700  # embeddings are biometric data
 
 
-class Entry(NamedTuple):
+class GalleryEntry(NamedTuple):
     """One photo's row in the store."""
 
     path: bytes  # since a file's name need not be valid text
@@ -100,14 +100,18 @@ def _set_up(store: sqlite3.Connection) -> None:
         )
 
 
-def _update(store: sqlite3.Connection, paths: list[str], matcher: Matcher) -> dict[str, Entry]:
+def _update(
+    store: sqlite3.Connection, paths: list[str], matcher: Matcher
+) -> dict[str, GalleryEntry]:
     """Brings the store in line with the photos at `paths`, and gives their entries."""
-    stored = {os.fsdecode(row[0]): Entry(*row) for row in store.execute("SELECT * FROM entries")}
+    stored = {
+        os.fsdecode(row[0]): GalleryEntry(*row) for row in store.execute("SELECT * FROM entries")
+    }
     # A photo that was only moved or touched is recognised by its contents.
     by_contents = {entry.sha256: entry.embedding for entry in stored.values()}
     writing = threading.Lock()
 
-    def embed_and_store(path: str) -> Entry:
+    def embed_and_store(path: str) -> GalleryEntry:
         entry = _new_entry(path, matcher, by_contents)
         if entry.sha256:  # an unreadable file may be readable next time
             with writing:
@@ -132,8 +136,8 @@ def _update(store: sqlite3.Connection, paths: list[str], matcher: Matcher) -> di
     return entries
 
 
-def _new_entry(path: str, matcher: Matcher, by_contents: dict[str, bytes]) -> Entry:
-    entry = Entry(os.fsencode(path), _state_of(path), sha256="", embedding=b"", cause="")
+def _new_entry(path: str, matcher: Matcher, by_contents: dict[str, bytes]) -> GalleryEntry:
+    entry = GalleryEntry(os.fsencode(path), _state_of(path), sha256="", embedding=b"", cause="")
     try:
         entry = entry._replace(sha256=files.sha256(Path(path)))
         embedding = by_contents.get(entry.sha256)

@@ -54,7 +54,7 @@ CLOSER_SWEEPS = (
 )
 
 
-class Candidate(NamedTuple):
+class SweepCandidate(NamedTuple):
     """What one sweep shows with the photo one way up."""
 
     sweep: Sweep
@@ -97,7 +97,7 @@ def search(
 
     `counted` says which faces count: `EVERYONE`, the `FOREGROUND` or those of `OWN_SIZE`.
     """
-    candidates: list[Candidate] = []
+    candidates: list[SweepCandidate] = []
     winner = None
     for sweep in sweeps:
         candidates += _look_each_way(photo, sweep)
@@ -155,7 +155,7 @@ def _detect_at_tilts(photo: np.ndarray, face: Detection) -> Iterator[Detection]:
                 yield level
 
 
-def _look_each_way(photo: np.ndarray, sweep: Sweep) -> Iterator[Candidate]:
+def _look_each_way(photo: np.ndarray, sweep: Sweep) -> Iterator[SweepCandidate]:
     """Turns the photo until it shows a sure face."""
     resized = _resize_longer_side(photo, sweep.side)
     for turns in sweep.turns:
@@ -168,12 +168,12 @@ def _look_each_way(photo: np.ndarray, sweep: Sweep) -> Iterator[Candidate]:
         if best.score > sweep.least_score:
             to_given = cv2.invertAffineTransform(turning_transform(view.shape, turns))
             centre = transform_points(to_given, best.centre)
-            yield Candidate(sweep, turns, [best, *faces[1:]], centre)
+            yield SweepCandidate(sweep, turns, [best, *faces[1:]], centre)
         if best.score >= SURE:
             return
 
 
-def _is_part_of_a_face(candidate: Candidate, candidates: Sequence[Candidate]) -> bool:
+def _is_part_of_a_face(candidate: SweepCandidate, candidates: Sequence[SweepCandidate]) -> bool:
     """Seen the wrong way up, a face's mouth and nose can pass for a smaller face."""
     if candidate.best.score >= SURE:
         return False
@@ -186,7 +186,9 @@ def _is_part_of_a_face(candidate: Candidate, candidates: Sequence[Candidate]) ->
     return False
 
 
-def _all_that_count(photo: np.ndarray, candidate: Candidate, counted: float) -> list[Detection]:
+def _all_that_count(
+    photo: np.ndarray, candidate: SweepCandidate, counted: float
+) -> list[Detection]:
     """Returns the faces that are wide enough to count, from left to right."""
     best, *others = candidate.faces
     faces = [best] + [face for face in others if face.score > candidate.sweep.least_score]

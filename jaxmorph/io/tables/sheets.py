@@ -29,7 +29,7 @@ END_OF_ROW = "\0"  # no cell can hold it, since a file that does is refused
 
 
 @dataclasses.dataclass
-class Block:
+class RowBlock:
     """Some consecutive rows of a table."""
 
     cells: Cells  # of all the rows, one after another, and not yet cleaned
@@ -81,7 +81,7 @@ class Sheet:
         texts = (line.text for line in self.first_lines)
         return [split(text, self.separator) for text in texts if text != self.header_text]
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[RowBlock]:
         """Reads all the rows. It passes over empty lines, comments and the header again."""
         if not self.first_lines:
             return
@@ -95,7 +95,7 @@ class Sheet:
                 yield block
             line_number += text.count("\n")
 
-    def _split_plain_rows(self, text: str, line_number: int) -> Block | None:
+    def _split_plain_rows(self, text: str, line_number: int) -> RowBlock | None:
         """Splits rows of one width without quotes, three times as fast as the `csv` module.
 
         Returns None for any other text.
@@ -117,9 +117,9 @@ class Sheet:
         if len(cells) != row_count * (width + 1) or cells[row_ends].count(END_OF_ROW) != row_count:
             return None
         del cells[row_ends]
-        return Block(cells, np.full(row_count, width), line_number + np.arange(row_count))
+        return RowBlock(cells, np.full(row_count, width), line_number + np.arange(row_count))
 
-    def _split_any_rows(self, text: str, line_number: int) -> Block:
+    def _split_any_rows(self, text: str, line_number: int) -> RowBlock:
         lines = io.StringIO(text).readlines()
         reader = cell_reader(lines, self.separator)
         try:
@@ -142,7 +142,7 @@ class Sheet:
 
         cells = list(itertools.chain.from_iterable(rows))
         widths = np.fromiter(map(len, rows), int, len(rows))
-        return Block(cells, widths, line_number + first_lines)
+        return RowBlock(cells, widths, line_number + first_lines)
 
     def _may_hold_non_rows(self, text: str) -> bool:
         text = "\n" + text

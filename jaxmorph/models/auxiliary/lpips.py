@@ -23,7 +23,7 @@ class LpipsSizes:
     backbone: str = "alex"  # or "vgg"
 
 
-class Stage(ReluStage):
+class WeightedStage(ReluStage):
     """A stage of the backbone, with the learned weight of each of its channels in the distance."""
 
     def __init__(self, pool: int | None, *convs: Conv) -> None:
@@ -31,18 +31,18 @@ class Stage(ReluStage):
         self.channel_weights = parameter(convs[-1].outputs, mean=1.0)
 
 
-def alexnet() -> list[Stage]:
+def alexnet() -> list[WeightedStage]:
     return [
-        Stage(None, Conv(3, 64, 11, stride=4, padding=2, bias=True)),
-        Stage(3, Conv(64, 192, 5, bias=True)),
-        Stage(3, Conv(192, 384, 3, bias=True)),
-        Stage(None, Conv(384, 256, 3, bias=True)),
-        Stage(None, Conv(256, 256, 3, bias=True)),
+        WeightedStage(None, Conv(3, 64, 11, stride=4, padding=2, bias=True)),
+        WeightedStage(3, Conv(64, 192, 5, bias=True)),
+        WeightedStage(3, Conv(192, 384, 3, bias=True)),
+        WeightedStage(None, Conv(384, 256, 3, bias=True)),
+        WeightedStage(None, Conv(256, 256, 3, bias=True)),
     ]
 
 
-def vgg16() -> list[Stage]:
-    return vgg_stages(Stage, VGG16_DEPTHS)
+def vgg16() -> list[WeightedStage]:
+    return vgg_stages(WeightedStage, VGG16_DEPTHS)
 
 
 BACKBONES = {"alex": alexnet, "vgg": vgg16}

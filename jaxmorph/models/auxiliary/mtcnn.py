@@ -64,7 +64,7 @@ class Boxes(NamedTuple):
 Candidates = TypeVar("Candidates", Faces, Proposals, Boxes)
 
 
-class Layer(NamedTuple):
+class LayerSizes(NamedTuple):
     """An unpadded convolution, and the side of the max pool after it, if any."""
 
     width: int
@@ -72,7 +72,7 @@ class Layer(NamedTuple):
     pool: int | None = None
 
 
-class Stage(nnx.Module):
+class CascadeStage(nnx.Module):
     """P-Net, R-Net or O-Net.
 
     `dense` has the inputs and outputs of the linear layer after the convolutions. P-Net has none,
@@ -80,7 +80,7 @@ class Stage(nnx.Module):
     """
 
     def __init__(
-        self, layers: Sequence[Layer], dense: tuple[int, int] | None, heads: Sequence[int]
+        self, layers: Sequence[LayerSizes], dense: tuple[int, int] | None, heads: Sequence[int]
     ) -> None:
         self.pools = tuple(layer.pool for layer in layers)
         self.convs = nnx.List[Conv]()
@@ -119,18 +119,23 @@ class Stage(nnx.Module):
 class Mtcnn(nnx.Module):
     def __init__(self, sizes: FixedSizes) -> None:
         self.sizes = sizes
-        self.pnet = Stage(
-            [Layer(10, 3, pool=2), Layer(16, 3), Layer(32, 3)],
+        self.pnet = CascadeStage(
+            [LayerSizes(10, 3, pool=2), LayerSizes(16, 3), LayerSizes(32, 3)],
             dense=None,
             heads=(4, 2),
         )
-        self.rnet = Stage(
-            [Layer(28, 3, pool=3), Layer(48, 3, pool=3), Layer(64, 2)],
+        self.rnet = CascadeStage(
+            [LayerSizes(28, 3, pool=3), LayerSizes(48, 3, pool=3), LayerSizes(64, 2)],
             dense=(576, 128),
             heads=(4, 2),
         )
-        self.onet = Stage(
-            [Layer(32, 3, pool=3), Layer(64, 3, pool=3), Layer(64, 3, pool=2), Layer(128, 2)],
+        self.onet = CascadeStage(
+            [
+                LayerSizes(32, 3, pool=3),
+                LayerSizes(64, 3, pool=3),
+                LayerSizes(64, 3, pool=2),
+                LayerSizes(128, 2),
+            ],
             dense=(1152, 256),
             heads=(4, 10, 2),
         )

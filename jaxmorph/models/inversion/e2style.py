@@ -36,7 +36,7 @@ class Head(nnx.Module):
         return self.linear(flatten_channels_first(pooled))
 
 
-class Stage(nnx.Module):
+class IterationNetwork(nnx.Module):
     """The network of one iteration."""
 
     def __init__(self, inputs: int, sizes: E2StyleSizes) -> None:
@@ -61,7 +61,7 @@ class E2Style(nnx.Module):
 
     def __init__(self, sizes: E2StyleSizes) -> None:
         self.sizes = sizes
-        self.stages = nnx.List[Stage]()
+        self.stages = nnx.List[IterationNetwork]()
         for iteration in range(sizes.iterations):
             inputs = 3 if iteration == 0 else 6
-            self.stages.append(Stage(inputs, sizes))
+            self.stages.append(IterationNetwork(inputs, sizes))

@@ -27,7 +27,7 @@ def add_zero_filled(a: Array, b: Array) -> Array:
     return extended(a) + extended(b)
 
 
-class Block(nnx.Module):
+class DlibBlock(nnx.Module):
     """A residual block without norms.
 
     dlib follows each convolution with a fixed scale and shift, which the converter folds into it.
@@ -59,11 +59,11 @@ class DlibResNet(MatcherNetwork):
         inputs = WIDTHS[0]
         self.stem = Conv(3, inputs, 7, stride=2, padding=0, bias=True)
 
-        self.blocks = nnx.List[Block]()
+        self.blocks = nnx.List[DlibBlock]()
         for stage, (width, depth) in enumerate(zip(WIDTHS, DEPTHS, strict=True)):
-            self.blocks.append(Block(inputs, width, halves=stage > 0))
+            self.blocks.append(DlibBlock(inputs, width, halves=stage > 0))
             for _ in range(depth - 1):
-                self.blocks.append(Block(width, width, halves=False))
+                self.blocks.append(DlibBlock(width, width, halves=False))
             inputs = width
         self.linear = Linear(inputs, EMBEDDING, bias=False)
 

@@ -19,7 +19,7 @@ from jaxmorph.nn.passes import moments_of, scale_and_shift
 SQUEEZE_RATIO = 16
 
 
-class Block(nnx.Module):
+class ImprovedResidual(nnx.Module):
     def __init__(self, inputs: int, outputs: int, stride: int, variant: str) -> None:
         self.stride = stride
         self.norm1 = BatchNorm(inputs)
@@ -80,11 +80,11 @@ class Trunk(nnx.Module):
         previous = widths[0]
         self.stem = nnx.Sequential(Conv(inputs, previous, 3), BatchNorm(previous), PReLU(previous))
 
-        self.blocks = nnx.List[Block]()
+        self.blocks = nnx.List[ImprovedResidual]()
         for width, depth in zip(widths, depths, strict=False):
-            self.blocks.append(Block(previous, width, stride=2, variant=variant))
+            self.blocks.append(ImprovedResidual(previous, width, stride=2, variant=variant))
             for _ in range(depth - 1):
-                self.blocks.append(Block(width, width, stride=1, variant=variant))
+                self.blocks.append(ImprovedResidual(width, width, stride=1, variant=variant))
             previous = width
 
     def __call__(self, x: Array) -> list[Array]:

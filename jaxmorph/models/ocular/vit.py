@@ -27,7 +27,7 @@ class VitSizes:
     embedding: int = 512  # 0 takes the class token itself
 
 
-class Block(nnx.Module):
+class TransformerBlock(nnx.Module):
     def __init__(self, width: int, heads: int) -> None:
         self.heads = heads
         self.attention_norm = LayerNorm(width, EPSILON)
@@ -64,7 +64,9 @@ class Vit(MatcherNetwork):
         self.class_token = parameter(sizes.width, std=0.02)
         self.positions = parameter(1 + patch_count, sizes.width, std=0.02)
 
-        self.blocks = nnx.List([Block(sizes.width, sizes.heads) for _ in range(sizes.depth)])
+        self.blocks = nnx.List(
+            [TransformerBlock(sizes.width, sizes.heads) for _ in range(sizes.depth)]
+        )
         self.norm = LayerNorm(sizes.width, EPSILON)
         self.output = Linear(sizes.width, sizes.embedding) if sizes.embedding else None
 

@@ -47,7 +47,7 @@ def _group_deviation(x: Array) -> Array:
     return jnp.tile(deviation, members)
 
 
-class ResidualBlock(nnx.Module):
+class HalvingBlock(nnx.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         self.conv1 = EqualisedConv(inputs, inputs, 3)
         self.conv2 = EqualisedConv(inputs, outputs, 3, downsample=True)
@@ -62,9 +62,9 @@ class Discriminator(nnx.Module):
     def __init__(self, sizes: DiscriminatorSizes) -> None:
         self.sizes = sizes
         self.from_rgb = EqualisedConv(3, sizes.channels[-1], 1)
-        self.blocks = nnx.List[ResidualBlock]()
+        self.blocks = nnx.List[HalvingBlock]()
         for inputs, outputs in itertools.pairwise(reversed(sizes.channels)):
-            self.blocks.append(ResidualBlock(inputs, outputs))
+            self.blocks.append(HalvingBlock(inputs, outputs))
 
         width = sizes.channels[0]
         self.final_conv = EqualisedConv(width + 1, width, 3)

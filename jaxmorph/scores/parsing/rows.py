@@ -20,7 +20,7 @@ from jaxmorph.io.tables.cells import (
     quoted,
     to_float,
 )
-from jaxmorph.io.tables.sheets import Block
+from jaxmorph.io.tables.sheets import RowBlock
 from jaxmorph.scores.parsing.layout import Layout, Role
 from jaxmorph.scores.vocabulary import (
     ATTACK,
@@ -37,7 +37,7 @@ NO_ATTACK_WORDS = {"", "0", "false", "-"} | FAILED  # in bob's `probe_attack_typ
 NIST_FAILURE = -1
 
 
-class Attempts(NamedTuple):
+class AttemptScores(NamedTuple):
     """The scores of some `map` lines."""
 
     counts: np.ndarray  # of each line
@@ -47,7 +47,7 @@ class Attempts(NamedTuple):
 class Rows:
     """A block of rows, whose columns are known by their roles. Refusals name the row's line."""
 
-    def __init__(self, path: Path, block: Block, layout: Layout) -> None:
+    def __init__(self, path: Path, block: RowBlock, layout: Layout) -> None:
         self.path = path
         self.block = block
         self.layout = layout
@@ -129,7 +129,7 @@ class Rows:
             scores[has_failed] = np.nan
         return scores
 
-    def attempts(self, first_scores: str, table_width: int, empty: str | None) -> Attempts:
+    def attempts(self, first_scores: str, table_width: int, empty: str | None) -> AttemptScores:
         """Reads the scores of `map` lines. `empty` is one of `vocabulary.EMPTY_CELLS`, or None."""
         cells = np.array(self.block.cells, object)
         first_cells = self.block.starts + self.layout.score
@@ -141,7 +141,7 @@ class Rows:
         texts = cells[first_cells[row_of_score] + attempt_of_score].tolist()
 
         scores = parse_numbers(texts, lambda index: self.locate(row_of_score[index]), first_scores)
-        return Attempts(counts, scores)
+        return AttemptScores(counts, scores)
 
     def _count_attempts(
         self, cells: np.ndarray, first_cells: np.ndarray, table_width: int, empty: str | None

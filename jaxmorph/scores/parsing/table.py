@@ -8,7 +8,7 @@ import pandas as pd
 
 from jaxmorph.errors import InputError
 from jaxmorph.io.tables.cells import Cells, clean, clean_name
-from jaxmorph.io.tables.sheets import Block, Sheet
+from jaxmorph.io.tables.sheets import RowBlock, Sheet
 from jaxmorph.scores.directions import HIGH_PASSES
 from jaxmorph.scores.parsing.layout import Layout, Role, Scorer
 from jaxmorph.scores.parsing.rows import KIND_CODES, Rows
@@ -80,7 +80,7 @@ class TableBuilder:
         """Whether the labels are words for the classes. 0 and 1 do not say which is which."""
         return not self.labels.isdisjoint(KINDS_BY_LABEL)
 
-    def add(self, block: Block) -> Rows:
+    def add(self, block: RowBlock) -> Rows:
         """Reads a block, and returns it for further checks."""
         rows = Rows(self.path, block, self.layout)
         rows.check_widths()

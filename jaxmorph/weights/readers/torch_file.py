@@ -149,7 +149,7 @@ def _tensor(storage: Storage, offset: int, shape: tuple, strides: tuple, *_: Any
     return Tensor(storage, int(offset), tuple(map(int, shape)), tuple(map(int, strides)))
 
 
-class Entry(NamedTuple):
+class NamedValue(NamedTuple):
     name: str
     value: Any
     parents: tuple[int, ...]  # the ids of the dicts around it, since a pickle can contain itself
@@ -158,7 +158,7 @@ class Entry(NamedTuple):
 def _flatten(content: Any) -> dict[str, Any]:
     """The tensors, strings and numbers of nested dicts, by dotted name and in their order."""
     flat: dict[str, Any] = {}
-    pending = [Entry("", content, ())]
+    pending = [NamedValue("", content, ())]
     for _ in range(MOST_ENTRIES):
         if not pending:
             return flat
@@ -170,7 +170,7 @@ def _flatten(content: Any) -> dict[str, Any]:
             flat[name] = value
         elif isinstance(value, dict) and id(value) not in parents:
             for key, child in reversed(value.items()):
-                pending.append(Entry(_child_name(name, key), child, (*parents, id(value))))
+                pending.append(NamedValue(_child_name(name, key), child, (*parents, id(value))))
     raise ValueError(f"it holds over {MOST_ENTRIES:,} entries")
 
 

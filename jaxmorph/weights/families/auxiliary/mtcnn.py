@@ -7,7 +7,7 @@ from pathlib import Path
 import lz4.frame
 import numpy as np
 
-from jaxmorph.models.auxiliary.mtcnn import Mtcnn, Stage
+from jaxmorph.models.auxiliary.mtcnn import CascadeStage, Mtcnn
 from jaxmorph.models.matchers.base import FixedSizes
 from jaxmorph.nn.variables import arrays, bind
 from jaxmorph.weights.folder import Model
@@ -27,7 +27,7 @@ def convert(paths: Mapping[str, Path]) -> Model:
     return Model("mtcnn", {"detector": bind(network, values)})
 
 
-def _read_stage(stage: Stage, path: Path) -> dict[str, np.ndarray]:
+def _read_stage(stage: CascadeStage, path: Path) -> dict[str, np.ndarray]:
     """The shapes are known, so the float32 data is read in place and nothing is unpickled."""
     data = lz4.frame.decompress(path.read_bytes())
     declared = arrays(stage)
@@ -45,7 +45,7 @@ def _read_stage(stage: Stage, path: Path) -> dict[str, np.ndarray]:
     return values
 
 
-def _stored_order(stage: Stage) -> list[str]:
+def _stored_order(stage: CascadeStage) -> list[str]:
     names = []
     for index in range(len(stage.convs)):
         names += [f"convs.{index}.kernel", f"convs.{index}.bias", f"activations.{index}.slope"]

@@ -9,7 +9,7 @@ import itertools
 import numpy as np
 
 from jaxmorph.models.matchers.arcface import ArcFace, ArcFaceSizes
-from jaxmorph.weights.families.ocular.resnet import StageSizes, stage_sizes
+from jaxmorph.weights.families.ocular.resnet import WidthsAndDepths, stage_sizes
 from jaxmorph.weights.folder import Model
 from jaxmorph.weights.names import Rule, fill, nested
 from jaxmorph.weights.readers.checkpoint import Checkpoint
@@ -51,7 +51,7 @@ IRESNET_BLOCK = {
 }
 
 
-def trunk_sizes(checkpoint: Checkpoint) -> StageSizes:
+def trunk_sizes(checkpoint: Checkpoint) -> WidthsAndDepths:
     """The blocks are numbered straight through, so a stage is a run of blocks of one width."""
     blocks = range(checkpoint.last_index(r"body\.(\d+)\..*") + 1)
     block_widths = [checkpoint[f"body.{block}.res_layer.2.weight"].size for block in blocks]
@@ -61,7 +61,7 @@ def trunk_sizes(checkpoint: Checkpoint) -> StageSizes:
     for width, run in itertools.groupby(block_widths):
         widths.append(width)
         depths.append(len(list(run)))
-    return StageSizes(tuple(widths), tuple(depths))
+    return WidthsAndDepths(tuple(widths), tuple(depths))
 
 
 def recognises(checkpoint: Checkpoint) -> bool:

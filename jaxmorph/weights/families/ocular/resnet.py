@@ -28,19 +28,19 @@ BOTTLENECK = {
 }
 
 
-class StageSizes(NamedTuple):
+class WidthsAndDepths(NamedTuple):
     widths: tuple[int, ...]
     depths: tuple[int, ...]
 
 
-def stage_sizes(checkpoint: Checkpoint) -> StageSizes:
+def stage_sizes(checkpoint: Checkpoint) -> WidthsAndDepths:
     """The sizes of the stages that are named `layer1`, `layer2` and so on."""
     widths = []
     depths = []
     for stage in range(1, checkpoint.last_index(r"layer(\d+)\..*") + 1):
         widths.append(len(checkpoint[f"layer{stage}.0.conv1.weight"]))
         depths.append(checkpoint.last_index(rf"layer{stage}\.(\d+)\..*") + 1)
-    return StageSizes(tuple(widths), tuple(depths))
+    return WidthsAndDepths(tuple(widths), tuple(depths))
 
 
 def recognises(checkpoint: Checkpoint) -> bool:
