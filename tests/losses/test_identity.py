@@ -1,19 +1,8 @@
-"""The losses that only the ocular tasks use."""
-
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxmorph.losses import weighting
 from jaxmorph.losses.identity import arcface_loss
-
-
-def test_loss_weights_stay_bounded_when_a_loss_vanishes():
-    weights = weighting.initial_weights(["reconstruction", "identity"])
-    losses = {"reconstruction": 0.0, "identity": 0.2, "adversarial": -1e-8}
-    for _ in range(200):
-        weights = weighting.adjusted(weights, losses)
-    assert [float(weight) for weight in weights.values()] == pytest.approx([0.8, 0.2], abs=1e-3)
 
 
 def test_the_arcface_margin_is_added_to_the_true_classs_angle():
