@@ -9,7 +9,7 @@ from verdict_trials import Trials, show, verdict_rates, with_verdicts
 
 from jaxmorph.methods.detect.differential import Detector
 from jaxmorph.methods.detect.differential_rules import Rule
-from jaxmorph.methods.detect.evidence import Features
+from jaxmorph.methods.detect.evidence import EvidenceFeatures
 from jaxmorph.methods.matchers import Matcher
 from jaxmorph.metrics.rates import Threshold
 
@@ -67,7 +67,7 @@ def _fitting_table(trials: Trials, matcher: Matcher) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def _logistic_regression(table: pd.DataFrame) -> tuple[Features, float]:
+def _logistic_regression(table: pd.DataFrame) -> tuple[EvidenceFeatures, float]:
     """It is fitted on standardised features. The weights and bias are for the raw ones."""
     features = np.array([evidence.features for evidence in table["evidence"]])
     mean = features.mean(0)
@@ -78,7 +78,7 @@ def _logistic_regression(table: pd.DataFrame) -> tuple[Features, float]:
 
     weights = np.round(model.coef_[0] / spread, DECIMALS)
     bias = float(model.intercept_[0] - mean @ weights)
-    return Features(*weights.tolist()), round(bias, DECIMALS)
+    return EvidenceFeatures(*weights.tolist()), round(bias, DECIMALS)
 
 
 def _genuine_threshold(table: pd.DataFrame) -> float:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from jaxmorph.benchmarks import hosted, inference
 from jaxmorph.benchmarks.calls import Call, Setting
-from jaxmorph.benchmarks.hosted import Job
+from jaxmorph.benchmarks.hosted import HostedJob
 from jaxmorph.benchmarks.steps import FIXED_CROP, NO_PAIRS, paper_step
 from jaxmorph.methods.demorph.dmfp import DmfpDemorpher
 from jaxmorph.methods.demorph.styledemorpher import StyleDemorpher
@@ -15,7 +15,7 @@ from jaxmorph.methods.demorph.styledemorpher import StyleDemorpher
 class Benchmark(NamedTuple):
     calls: Callable[[Setting], list[Call]] | None  # None where only the host works
     batch: int = 8  # for each accelerator
-    hosted: Callable[[int], Job] | None = None  # timed in place of the calls
+    hosted: Callable[[int], HostedJob] | None = None  # timed in place of the calls
 
 
 def _demorpher(demorpher_class: type, kind: str) -> Benchmark:

@@ -16,10 +16,10 @@ from jaxmorph.methods.morph.diffusion import WaFusionMorpher
 from jaxmorph.weights.catalogue import open_model
 from jaxmorph.weights.kinds import ENCODER_KINDS, STARTER
 
-Job = Callable[[], object]
+HostedJob = Callable[[], object]
 
 
-def wafusion(batch: int) -> Job:
+def wafusion(batch: int) -> HostedJob:
     """From two aligned 512 px photos to their morph, by the default solver."""
     morpher = WaFusionMorpher(stand_ins.model("diffae", stand_ins.random_values))
     seeds = itertools.count()
@@ -35,7 +35,7 @@ def wafusion(batch: int) -> Job:
     return lambda: in_threads(morph_one, range(batch), "Morphing")
 
 
-def alignment(batch: int) -> Job:
+def alignment(batch: int) -> HostedJob:
     """Finding the face and its landmarks in a 1024 px photo, and aligning it at 256 px."""
     inverter = Inverter(open_model(STARTER, ENCODER_KINDS))
     average_face = inverter.synthesise(inverter.generator.w_average[...][None])[0]

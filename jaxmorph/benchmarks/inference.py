@@ -73,7 +73,7 @@ def wafusion(setting: Setting) -> list[Call]:
     """For one morph: two semantic codes, two ways to the noise, and one way back."""
     dtype = backend.compute_dtype()
 
-    def follow(network: DiffAe, path: diffusion.Path, x: Array, z_sem: Array) -> Array:
+    def follow(network: DiffAe, path: diffusion.SolverPath, x: Array, z_sem: Array) -> Array:
         def predict_noise(x_t: Array, t: Array) -> Array:
             return network.unet(x_t.astype(dtype), t, z_sem)
 

@@ -17,7 +17,7 @@ from jaxmorph.benchmarks.arithmetic import arithmetic_limit, count_operations
 from jaxmorph.benchmarks.calls import Call, Setting
 from jaxmorph.benchmarks.catalogue import BENCHMARKS
 from jaxmorph.benchmarks.h100.compiler import bytes_held
-from jaxmorph.benchmarks.hosted import Job
+from jaxmorph.benchmarks.hosted import HostedJob
 from jaxmorph.training.distributed.parallel import Parallel, all_devices
 
 
@@ -98,7 +98,7 @@ def _time_calls(calls: list[Call], repeats: int) -> Cost:
     return Cost(seconds, compile_seconds, memory_bytes)
 
 
-def _time_job(job: Job, repeats: int) -> Cost:
+def _time_job(job: HostedJob, repeats: int) -> Cost:
     """The first run compiles too, so what it takes beyond the others counts as compiling."""
     durations = []
     for _ in range(1 + repeats):

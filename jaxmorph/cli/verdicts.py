@@ -31,7 +31,7 @@ if TYPE_CHECKING:  # these import JAX, which help and usage errors should not wa
     from jaxmorph.methods.matchers import Comparison
 
 DOCUMENT_HELP = "The photo in the identity document."
-Document = Annotated[Path, Argument(help=DOCUMENT_HELP)]
+DocumentArgument = Annotated[Path, Argument(help=DOCUMENT_HELP)]
 Live = Annotated[Path | None, Argument(help="A trusted photo of the person who presents it.")]
 AnyMatcher = Annotated[
     str | None,
@@ -119,7 +119,7 @@ def demorph(
 
 
 def detect(
-    document: Document,
+    document: DocumentArgument,
     live: Live = None,
     out: Annotated[
         Path | None, Option("--out", help="Also draw both photos and the recovered face here.")
@@ -152,7 +152,7 @@ def detect(
 
 
 def trace(
-    document: Document,
+    document: DocumentArgument,
     gallery: Annotated[
         str, Option(metavar="DATASET", help="Your enrolled photos: a folder, or a CSV.")
     ],

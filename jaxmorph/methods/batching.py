@@ -24,7 +24,7 @@ from jaxmorph.nn.variables import kernels_as
 
 Network = TypeVar("Network")
 Result = TypeVar("Result")
-Row = tuple[np.ndarray, ...]  # one call's arguments, without a batch axis
+RowArguments = tuple[np.ndarray, ...]  # one call's arguments, without a batch axis
 
 # While one batch runs, other threads fill the next and prepare the one after it.
 BATCHES_UNDER_WAY = 3
@@ -54,7 +54,7 @@ def auto_batched(function: Callable[..., Any], size: int | None = None) -> Calla
 
 
 class _Request(NamedTuple):
-    row: Row
+    row: RowArguments
     result: Future[Any]
 
 
@@ -98,7 +98,7 @@ class _AutoBatched:
             for request, result in zip(requests, results, strict=True):
                 request.result.set_result(result)
 
-    def _run(self, rows: list[Row]) -> list[Any]:
+    def _run(self, rows: list[RowArguments]) -> list[Any]:
         padding = [rows[0]] * (self._size - len(rows))
         arguments = [np.stack(column) for column in zip(*(rows + padding), strict=True)]
         outputs = jax.device_get(self._function(*arguments))

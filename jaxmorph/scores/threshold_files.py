@@ -17,7 +17,7 @@ from jaxmorph.metrics.rates import Threshold
 from jaxmorph.progress import note
 from jaxmorph.weights.kinds import NAMED
 
-ThresholdRow = dict[str, Any]
+StoredRow = dict[str, Any]
 
 FORMAT_VERSION = 2  # from which the differential detector's row names its score and its matcher
 DIFFERENTIAL = "differential"
@@ -43,7 +43,7 @@ def check_rates(rates: Sequence[float], name: str) -> None:
         raise InputError(f"{name}: must be from {LOWEST_RATE:.5f} to below 1; 0.001 is 0.1%")
 
 
-def write_thresholds(path: Path, rows: Sequence[ThresholdRow]) -> None:
+def write_thresholds(path: Path, rows: Sequence[StoredRow]) -> None:
     files.write_json(path, {"format_version": FORMAT_VERSION, "thresholds": list(rows)})
 
 
@@ -126,11 +126,11 @@ def _resembles(name: str, others: Collection[str]) -> bool:
     return is_close or name.startswith(tuple(others))
 
 
-def _threshold_in(row: ThresholdRow) -> Threshold:
+def _threshold_in(row: StoredRow) -> Threshold:
     return Threshold(float(row["value"]), row["is_similarity"])
 
 
-def _read_rows(path: Path) -> dict[str, ThresholdRow]:
+def _read_rows(path: Path) -> dict[str, StoredRow]:
     try:
         rows = _rows_in_either_format(path)
         for row in rows:
@@ -153,7 +153,7 @@ def _read_rows(path: Path) -> dict[str, ThresholdRow]:
         ) from error
 
 
-def _rows_in_either_format(path: Path) -> list[ThresholdRow]:
+def _rows_in_either_format(path: Path) -> list[StoredRow]:
     content = json.loads(files.read_bytes(path))
     if "format_version" in content:
         return files.read_versioned_json(path, FORMAT_VERSION)["thresholds"]

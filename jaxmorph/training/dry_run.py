@@ -11,7 +11,7 @@ from jax.sharding import Mesh
 from ml_collections import ConfigDict
 
 from jaxmorph import backend
-from jaxmorph.data.index.layouts import TFDS_PREFIX, Photos, open_photos
+from jaxmorph.data.index.layouts import TFDS_PREFIX, PhotoCollection, open_photos
 from jaxmorph.data.index.morph_list import MORPHS, ListedPhotos, is_morph_list
 from jaxmorph.data.index.splits import split_people
 from jaxmorph.data.preparation import prepare
@@ -40,7 +40,7 @@ SAMPLED_PHOTOS = 16
 
 
 @dataclasses.dataclass
-class Findings:
+class DryRunResult:
     """The result of a dry run that found no fault. The fields are the keys of `--json`."""
 
     task: str
@@ -67,7 +67,7 @@ class Findings:
         return "\n".join(lines)
 
 
-def check_settings(config: ConfigDict, devices: int) -> Findings:
+def check_settings(config: ConfigDict, devices: int) -> DryRunResult:
     """Checks the settings alone, for a run whose files are on other hosts."""
     check_present(config, looks_at_paths=False)
     findings = _first_findings(settled(config, devices), devices)
@@ -77,7 +77,7 @@ def check_settings(config: ConfigDict, devices: int) -> Findings:
     return findings
 
 
-def check_run(config: ConfigDict, workdir: files.PathLike, devices: int) -> Findings:
+def check_run(config: ConfigDict, workdir: files.PathLike, devices: int) -> DryRunResult:
     """Checks the settings, the weights, the data and the work directory, as `train` would."""
     with tempfile.TemporaryDirectory(prefix="jaxmorph-") as scratch:
         directory = WorkDirectory(workdir)
@@ -114,17 +114,17 @@ def check_run(config: ConfigDict, workdir: files.PathLike, devices: int) -> Find
         return findings
 
 
-def _first_findings(config: ConfigDict, devices: int) -> Findings:
+def _first_findings(config: ConfigDict, devices: int) -> DryRunResult:
     length_needs_data = config.epochs and not config.total_steps
     total_steps = None if length_needs_data else count_steps(config, examples=0)
-    return Findings(config.task, config.preset, devices, config.batch_size, total_steps)
+    return DryRunResult(config.task, config.preset, devices, config.batch_size, total_steps)
 
 
 def _is_prepared(entry: str) -> bool:
     return prepare.read_description(Path(entry).expanduser()) is not None
 
 
-def _photos_of(entry: str) -> Photos:
+def _photos_of(entry: str) -> PhotoCollection:
     """The photos that a run would prepare: those of a list of morphs, or of a data set."""
     location = Path(entry).expanduser()
     for candidate in (location / MORPHS, location):

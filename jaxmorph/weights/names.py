@@ -21,8 +21,8 @@ from jaxmorph.nn.variables import Network, bind, variables
 from jaxmorph.weights.readers.checkpoint import Checkpoint
 
 Source = str | list[str] | np.ndarray
-Rule = str | Callable[..., Source]
-Table = Mapping[str, Rule]
+NameRule = str | Callable[..., Source]
+Table = Mapping[str, NameRule]
 
 TORCH_FIELDS = {"kernel": "weight", "scale": "weight", "slope": "weight"}  # the rest are the same
 STACKED_RANK = 5  # of a variable that holds one convolution kernel for each of several heads

@@ -16,7 +16,7 @@ CALLEE = re.compile(r"(?:calls|body|to_apply|true_computation|false_computation)
 
 
 @dataclasses.dataclass(frozen=True)
-class Shape:
+class ArrayType:
     dtype: str
     sides: tuple[int, ...]
 
@@ -37,7 +37,7 @@ class Shape:
 @dataclasses.dataclass(frozen=True)
 class Instruction:
     name: str
-    results: list[Shape]
+    results: list[ArrayType]
     opcode: str
     operands: list[str]
     attributes: str
@@ -78,8 +78,8 @@ def parse(text: str) -> dict[str, Computation]:
     return computations
 
 
-def _shapes(text: str) -> list[Shape]:
+def _shapes(text: str) -> list[ArrayType]:
     shapes = []
     for dtype, sides in SHAPE.findall(text):
-        shapes.append(Shape(dtype, tuple(int(side) for side in sides.split(",") if side)))
+        shapes.append(ArrayType(dtype, tuple(int(side) for side in sides.split(",") if side)))
     return shapes

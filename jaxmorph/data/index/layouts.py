@@ -34,7 +34,7 @@ UNREADABLE = "is in a format that cannot be read; export it as JPEG or PNG"
 NO_PICTURE = "is no picture"
 
 
-class Photos(Protocol):
+class PhotoCollection(Protocol):
     """A collection of photos, wherever they are stored."""
 
     def rows(self) -> Iterator[Row]:
@@ -90,7 +90,7 @@ class PhotoFiles:
         return [*describe(self.root, pictures), *others]
 
 
-def open_photos(location: files.PathLike) -> Photos:
+def open_photos(location: files.PathLike) -> PhotoCollection:
     """Opens a folder of photos, a CSV file with `path` and `subject`, or `tfds:NAME`.
 
     A folder that holds such a file as `images.csv` is read through it.

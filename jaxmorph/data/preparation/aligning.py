@@ -13,7 +13,7 @@ import joblib
 import numpy as np
 
 from jaxmorph.data.index.dataset import Row
-from jaxmorph.data.index.layouts import Photos
+from jaxmorph.data.index.layouts import PhotoCollection
 from jaxmorph.errors import InputError
 from jaxmorph.faces.alignment import align, misalignment, original_transform, resize_square
 from jaxmorph.faces.finding.landmarks import find_face
@@ -42,7 +42,7 @@ class PhotoOutcome(NamedTuple):
 
 
 def align_all(
-    photos: Photos,
+    photos: PhotoCollection,
     targets: Mapping[str, Path],
     eye_images: Container[str],
     options: Options,

@@ -12,8 +12,8 @@ from jaxmorph.data.index.layouts import (
     INDEX,
     PREPARED,
     UNREADABLE,
+    PhotoCollection,
     PhotoFiles,
-    Photos,
     check_not_hiding,
     open_photos,
 )
@@ -131,7 +131,7 @@ def preparing(
         stale.remove_unlisted(claim)
 
 
-def _distinct_rows(photos: Photos, label: str) -> list[Row]:
+def _distinct_rows(photos: PhotoCollection, label: str) -> list[Row]:
     by_path: dict[str, Row] = {}
     for row in photos.rows():
         if by_path.setdefault(row["path"], row) != row:
@@ -152,7 +152,12 @@ def _protect_sources(folder: Path, dataset: files.PathLike, sources: Sequence[Pa
 
 
 def _fill(
-    claim: Claim, photos: Photos, rows: Sequence[Row], options: Options, workers: int, label: str
+    claim: Claim,
+    photos: PhotoCollection,
+    rows: Sequence[Row],
+    options: Options,
+    workers: int,
+    label: str,
 ) -> BatchResult:
     """Writes the aligned photos, `status.csv`, the index and, if there is one, the morph list."""
     folder = claim.folder
@@ -192,7 +197,7 @@ def _fill(
     return result
 
 
-def _passed_over(photos: Photos) -> list[Row]:
+def _passed_over(photos: PhotoCollection) -> list[Row]:
     """The rows of `status.csv` for those of a folder's files that were not taken for photos."""
     if not isinstance(photos, PhotoFiles) or photos.table:
         return []

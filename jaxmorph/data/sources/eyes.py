@@ -30,7 +30,7 @@ LID_CORNERS = [0, 7]
 PHOTOS_IN_MEMORY = 512
 
 # Gives the landmarks, `[N, 2]`, in an eye's square, `[S, S, 3]`.
-Locate = Callable[[np.ndarray], np.ndarray]
+EyeLocator = Callable[[np.ndarray], np.ndarray]
 
 _read_cached = functools.lru_cache(PHOTOS_IN_MEMORY)(read_photo)
 
@@ -126,7 +126,7 @@ def open_eyes(
     augmentation: Augmentation,
     labels_file: str = "",
     needs: str = "",
-    locate: Locate | None = None,
+    locate: EyeLocator | None = None,
 ) -> EyeSet:
     """Opens an entry's eyes at `size` pixels.
 
@@ -250,7 +250,7 @@ class _EyeFinder:
             write_photo(crop, warp_similarity(photo, transform, self.wide_size), notes)
 
 
-def _with_needs_met(eye: EyeFile, needs: str, locate: Locate | None) -> EyeFile:
+def _with_needs_met(eye: EyeFile, needs: str, locate: EyeLocator | None) -> EyeFile:
     """The eye, with landmarks from `locate` if it lacks what is needed. Landmarks give a mask."""
     if not needs or eye.landmarks is not None or (needs == "mask" and eye.mask):
         return eye

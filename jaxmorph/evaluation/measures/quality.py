@@ -38,13 +38,13 @@ SIDE = 256
 COLUMNS = ("ssim", "lpips", "ir", "gaze_pixels", "gaze")
 
 # Gives one number for two pictures, each `[S, S, 3]` bytes.
-Comparison = Callable[[np.ndarray, np.ndarray], ArrayLike]
+PictureComparison = Callable[[np.ndarray, np.ndarray], ArrayLike]
 
 
 class PictureMeasure(NamedTuple):
     name: str
     sha256: str  # of its model, if it has one
-    compare: Comparison
+    compare: PictureComparison
 
 
 @jax.jit
@@ -71,7 +71,7 @@ def _lpips(network: Lpips, a: jax.Array, b: jax.Array) -> jax.Array:
     return layer_distances(features_a, features_b, network.channel_weights()).sum()
 
 
-def _open_lpips(model: Model) -> Comparison:
+def _open_lpips(model: Model) -> PictureComparison:
     return functools.partial(_lpips, jax.device_put(model.part("lpips")))
 
 

@@ -66,7 +66,7 @@ class TableRow(NamedTuple):
     warning: str
 
 
-class Table(NamedTuple):
+class ShownTable(NamedTuple):
     headings: list[str]
     rows: list[TableRow]
 
@@ -101,7 +101,7 @@ def _jpeg_address(photo: np.ndarray) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
-def _table(rows: list[ResultRow]) -> Table:
+def _table(rows: list[ResultRow]) -> ShownTable:
     """A column that says nothing in any row is left out."""
     columns = []
     for column in dict.fromkeys(column for row in rows for column in row):
@@ -114,7 +114,7 @@ def _table(rows: list[ResultRow]) -> Table:
         cells = [_cell(column, row.get(column)) for column in columns]
         warnings = [text.format(row[column]) for column, text in MARKS.items() if row.get(column)]
         shown.append(TableRow(cells, ", ".join(warnings)))
-    return Table([_heading(column) for column in columns], shown)
+    return ShownTable([_heading(column) for column in columns], shown)
 
 
 def _heading(column: str) -> str:

@@ -4,19 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmorph.methods.detect.evidence import Features
+from jaxmorph.methods.detect.evidence import EvidenceFeatures
 
 
 class Rule(NamedTuple):
     """A logistic regression, and thresholds that keep its errors low on each of three data sets."""
 
-    weights: Features
+    weights: EvidenceFeatures
     bias: float
     genuine_threshold: float  # genuine up to this score
     morph_threshold: float  # a morph above this one, and undecided between the two
     stranger_threshold: float  # on the matcher's own score; less alike is a different person
 
-    def score(self, features: Features) -> float:
+    def score(self, features: EvidenceFeatures) -> float:
         """`sigmoid(weights . features + bias)`, which is higher for a likelier morph."""
         log_odds = np.dot(self.weights, features) + self.bias
         return float(1 / (1 + np.exp(-log_odds)))
@@ -25,7 +25,7 @@ class Rule(NamedTuple):
 # By the matcher's kind, the better matcher first.
 RULES = {
     "sface": Rule(
-        weights=Features(
+        weights=EvidenceFeatures(
             document_to_live=16.271,
             recovered_to_live=5.501,
             recovered_to_document=-2.455,
@@ -43,7 +43,7 @@ RULES = {
         stranger_threshold=0.335,
     ),
     "dlib": Rule(
-        weights=Features(
+        weights=EvidenceFeatures(
             document_to_live=23.935,
             recovered_to_live=8.951,
             recovered_to_document=-3.57,

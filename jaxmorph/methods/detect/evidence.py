@@ -33,7 +33,7 @@ MOST_AGREEMENT = 0.75
 LEAST_AGREEMENT_OF_COPIES = 0.6
 
 
-class Features(NamedTuple):
+class EvidenceFeatures(NamedTuple):
     """The inputs of the detector's logistic regression.
 
     The first seven are distances between embeddings. `recovered` is the document with the live
@@ -56,7 +56,7 @@ class Features(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    features: Features
+    features: EvidenceFeatures
     match_score: float  # the matcher's score of the document against the live capture
     recovered_score: float  # the same after demorphing at `TRIAL_FACTOR`
     is_mirrored: bool  # the live capture's mirror image fits the document better
@@ -66,7 +66,7 @@ class Evidence(NamedTuple):
     def from_json(cls, fields: list[Any]) -> "Evidence":
         """JSON stores a named tuple as a plain list."""
         features, *others = fields
-        return cls(Features(*features), *others)
+        return cls(EvidenceFeatures(*features), *others)
 
 
 def gather_evidence(document: Face, live: Face, matcher: Matcher) -> Evidence:
@@ -90,7 +90,7 @@ def gather_evidence(document: Face, live: Face, matcher: Matcher) -> Evidence:
     def distance(a: np.ndarray, b: np.ndarray) -> float:
         return float(np.linalg.norm(matcher.comparable(a) - matcher.comparable(b)))
 
-    features = Features(
+    features = EvidenceFeatures(
         document_to_live=distance(document_mean, live_mean),
         recovered_to_live=distance(recovered, live_mean),
         recovered_to_document=distance(recovered, document_mean),

@@ -138,8 +138,8 @@ class WaFusionMorpher(DiffAeMorpher):
 
 
 class Paths(NamedTuple):
-    up: diffusion.Path  # from an image to its noise
-    down: diffusion.Path  # and back
+    up: diffusion.SolverPath  # from an image to its noise
+    down: diffusion.SolverPath  # and back
 
 
 def paths(
@@ -192,7 +192,9 @@ def _check_steps(encode_steps: int, decode_steps: int, depth: int, deepest: int)
 class Autoencoder:
     """The networks on the device. Images and noise are `[B, S, S, 3]`, and `z_sem` is `[B, D]`."""
 
-    def __init__(self, network: DiffAe, up: diffusion.Path, down: diffusion.Path) -> None:
+    def __init__(
+        self, network: DiffAe, up: diffusion.SolverPath, down: diffusion.SolverPath
+    ) -> None:
         self.dtype = backend.compute_dtype()
         self.encoder = on_device(network.encoder, self.dtype)
         self.unet = on_device(network.unet, self.dtype)
@@ -209,7 +211,7 @@ class Autoencoder:
         return self._along(self.down, noise, z_sem, "Decoding")
 
     def _along(
-        self, path: diffusion.Path, x: np.ndarray, z_sem: np.ndarray, description: str
+        self, path: diffusion.SolverPath, x: np.ndarray, z_sem: np.ndarray, description: str
     ) -> Array:
         """Follows a path in legs of one length, so one compiled loop serves every path."""
         start = jax.device_put(x)
@@ -225,7 +227,7 @@ class Autoencoder:
         return position.x
 
 
-def _leg(path: diffusion.Path, first: int) -> diffusion.Path:
+def _leg(path: diffusion.SolverPath, first: int) -> diffusion.SolverPath:
     """`LEG_STEPS` steps from `first` on. The last leg is padded with steps that are never taken."""
     return jax.tree.map(lambda steps: np.resize(steps[first : first + LEG_STEPS], LEG_STEPS), path)
 
@@ -241,7 +243,7 @@ def _follow(
     unet: UNet,
     z_sem: Array,
     start: diffusion.Position,
-    path: diffusion.Path,
+    path: diffusion.SolverPath,
     count: int,
     dtype: DTypeLike,
 ) -> diffusion.Position:

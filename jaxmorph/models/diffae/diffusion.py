@@ -5,7 +5,7 @@ At timestep t, an image x_0 with noise e has become (WaFusion, Eq. 3)
     x_t = sqrt(alpha_bar_t) x_0 + sqrt(1 - alpha_bar_t) e.
 
 A step estimates x_0 and e from x_t, and mixes them again for another timestep. That is DDIM
-(Eq. 5), which works in both directions. A `Path` lists the numbers for every step.
+(Eq. 5), which works in both directions. A `SolverPath` lists the numbers for every step.
 """
 
 import math
@@ -32,7 +32,7 @@ def add_noise(images: Array, noise: Array, t: Array) -> Array:
     return signal * images + spread * noise
 
 
-class Path(NamedTuple):
+class SolverPath(NamedTuple):
     """Float32 arrays with one entry for each step, which is one call of the network."""
 
     t: np.ndarray  # the timestep at which the step starts
@@ -45,8 +45,8 @@ class Path(NamedTuple):
     noise_trend: np.ndarray
 
 
-def _first_order_path(t: np.ndarray, next_alpha_bar: np.ndarray) -> Path:
-    return Path(
+def _first_order_path(t: np.ndarray, next_alpha_bar: np.ndarray) -> SolverPath:
+    return SolverPath(
         t=t.astype(np.float32),
         signal=np.sqrt(ALPHA_BAR[t]).astype(np.float32),
         noise=np.sqrt(1 - ALPHA_BAR[t]).astype(np.float32),
@@ -68,7 +68,7 @@ def ddim_timesteps(count: int) -> np.ndarray:
     return np.arange(count) * STEPS // count
 
 
-def ddim_path(count: int, towards_noise: bool) -> Path:
+def ddim_path(count: int, towards_noise: bool) -> SolverPath:
     """The first-order steps of the original code.
 
     Encoding ends at pure noise, but decoding starts from the last timestep, so the two are not
@@ -83,7 +83,7 @@ def ddim_path(count: int, towards_noise: bool) -> Path:
     return _first_order_path(t, np.append(ALPHA_BAR[t[1:]], end))
 
 
-def second_order_path(count: int, towards_noise: bool, depth: int) -> Path:
+def second_order_path(count: int, towards_noise: bool, depth: int) -> SolverPath:
     """DPM-Solver++ 2M (Lu et al. 2022) towards the image, and its mirror towards the noise.
 
     Each extrapolates the estimate that is steady at the end it is heading for: that of the image,
@@ -130,7 +130,7 @@ class Position(NamedTuple):
 
 
 def follow(
-    predict_noise: Callable[[Array, Array], Array], start: Position, path: Path, count: int
+    predict_noise: Callable[[Array, Array], Array], start: Position, path: SolverPath, count: int
 ) -> Position:
     """Takes the first `count` steps of `path`, as one compiled loop.
 

@@ -1,26 +1,26 @@
 """One file per config: its networks, its loss and its pure step."""
 
 from jaxmorph.training.task import Task
-from jaxmorph.training.tasks.diffae import DiffusionAutoencoder
-from jaxmorph.training.tasks.dmfp import FactorPrediction
+from jaxmorph.training.tasks.diffae import DiffAeTask
+from jaxmorph.training.tasks.dmfp import DmfpTask
 from jaxmorph.training.tasks.doomgan import DoomGanTask
-from jaxmorph.training.tasks.iris_segmenter import IrisSegmenter
-from jaxmorph.training.tasks.mad_densenet import MadDenseNet
-from jaxmorph.training.tasks.ocular_landmarks import OcularLandmarks
-from jaxmorph.training.tasks.ocular_matcher import OcularMatcher
-from jaxmorph.training.tasks.restyle_id import ReStyleID
-from jaxmorph.training.tasks.styledemorpher import StyleDemorpher
-from jaxmorph.training.tasks.stylegan2 import StyleGAN2
+from jaxmorph.training.tasks.iris_segmenter import IrisSegmenterTask
+from jaxmorph.training.tasks.mad_densenet import MadDenseNetTask
+from jaxmorph.training.tasks.ocular_landmarks import OcularLandmarksTask
+from jaxmorph.training.tasks.ocular_matcher import OcularMatcherTask
+from jaxmorph.training.tasks.restyle_id import ReStyleIdTask
+from jaxmorph.training.tasks.styledemorpher import StyleDemorpherTask
+from jaxmorph.training.tasks.stylegan2 import StyleGan2Task
 
 TASKS: dict[str, type[Task]] = {
-    "restyle_id": ReStyleID,
-    "stylegan2": StyleGAN2,
-    "styledemorpher": StyleDemorpher,
-    "dmfp": FactorPrediction,
-    "diffae": DiffusionAutoencoder,
+    "restyle_id": ReStyleIdTask,
+    "stylegan2": StyleGan2Task,
+    "styledemorpher": StyleDemorpherTask,
+    "dmfp": DmfpTask,
+    "diffae": DiffAeTask,
     "doomgan": DoomGanTask,
-    "ocular_landmarks": OcularLandmarks,
-    "ocular_matcher": OcularMatcher,
-    "iris_segmenter": IrisSegmenter,
-    "mad_densenet": MadDenseNet,
+    "ocular_landmarks": OcularLandmarksTask,
+    "ocular_matcher": OcularMatcherTask,
+    "iris_segmenter": IrisSegmenterTask,
+    "mad_densenet": MadDenseNetTask,
 }

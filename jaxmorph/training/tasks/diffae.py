@@ -39,7 +39,7 @@ AMPLIFICATION = np.sqrt(1 / diffusion.ALPHA_BAR - 1).clip(max=20).astype(np.floa
 PICTURED_STEP = 400
 
 
-class DiffusionAutoencoder(SingleNetworkTask[DiffAe]):
+class DiffAeTask(SingleNetworkTask[DiffAe]):
     kinds = KINDS
     role = "autoencoder"
     exported = ("ema",)

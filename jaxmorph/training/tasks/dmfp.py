@@ -39,7 +39,7 @@ TIED_TEMPERATURE = 10.0
 SMALLEST_SPREAD = 1e-2  # in classes: so narrow that the label is one-hot
 
 
-class FactorPrediction(SingleNetworkTask[Dmfp]):
+class DmfpTask(SingleNetworkTask[Dmfp]):
     kinds = KINDS
     role = "predictor"
     pictures = "Morphs above their live captures"

@@ -35,7 +35,7 @@ def eye_with_mask(eyes: Eyes, index: int, random: np.random.Generator) -> Exampl
     return {"image": rgb_and_mask[..., :3], "mask": rgb_and_mask[..., 3] / np.float32(255)}
 
 
-class IrisSegmenter(SingleNetworkTask[IrisUNet]):
+class IrisSegmenterTask(SingleNetworkTask[IrisUNet]):
     kinds = KINDS
     role = "segmenter"
     pictures = "Eyes, their iris masks, and the predicted masks"

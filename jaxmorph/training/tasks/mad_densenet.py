@@ -27,7 +27,7 @@ from jaxmorph.weights.kinds import STARTER
 KINDS = {"init_from": ("mad_densenet", "densenet")}
 
 
-class MadDenseNet(SingleNetworkTask[DenseNet]):
+class MadDenseNetTask(SingleNetworkTask[DenseNet]):
     kinds = KINDS
     role = "detector"
     pictures = "Bona fide photos and morphs, as the detector sees them"

@@ -40,7 +40,7 @@ def eye_with_landmarks(eyes: Eyes, index: int, random: np.random.Generator, side
     return {"image": network_input(eye.photo, side), "landmarks": points.astype(np.float32)}
 
 
-class OcularLandmarks(SingleNetworkTask[EyeLandmarkNet]):
+class OcularLandmarksTask(SingleNetworkTask[EyeLandmarkNet]):
     kinds = KINDS
     role = "landmarks"
     pictures = "Eyes with their labelled landmarks, above the predicted ones"

@@ -58,7 +58,7 @@ def eye_with_class(
     return {"image": eyes.draw(index, mirrored, random).photo, "label": np.array(label, np.int32)}
 
 
-class OcularMatcher(SingleNetworkTask[WithCentres]):
+class OcularMatcherTask(SingleNetworkTask[WithCentres]):
     kinds = KINDS
     role = "matcher"
     pictures = "Eyes of the validation people"

@@ -74,7 +74,7 @@ class Iterations(NamedTuple):
     latents: Array  # [T, B, rows, latent]
 
 
-class ReStyleID(Task):
+class ReStyleIdTask(Task):
     kinds = KINDS
     pictures = "Photos above their reconstructions, by ReStyle-ID"
 

@@ -55,7 +55,7 @@ class Frozen(NamedTuple):
     loss: ReconstructionLoss
 
 
-class StyleDemorpher(SingleNetworkTask[Encoder]):
+class StyleDemorpherTask(SingleNetworkTask[Encoder]):
     kinds = KINDS
     role = "demorpher"
     pictures = "Morphs, live captures, targets and reconstructions, by StyleDemorpher"
@@ -76,7 +76,9 @@ class StyleDemorpher(SingleNetworkTask[Encoder]):
 
     def terms(self, network: Encoder, frozen: Frozen, rows: Batch, training: bool) -> Metrics:
         """Eq. 14 and its terms, each `[B]`. `blank_example` gives the shapes of `rows`."""
-        dropout = noise_keys = crop_keys = None
+        dropout = None
+        noise_keys = None
+        crop_keys = None
         if training:
             dropout_keys, noise_keys, crop_keys = split_keys(rows["key"], 3)
             if self.config.dropout:
@@ -164,7 +166,7 @@ class StyleDemorpher(SingleNetworkTask[Encoder]):
         )
 
 
-class Attempt(NamedTuple):
+class AttemptPaths(NamedTuple):
     """The paths of one example's photos."""
 
     document: str
@@ -208,15 +210,15 @@ class Attempts:
             "is_morph": np.array(attempt.document != attempt.target, np.float32),
         }
 
-    def _draw(self, row: Row, random: np.random.Generator) -> Attempt:
+    def _draw(self, row: Row, random: np.random.Generator) -> AttemptPaths:
         chance = random.random()
         if chance < self.bona_fide:
-            return Attempt(row["criminal"], row["live"], target=row["criminal"])
+            return AttemptPaths(row["criminal"], row["live"], target=row["criminal"])
         if chance < self.bona_fide + self.accomplice_live and row.get("accomplice_live"):
-            return Attempt(row["document"], row["accomplice_live"], target=row["criminal"])
+            return AttemptPaths(row["document"], row["accomplice_live"], target=row["criminal"])
         if random.random() < self.source_swap:
-            return Attempt(row["document"], row["criminal"], target=row["accomplice"])
-        return Attempt(row["document"], row["live"], target=row["accomplice"])
+            return AttemptPaths(row["document"], row["criminal"], target=row["accomplice"])
+        return AttemptPaths(row["document"], row["live"], target=row["accomplice"])
 
     def _read_target(self, path: str) -> np.ndarray:
         # The photo is read even where its reconstruction is wanted. If it is unreadable, the cache

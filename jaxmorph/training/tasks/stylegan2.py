@@ -58,7 +58,7 @@ THUMBNAIL_SIDE = 16
 PROJECTIONS = 256
 
 
-class StyleGAN2(Task):
+class StyleGan2Task(Task):
     kinds = KINDS
     pictures = "Synthetic faces, by StyleGAN2"
     exported = ("ema", "discriminator")

@@ -8,7 +8,7 @@ import jaxmorph
 from jaxmorph.methods.inversion import Inverter
 from jaxmorph.training.distributed.parallel import Parallel, all_devices
 from jaxmorph.training.loop import train
-from jaxmorph.training.tasks.restyle_id import ReStyleID
+from jaxmorph.training.tasks.restyle_id import ReStyleIdTask
 from jaxmorph.training.tasks.styledemorpher import Attempts
 from jaxmorph.weights.folder import load_model, save_model
 from tests.support.commands import metrics
@@ -29,7 +29,7 @@ def tiny_encoder(tiny_generator, tmp_path_factory):
     config = restyle_id.get_config("test")
     config.weights.generator = str(tiny_generator)
     config.image_size = 16
-    task = ReStyleID.load(config, Parallel(all_devices()))
+    task = ReStyleIdTask.load(config, Parallel(all_devices()))
 
     folder = tmp_path_factory.mktemp("encoder")
     save_model(task.export(task.initial_weights), folder)

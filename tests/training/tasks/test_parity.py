@@ -8,7 +8,7 @@ from jaxmorph.configs import restyle_id
 
 from jaxmorph.training.distributed.parallel import Parallel, all_devices
 from jaxmorph.training.optimization.ranger import STACKED_KERNEL_RANK, ranger
-from jaxmorph.training.tasks.restyle_id import ReStyleID
+from jaxmorph.training.tasks.restyle_id import ReStyleIdTask
 from jaxmorph.weights.families.inversion.restyle import encoder_table
 from jaxmorph.weights.names import source_of, to_flax
 from tests.support.parity import Case, channels_first
@@ -73,7 +73,7 @@ def test_training_step_matches_restyle(both_forms):
     config = restyle_id.get_config("paper")
     config.loss.update(perceptual=0.0, identity=0.0, ms_ssim=0.0, mask="none")
     config.train_iterations = 2
-    task = ReStyleID(config, Parallel(all_devices()), {"init_from": case.convert()})
+    task = ReStyleIdTask(config, Parallel(all_devices()), {"init_from": case.convert()})
 
     weights = task.initial_weights
     result = jax.jit(task.iterate)(

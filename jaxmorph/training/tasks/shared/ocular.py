@@ -9,7 +9,7 @@ from ml_collections import ConfigDict
 
 from jaxmorph.data.augmentation.eyes import Augmentation
 from jaxmorph.data.pipeline import Example, TrainingData
-from jaxmorph.data.sources.eyes import Eyes, EyeSet, Locate, open_eyes
+from jaxmorph.data.sources.eyes import EyeLocator, Eyes, EyeSet, open_eyes
 
 MakeExample = Callable[[Eyes, int, np.random.Generator], Example]
 
@@ -26,7 +26,7 @@ def read_eyes(
     size: int,
     scratch: Path,
     needs: str = "",
-    locate: Locate | None = None,
+    locate: EyeLocator | None = None,
 ) -> EyeSet:
     """The eyes of one entry of `data.root`, at `size` pixels.
 

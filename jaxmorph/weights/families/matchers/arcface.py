@@ -11,7 +11,7 @@ import numpy as np
 from jaxmorph.models.matchers.arcface import ArcFace, ArcFaceSizes
 from jaxmorph.weights.families.ocular.resnet import WidthsAndDepths, stage_sizes
 from jaxmorph.weights.folder import Model
-from jaxmorph.weights.names import Rule, fill, nested
+from jaxmorph.weights.names import NameRule, fill, nested
 from jaxmorph.weights.readers.checkpoint import Checkpoint
 
 TRUNK = {
@@ -84,7 +84,7 @@ def convert_curricularface(checkpoint: Checkpoint) -> Model:
     widths, depths = trunk_sizes(checkpoint)
     sizes = ArcFaceSizes(widths, depths, embedding, variant="ir")
 
-    table: dict[str, Rule] = {**TRUNK, **HEAD}
+    table: dict[str, NameRule] = {**TRUNK, **HEAD}
     if "output_layer.4.weight" not in checkpoint:  # its last batch norm only standardises
         table["embedding_norm.scale"] = lambda: np.ones(embedding)
         table["embedding_norm.bias"] = lambda: np.zeros(embedding)
