@@ -58,6 +58,7 @@ class Demorpher(Protocol):
     ) -> Recovered:
         """Recovers the other contributor.
 
-        `factor` is the live person's share, if the user knows it. `estimate` is the detector's
-        guess at that share, for methods that have no guess of their own.
+        `factor` is the live person's share, if the user knows it. `estimate` is the factor that the
+        detector proposes: the least that takes the live person out. It is for methods that have no
+        factor of their own.
         """

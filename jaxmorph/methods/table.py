@@ -5,8 +5,12 @@ To add a method:
 1. Write its class in a new file in `methods/morph/` or `methods/demorph/`. `protocols.py` says what
    it takes and gives; `morph/landmark.py` and `demorph/ferrara.py` are the shortest examples.
 2. Add an entry to `MORPHERS` or `DEMORPHERS` below. The commands, the API and `evaluate` then take
-   its name. Mention it in the help of `--method`, in `cli/`.
-3. If a morpher has a new option, give it a parameter in `api/morphing.py` and `cli/morphs.py`.
+   its name.
+3. Name it in the help of `--method`, in `cli/morphs.py` or `cli/verdicts.py`, and in the
+   docstrings of `api/morphing.py` or `api/demorphing.py`.
+4. If a morpher has a new option, give it a parameter in `api/morphing.py` and `cli/morphs.py`.
+
+"Adding a demorpher" in docs/architecture.md goes on to one with a network.
 """
 
 import dataclasses
@@ -40,12 +44,15 @@ class Entry(Generic[Method]):
             If there are any, the class takes the `Model` as its first argument.
         options: The class's keyword arguments, with their types.
         keeps_a_frame: Whether a morph keeps one person's surroundings, so that order matters.
+        uses_estimate: Whether a demorpher takes the detector's `estimate` as its factor.
+            `evaluate` then marks its scores under the detector's own matcher as flattering.
     """
 
     class_path: str
     kinds: tuple[str, ...] = ()
     options: Mapping[str, type] = dataclasses.field(default_factory=dict)
     keeps_a_frame: bool = False
+    uses_estimate: bool = False
 
     @property
     def is_ocular(self) -> bool:
@@ -98,8 +105,8 @@ MORPHERS: dict[str, Entry[Morpher]] = {
 }
 
 DEMORPHERS: dict[str, Entry[Demorpher]] = {
-    "landmark": Entry("demorph.landmark:LandmarkDemorpher"),
-    "ferrara": Entry("demorph.ferrara:FerraraDemorpher"),
+    "landmark": Entry("demorph.landmark:LandmarkDemorpher", uses_estimate=True),
+    "ferrara": Entry("demorph.ferrara:FerraraDemorpher", uses_estimate=True),
     "styledemorpher": Entry("demorph.styledemorpher:StyleDemorpher", kinds=("styledemorpher",)),
     "dmfp": Entry("demorph.dmfp:DmfpDemorpher", kinds=("dmfp",)),
 }
@@ -221,9 +228,9 @@ def open_with(
     so that repeated calls find their networks on the device and compiled.
     """
     if reference is None:
-        return _open_cached(make, None, kinds, None, **options)
+        return _open_cached(make, reference, kinds, config=None, **options)
     if is_name(reference):
-        return _open_cached(make, str(reference), kinds, None, **options)
+        return _open_cached(make, str(reference), kinds, config=None, **options)
 
     config_file = Path(reference) / CONFIG
     config = config_file.read_bytes() if config_file.is_file() else None

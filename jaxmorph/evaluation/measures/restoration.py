@@ -30,7 +30,7 @@ from jaxmorph.io import files
 from jaxmorph.io.jobs import Job, JobRunner
 from jaxmorph.methods.demorph.pipeline import Demorphing
 from jaxmorph.methods.detect.evidence import gather_evidence
-from jaxmorph.methods.table import MethodChoice
+from jaxmorph.methods.table import DEMORPHERS, MethodChoice
 from jaxmorph.metrics.intervals import mean_of, rate_of
 from jaxmorph.metrics.rates import Threshold, oriented
 from jaxmorph.metrics.restoration import accuracy_curve, is_restored, margins, rank_of
@@ -39,7 +39,7 @@ from jaxmorph.scores.threshold_files import DIFFERENTIAL
 NOTHING = "nothing"  # the baseline demorpher, whose output is the document
 CLEAN = "none"  # the corruption that leaves the photos alone
 # Unless they are given a factor, these demorphers take it from the detector's matcher.
-STEERED = ("landmark", "ferrara")
+STEERED = {name for name, entry in DEMORPHERS.items() if entry.uses_estimate}
 RANKS = (1, 5)
 FACTOR_TOLERANCE = 0.1001  # a tenth, with room for rounding
 CURVE_THRESHOLDS = 60
