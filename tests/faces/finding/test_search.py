@@ -16,7 +16,6 @@ from jaxmorph.faces.eyes import cut_eye
 from jaxmorph.faces.finding import hog
 from jaxmorph.faces.finding.landmarks import Face, find_face
 from jaxmorph.imaging.warp import resize, transform_points
-from jaxmorph.io.photos import read_photo
 from tests.support.parity import Case
 
 
@@ -74,16 +73,15 @@ def test_landmarks_follow_a_leaning_head(heads, scene, degrees):
     assert mean_distance(face.landmarks[without_jaw], expected[without_jaw]) < 2.5
 
 
-def test_upside_down_strangers_do_not_match(london):
-    first = read_photo(london / "neutral_front/001_03.jpg")
-    second = read_photo(london / "neutral_front/007_03.jpg")
+def test_upside_down_strangers_do_not_match(heads):
+    first, second = heads[:2]
 
     upside_down = jaxmorph.compare(np.rot90(first, 2), np.rot90(second, 2), "dlib")
     assert upside_down == jaxmorph.compare(first, second, "dlib")
     assert upside_down.match is False
 
 
-def test_an_ordinary_portrait_costs_one_pass_of_the_detector(london, monkeypatch):
+def test_an_ordinary_portrait_costs_one_pass_of_the_detector(heads, monkeypatch):
     shapes_searched = []
     detect = hog.detect
 
@@ -92,12 +90,13 @@ def test_an_ordinary_portrait_costs_one_pass_of_the_detector(london, monkeypatch
         return detect(picture)
 
     monkeypatch.setattr(hog, "detect", counting_detect)
-    find_face(read_photo(london / "neutral_front/001_03.jpg"), "")
+    find_face(resize(heads[0], 1350, 1350), "")
     assert shapes_searched == [(512, 512, 3)]
 
 
 def test_a_small_face_in_a_large_photo_is_found(heads, scene):
-    left, top = 1210, 100  # across the edge of a tile
+    left = 1210  # across the edge of a tile
+    top = 100
     face = find_face(scene(3000, 400, (heads[0], 128, left, top)), "")
 
     expected = find_face(resize(heads[0], 128, 128), "").landmarks + np.array([left, top])
