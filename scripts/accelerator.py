@@ -34,6 +34,7 @@ TEST_WORKERS = 3
 CHECKING_SHARE = 0.7  # of the time; the rest is kept for `bench`
 KEPT_OUTPUT = 2000  # characters of a failed command
 RESUMED_STEPS = 300
+WARMING_REPEATS = 1  # of a `bench` that only fills the compilation cache
 ENVIRONMENT = {
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
     "JAXMORPH_FORMS": "accelerator",
@@ -129,7 +130,7 @@ def bfloat16(runner: CommandRunner) -> Result:
     return run_tests(runner, "bfloat16", "tests/nn/test_bfloat16.py")
 
 
-def training(preset: str, workdir: Path, *flags: str) -> list[str]:
+def training_command(preset: str, workdir: Path, *flags: str) -> list[str]:
     config = f"--config=configs/restyle_id.py:{preset}"
     return ["-m", "jaxmorph.train", config, f"--workdir={workdir}", "--config.log_every=1", *flags]
 
@@ -145,7 +146,7 @@ def losses_in(workdir: Path) -> dict[int, float]:
 def main_job(runner: CommandRunner) -> Result:
     """ReStyle-ID on synthetic people, to its end. The loss must fall."""
     workdir = runner.scratch / "main_job"
-    runner.run(*training(runner.preset, workdir))
+    runner.run(*training_command(runner.preset, workdir))
     losses = list(losses_in(workdir).values())
     quarter = max(1, len(losses) // 4)
     first = sum(losses[:quarter]) / quarter
@@ -157,14 +158,15 @@ def resume(runner: CommandRunner) -> Result:
     """A small run is stopped by SIGTERM, and the same command must go on from the next step."""
     workdir = runner.scratch / "resume"
     length = [f"--config.total_steps={RESUMED_STEPS}", f"--config.checkpoint_every={RESUMED_STEPS}"]
-    command = training("test", workdir, *length)
+    command = training_command("test", workdir, *length)
     runner.run(*command, codes=[128 + signal.SIGTERM], stop_when=lambda: bool(losses_in(workdir)))
     before = losses_in(workdir)
 
     runner.run(*command)
     after = losses_in(workdir)
     took_every_step = list(after) == list(range(1, RESUMED_STEPS + 1))
-    passed = took_every_step and before.items() < after.items()
+    kept_earlier_losses = before.items() < after.items()  # as sets: a proper subset
+    passed = took_every_step and kept_earlier_losses
     return {"passed": passed, "stopped_at": max(before), "ended_at": max(after)}
 
 
@@ -181,6 +183,7 @@ CHECKS = {"parity": parity, "bfloat16": bfloat16, "main_job": main_job, "resume"
 
 
 def attempt(part: Callable[..., Result], *arguments: Any) -> Result:
+    """The part's result with its wall time. An error in it becomes a failed result."""
     started = time.monotonic()
     try:
         result = part(*arguments)
@@ -232,8 +235,8 @@ def run_parts(arguments: argparse.Namespace, scratch: Path) -> dict[str, Result]
         checks = [name for name in CHECKS if name in arguments.parts]
         running = {pool.submit(attempt, CHECKS[name], checking): name for name in checks}
         if can_share:
-            for work in arguments.works:  # these only fill the compilation cache
-                pool.submit(attempt, bench, checking, work, 1)
+            for work in arguments.works:
+                pool.submit(attempt, bench, checking, work, WARMING_REPEATS)
         for finished in as_completed(running):
             record(running[finished], finished.result())
 

@@ -13,6 +13,8 @@ from jaxmorph.methods.demorph.styledemorpher import StyleDemorpher
 
 
 class Benchmark(NamedTuple):
+    """What `bench` times under one name: jitted calls, or a job that includes the host's work."""
+
     calls: Callable[[Setting], list[Call]] | None  # None where only the host works
     batch: int = 8  # for each accelerator
     hosted: Callable[[int], HostedJob] | None = None  # timed in place of the calls
@@ -54,16 +56,16 @@ BENCHMARKS = {
     "eye_landmarks": _network("eye_landmarks"),
     "iris_unet": _network("iris_unet", batch=16),
     # Training
-    "train_step": _step("restyle_id", 8, **FIXED_CROP),
+    "train_step": _step("restyle_id", batch=8, **FIXED_CROP),
     "train_step_full": _step("restyle_id"),
-    "styledemorpher_step": _step("styledemorpher", 8, **FIXED_CROP),
+    "styledemorpher_step": _step("styledemorpher", batch=8, **FIXED_CROP),
     "dmfp_step": _step("dmfp"),
-    "stylegan2_step": _step("stylegan2", 4),
-    "diffae_step": _step("diffae", 16),
-    "doomgan_step": _step("doomgan", 64, **NO_PAIRS),
-    "doomgan_step_pairs": _step("doomgan", 64),
-    "ocular_matcher_step": _step("ocular_matcher", 64),
-    "ocular_landmarks_step": _step("ocular_landmarks", 64),
-    "iris_segmenter_step": _step("iris_segmenter", 16),
-    "mad_densenet_step": _step("mad_densenet", 32),
+    "stylegan2_step": _step("stylegan2", batch=4),
+    "diffae_step": _step("diffae", batch=16),
+    "doomgan_step": _step("doomgan", batch=64, **NO_PAIRS),
+    "doomgan_step_pairs": _step("doomgan", batch=64),
+    "ocular_matcher_step": _step("ocular_matcher", batch=64),
+    "ocular_landmarks_step": _step("ocular_landmarks", batch=64),
+    "iris_segmenter_step": _step("iris_segmenter", batch=16),
+    "mad_densenet_step": _step("mad_densenet", batch=32),
 }

@@ -15,10 +15,12 @@ from jaxmorph.methods.morph.ocular import morph_batch
 from jaxmorph.models.diffae import diffusion
 from jaxmorph.models.diffae.autoencoder import DiffAe, UNet
 from jaxmorph.models.inversion import restyle
+from jaxmorph.models.ocular.doomgan.autoencoder import DoomGan
 from jaxmorph.models.stylegan2.generator import Generator
 from jaxmorph.weights.folder import Model
 
 LATENT = 512
+MIDDLE_TIMESTEP = 500
 W_PLUS = (18, LATENT)
 EYE_LANDMARKS = 19
 HEATMAP_SIGMA = 2.0
@@ -52,8 +54,8 @@ def inversion(setting: Setting, kind: str) -> list[Call]:
 def demorphing(setting: Setting, demorpher_class: type, kind: str) -> list[Call]:
     """From two aligned photos to the accomplice at 1024 px."""
 
-    def demorph(parts: dict[str, Any], documents: Array, captures: Array, factors: Array) -> Any:
-        return demorpher_class(Model(kind, parts)).demorph_batch(documents, captures, factors)
+    def demorph(parts: dict[str, Any], documents: Array, lives: Array, factors: Array) -> Any:
+        return demorpher_class(Model(kind, parts)).demorph_batch(documents, lives, factors)
 
     photos = setting.photos()
     return [setting.call(demorph, setting.parts(kind), photos, photos, setting.halves())]
@@ -63,7 +65,7 @@ def diffae_call(setting: Setting) -> list[Call]:
     """The diffusion autoencoder's UNet, once."""
 
     def predict_noise(unet: UNet, x_t: Array, z_sem: Array) -> Array:
-        return unet(x_t.astype(backend.compute_dtype()), jnp.array([500]), z_sem)
+        return unet(x_t.astype(backend.compute_dtype()), jnp.array([MIDDLE_TIMESTEP]), z_sem)
 
     unet = setting.network("diffae").unet
     return [setting.call(predict_noise, unet, setting.images(), setting.noise(LATENT))]
@@ -80,7 +82,9 @@ def wafusion(setting: Setting) -> list[Call]:
         return diffusion.follow(predict_noise, diffusion.Position(x, x, x), path, len(path.t)).x
 
     def morph(network: DiffAe, pairs: Array) -> Array:
-        to_noise, to_image = paths("second-order", (None, None), None, network.sizes.depth)
+        to_noise, to_image = paths(
+            "second-order", counts=(None, None), depth=None, usual_depth=network.sizes.depth
+        )
         codes = jax.lax.map(network.encoder, pairs.swapaxes(0, 1).astype(dtype))
         noises = jax.lax.map(lambda z_sem: follow(network, to_noise, pairs.mean(1), z_sem), codes)
         return follow(network, to_image, noises.mean(0), codes.mean(0))
@@ -91,7 +95,7 @@ def wafusion(setting: Setting) -> list[Call]:
 def doomgan_morph(setting: Setting) -> list[Call]:
     """Two encodings and a decoding."""
 
-    def morph(network: Any, photos: Array, landmarks: Array, alphas: Array) -> Array:
+    def morph(network: DoomGan, photos: Array, landmarks: Array, alphas: Array) -> Array:
         return morph_batch(network, HEATMAP_SIGMA, photos, landmarks, alphas)
 
     landmarks = PHOTO_SIDE * np.abs(setting.noise(2, EYE_LANDMARKS, 2))

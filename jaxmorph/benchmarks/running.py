@@ -37,6 +37,7 @@ def run_benchmarks(
 
 
 def _chosen(names: list[str], target: str | None) -> Sequence[str]:
+    """The benchmarks to run: those named, all that can run for `all`, or else the defaults."""
     if names == ["all"]:
         return [name for name, each in BENCHMARKS.items() if each.calls or target is None]
     for name in names:

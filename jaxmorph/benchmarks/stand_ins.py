@@ -15,6 +15,7 @@ from jaxmorph.weights.folder import Model
 from jaxmorph.weights.kinds import is_name
 from jaxmorph.weights.networks import NETWORKS
 
+# Gives values to a network that has only shapes: `random_values` or `zeros`.
 Fill = Callable[[Any], Any]
 
 PSP_SIZES = {"variant": "pyramid", "inputs": 3, "iterations": 1}
@@ -39,7 +40,7 @@ PARTS = {  # of each kind of model: the network in each role
     "iris_segmenter": {"segmenter": "iris_unet"},
     "mad_densenet": {"detector": "densenet"},
 }
-HUB_NAMES = {
+HUB_NAMES = {  # the kind of model that stands in for each file on the hub
     "sface": "sface",
     "resnet50": "ocular_matcher",
     "vit": "vit",
@@ -85,9 +86,10 @@ def inputs_of(config: ConfigDict, fill: Fill, use_folders: bool = False) -> dict
     inputs = {}
     for role, reference in references.items():
         kinds = TASKS[config.task].kinds[role]
+        is_usable_folder = use_folders and os.path.exists(reference)
         if reference.lower() in HUB_NAMES:
             inputs[role] = model(HUB_NAMES[reference.lower()], fill)
-        elif is_name(reference) or (use_folders and os.path.exists(reference)):
+        elif is_name(reference) or is_usable_folder:
             inputs[role] = open_model(reference, kinds)
         else:
             inputs[role] = model(_kind_in_the_paper(config.task, role, kinds), fill)

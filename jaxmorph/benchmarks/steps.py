@@ -10,6 +10,7 @@ from jaxmorph.benchmarks import stand_ins
 from jaxmorph.benchmarks.calls import Call, Setting
 from jaxmorph.training.distributed.parallel import Tree
 from jaxmorph.training.program import Program
+from jaxmorph.training.task import Update
 from jaxmorph.training.tasks import TASKS
 
 COUNTED_STEPS = 1680  # a multiple of the usual intervals of lazy regularisers
@@ -40,7 +41,7 @@ def step_calls(program: Program, state: Tree) -> list[Call]:
     step_number = np.uint32(1)
     arguments = (state, program.frozen, batch, step_number)
 
-    runs = collections.Counter[Any]()
+    runs = collections.Counter[Update]()
     for step in range(1, COUNTED_STEPS + 1):
         runs.update(program.task.updates(step))
     return [

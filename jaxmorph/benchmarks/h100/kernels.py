@@ -53,6 +53,8 @@ class Kernel:
 
 
 class Load(NamedTuple):
+    """What one launch of a kernel moves and computes."""
+
     kind: str
     bytes: float
     operations: float
@@ -110,7 +112,9 @@ def _fusion_bytes(fusion: Instruction, body: Computation) -> float:
     """An array that is updated in place, or only sliced, moves in part."""
     updates = [inner for inner in body.values() if inner.opcode == "dynamic-update-slice"]
     updated_in_place = {update.operands[0] for update in updates}
-    written = sum(body[update.operands[1]].bytes for update in updates) or fusion.bytes
+    written = sum(body[update.operands[1]].bytes for update in updates)
+    if not written:
+        written = fusion.bytes
 
     read = 0.0
     for parameter in body.values():
@@ -138,15 +142,18 @@ def _product_operations(product: Instruction, scope: Computation) -> float:
 
 
 def _convolution_operations(call: Instruction, scope: Computation) -> float:
-    """A gradient costs what the forward convolution does, whose kernel and output it names."""
+    """A gradient costs as much as its forward convolution, so this finds that one's shapes."""
     first, second = (scope[operand].results[0] for operand in call.operands[:2])
     result = call.results[0]
     if "BackwardFilter" in call.attributes:
-        kernel, output = result, second
+        kernel = result
+        output = second
     elif "BackwardInput" in call.attributes:
-        kernel, output = second, first
+        kernel = second
+        output = first
     else:
-        kernel, output = second, result
+        kernel = second
+        output = result
 
     kernel_sides = dict(zip(call.find(r"dim_labels=\w+_(\w+)->"), kernel.sides, strict=True))
     output_sides = dict(zip(call.find(r"dim_labels=\w+_\w+->(\w+)"), output.sides, strict=True))

@@ -164,7 +164,7 @@ def _setting_that_fits(config: ConfigDict, mesh: Mesh, needed: int, usable: floa
 
 
 def _savings(config: ConfigDict, devices: int, excess: float) -> Iterator[dict[str, Any]]:
-    """Settings that need less memory, the quickest first."""
+    """Settings that need less memory, the quickest first. `excess` is needed over usable bytes."""
     rows = config.batch_size // devices
     # At best memory falls as the micro-batch does, so fewer micro-batches than this cannot fit.
     fewest = math.ceil(excess * config.accumulation)

@@ -1,4 +1,8 @@
-"""StyleDemorpher (Ismayilov et al. 2025, section 3.2): a step in W+ from morph to accomplice."""
+"""StyleDemorpher (Ismayilov et al. 2025, section 3.2): a step in W+ from morph to accomplice.
+
+The network is an `Encoder` from `models/inversion/encoder.py`, which sees the document beside the
+live capture. `training/tasks/styledemorpher.py` trains it.
+"""
 
 import functools
 
@@ -22,14 +26,14 @@ from jaxmorph.weights.folder import Model
 def _predict_step(
     network: Encoder, documents: jax.Array, lives: jax.Array, dtype: DTypeLike
 ) -> jax.Array:
-    """Eq. 5: from two `[B, S, S, 3]` images in [-1, 1] to a `[B, styles, latent]` step in W+."""
+    """Eq. 5: from two `[B, S, S, 3]` images in [-1, 1] to a `[B, rows, latent]` step in W+."""
     with backend.precision_for(dtype):
         return network(encoder_input(network, (documents, lives), dtype))
 
 
 @jax.jit
 def _take_step(w_morph: jax.Array, step: jax.Array, gains: jax.Array) -> jax.Array:
-    """Eq. 6: `w_accomplice = w_morph + step`, where our `[B]` gains are 1 in the paper."""
+    """Eq. 6: `w_accomplice = w_morph + gain * step`. `gains` is `[B]`; the paper's gain is 1."""
     return w_morph + gains[:, None, None] * step
 
 

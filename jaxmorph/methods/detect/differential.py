@@ -27,6 +27,8 @@ SCORE_WHEN_TAKEN_OUT = {"sface": 0.19, "dlib": 0.68}
 
 @dataclasses.dataclass(frozen=True)
 class Detector:
+    """Gives a `Verdict` on a document and a live capture, by the rule fitted for its matcher."""
+
     matcher: Matcher
     rule: Rule
     user_threshold: float | None = None  # replaces both of the rule's, so nothing is undecided

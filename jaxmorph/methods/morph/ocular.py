@@ -67,7 +67,7 @@ class DoomGanMorpher(EyeMorpher):
 def morph_batch(
     network: DoomGan, sigma: float, photos: Array, landmarks: Array, alpha: Array
 ) -> Array:
-    """DOOMGAN's morphs of a batch of pairs: G((1 - alpha) z_a + alpha z_b).
+    """DOOMGAN's morphs of a batch of pairs: G((1 - alpha) code_a + alpha code_b).
 
     Args:
         network: The two encoders and the generator.
@@ -88,10 +88,10 @@ def morph_batch(
 
     with backend.precision_for(dtype):
         codes = network.encode(images, points, sigma).reshape(pairs, 2, -1)
-        z_a = codes[:, 0]
-        z_b = codes[:, 1]
-        z_morph = z_a + alpha[:, None] * (z_b - z_a)
-        return network.generator(z_morph.astype(dtype))
+        code_a = codes[:, 0]
+        code_b = codes[:, 1]
+        mixed_code = code_a + alpha[:, None] * (code_b - code_a)
+        return network.generator(mixed_code.astype(dtype))
 
 
 class OcularLandmarkMorpher(EyeMorpher):

@@ -3,6 +3,15 @@
 Two encoders turn an eye's image and its landmarks into a code, and a generator turns a code back
 into an image. A morph is the image of a linear mix of two contributors' codes.
 
+For an image x and its landmarks l:
+
+    f_l = L_e(l)        `LandmarkEncoder`                   (Eq. 1)
+    h_l = H(l)          `heatmaps`, one for each landmark   (Eq. 2)
+    z   = E(x, h_l)     `ImageEncoder`                      (Eq. 3)
+    x'  = G(z, f_l)     `AttentionGenerator`                (Eq. 4)
+
+The code is z beside f_l.
+
 Where the paper's supplement and the released code differ, this follows the code: the encoder has no
 spectral normalisation, attention is at 16x16, and the generator opens with a linear layer.
 """
