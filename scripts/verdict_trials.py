@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import verdict_sets as sets
+import verdict_sets
 from verdict_conditions import AS_TAKEN, under
 from verdict_sets import Attempt, People
 
@@ -30,7 +30,7 @@ class Trials:
         self.people = people
         self.cache = cache
         self.matchers = {name: self._with_cache(open_matcher(name).method) for name in MATCHERS}
-        self.genuine = {each.name: sets.genuine_attempts(each) for each in people}
+        self.genuine = {each.name: verdict_sets.genuine_attempts(each) for each in people}
         self.morphs = {each.name: self._morph_attempts(each, folder / "morphs") for each in people}
 
     def _with_cache(self, matcher: Matcher) -> Matcher:
@@ -49,8 +49,8 @@ class Trials:
         for name, matcher in self.matchers.items():
             embeddings = self.embeddings(matcher, documents)
             scores[name] = np.array([matcher.scores(row, embeddings) for row in embeddings])
-        pairs = sets.look_alikes(people, scores["dlib"], scores["sface"])
-        return sets.morph_attempts(people, pairs, self.cache, folder)
+        pairs = verdict_sets.look_alikes(people, scores["dlib"], scores["sface"])
+        return verdict_sets.morph_attempts(people, pairs, self.cache, folder)
 
     def on_faces(
         self, function: Callable[..., Any], groups: Sequence[Sequence[str]], description: str

@@ -13,7 +13,7 @@ so keep it private. Start a new one after changing how faces are found or morphe
 import argparse
 from pathlib import Path
 
-import verdict_measures as measures
+import verdict_measures
 from verdict_fitting import fit
 from verdict_sets import lfw_people, listed_people
 from verdict_trials import MATCHERS, Trials
@@ -71,13 +71,13 @@ def main() -> None:
         detector = open_detector(matcher)
         if "matching" in tables:
             all_london = listed_people("all London", arguments.london, "all")
-            measures.measure_matching(trials, matcher, all_london)
+            verdict_measures.measure_matching(trials, matcher, all_london)
         if "detection" in tables:
-            measures.measure_detection(trials, detector)
+            verdict_measures.measure_detection(trials, detector)
         if "restoration" in tables:
-            measures.measure_restoration(trials, detector)
+            verdict_measures.measure_restoration(trials, detector)
         if "search" in tables:
-            measures.measure_search(trials, detector)
+            verdict_measures.measure_search(trials, detector)
 
 
 if __name__ == "__main__":

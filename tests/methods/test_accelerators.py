@@ -7,7 +7,7 @@ import pytest
 
 from jaxmorph.io.photos import read_photo
 from jaxmorph.methods import inversion, iris
-from jaxmorph.methods.morph import diffusion as diffusion_morph
+from jaxmorph.methods.morph.diffusion import Autoencoder, _follow
 from jaxmorph.models.diffae import diffusion
 from jaxmorph.nn.variables import arrays
 from jaxmorph.weights.catalogue import open_model
@@ -38,15 +38,13 @@ def assert_full_precision(traced):
 def test_the_diffusion_loop_lowers_in_bfloat16(as_accelerator):
     network = open_model("starter", ("diffae",)).part("autoencoder")
     path = diffusion.ddim_path(5, towards_noise=True)
-    autoencoder = diffusion_morph.Autoencoder(network, path, path)
+    autoencoder = Autoencoder(network, path, path)
     assert kernel_types(autoencoder.unet) == {"bfloat16"}
 
     x = np.zeros((1, 64, 64, 3), np.float32)
     z_sem = np.zeros((1, 128), np.float32)
     start = diffusion.Position(x, x, x)
-    traced = diffusion_morph._follow.trace(
-        autoencoder.unet, z_sem, start, path, 5, autoencoder.dtype
-    )
+    traced = _follow.trace(autoencoder.unet, z_sem, start, path, 5, autoencoder.dtype)
     assert "xbf16>" in traced.lower(lowering_platforms=("cuda", "tpu")).as_text()
 
 
