@@ -8,12 +8,13 @@ import numpy as np
 from jax import Array
 
 from jaxmorph import backend
-from jaxmorph.nn.convolution import scatter_conv2d, transposed_conv2d
+from jaxmorph.nn.convolution import conv2d, scatter_conv2d, transposed_conv2d
 from jaxmorph.nn.pixels import depth_to_space, pad, windows
 
 BLUR_TAPS = (1, 3, 3, 1)
 BLUR_TOTAL = sum(BLUR_TAPS) ** 2  # of the 4x4 filter
 WIDEST_FOLDED = 64  # input channels; see `_upsampling_conv_folded`
+SMALLEST_BY_PHASES = 32  # the input's side; below it, cutting up the kernel costs more
 
 
 def blur(x: Array, padding: int, gain: float = 1.0) -> Array:
@@ -73,9 +74,49 @@ def upsampling_conv(x: Array, kernel: Array) -> Array:
 
     `[B, H, W, in]` to `[B, 2H, 2W, out]`.
     """
-    if backend.on_cpu() or kernel.shape[2] > WIDEST_FOLDED:
-        return blur(transposed_conv2d(x, kernel, stride=2), padding=1, gain=4)
-    return _upsampling_conv_folded(x, kernel)
+    if backend.on_cpu() and x.shape[1] >= SMALLEST_BY_PHASES:
+        return _upsampling_conv_by_phases(x, kernel)
+    if not backend.on_cpu() and kernel.shape[2] <= WIDEST_FOLDED:
+        return _upsampling_conv_folded(x, kernel)
+    return blur(transposed_conv2d(x, kernel, stride=2), padding=1, gain=4)
+
+
+def _upsampling_conv_by_phases(x: Array, kernel: Array) -> Array:
+    """The same for a CPU, without ever writing the map that lies between the two steps.
+
+    That map's even and odd rows and columns are four plain convolutions, each with every second
+    tap. The blur reads them as they are, and only its results are interleaved.
+    """
+    batch, height, width, _ = x.shape
+
+    by_row_phase = []
+    for row in range(2):
+        taps = [kernel[row::2, column::2][::-1, ::-1] for column in range(2)]
+        even, odd = (conv2d(x, each, padding=1) for each in taps)
+        by_row_phase.append(_blur_phases(even, odd, axis=2))
+
+    by_column_phase = []
+    for even, odd in zip(*by_row_phase, strict=True):
+        by_column_phase.append(_blur_phases(even, odd, axis=1))
+
+    rows = [jnp.stack(pair, axis=3) for pair in zip(*by_column_phase, strict=True)]
+    interleaved = jnp.stack(rows, axis=2).reshape(batch, 2 * height, 2 * width, -1)
+    return interleaved * (4 / BLUR_TOTAL)
+
+
+def _blur_phases(even: Array, odd: Array, axis: int) -> tuple[Array, Array]:
+    """[1, 3, 3, 1] along one axis, from n + 1 even and n + 2 odd samples to n of each.
+
+    The odd samples begin at position -1, so the order is odd, even, odd, even, odd.
+    """
+    count = even.shape[axis] - 1
+
+    def shifted(samples: Array, by: int) -> Array:
+        return jax.lax.slice_in_dim(samples, by, by + count, axis=axis)
+
+    a, c, e = (shifted(odd, by) for by in range(3))
+    b, d = (shifted(even, by) for by in range(2))
+    return a + d + 3 * (b + c), b + e + 3 * (c + d)
 
 
 def _upsampling_conv_folded(x: Array, kernel: Array) -> Array:
