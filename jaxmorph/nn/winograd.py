@@ -5,6 +5,9 @@ That takes a quarter of a plain convolution's multiplications. A CPU is limited 
 it about halves the time. The result differs by a few parts in a million.
 """
 
+import functools
+import itertools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -60,25 +63,62 @@ def pays(x: Array, kernel: Array) -> bool:
 def convolve(x: Array, kernel: Array) -> Array:
     """`[B, H, W, in]` to `[B, H, W, out]`, at stride 1 and padded by 1."""
     batch, height, width, channels = x.shape
-    rows = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0))).reshape(-1, width + 2, channels)
+    columns = width // TILE
     kernels = _in_both_axes(KERNEL_TRANSFORM, kernel).reshape(PATCH**2, channels, -1)
 
-    # A strip is a row of tiles. It is known by the index, in `rows`, of its top row.
-    image_tops = np.arange(batch) * (height + 2)
-    strip_tops = np.add.outer(image_tops, np.arange(0, height, TILE)).ravel()
-    count = _strips_at_once(len(strip_tops), width)
+    # The further zeros on the right let the columns fall into whole groups of a tile's width.
+    padded = jnp.pad(x, ((0, 0), (1, 1), (1, TILE - 1), (0, 0)))
+    padded = padded.reshape(batch, height + 2, columns + 1, TILE, channels)
 
-    def convolve_strips(tops: Array) -> Array:
-        """`[count]` to `[count, TILE, W / TILE, TILE, out]`."""
-        bands = rows.at[np.arange(PATCH)[:, None] + tops].get(mode="promise_in_bounds")
-        columns = [bands[:, :, column : column + width : TILE] for column in range(PATCH)]
-        patches = _in_both_axes(PATCH_TRANSFORM, jnp.stack(columns, axis=1))
-        products = patches.reshape(PATCH**2, -1, channels) @ kernels
+    # A block is some rows of tiles of one image, or else all of several images.
+    rows = _largest_divisor(height // TILE, TILES_AT_ONCE // columns)
+    images = 1
+    if rows * TILE == height:
+        images = _largest_divisor(batch, TILES_AT_ONCE // (rows * columns))
+    corners = itertools.product(range(0, batch, images), range(0, height, rows * TILE))
+
+    def convolve_block(corner: Array) -> Array:
+        """From its first image and top row to `[images * rows, TILE, columns, TILE, out]`."""
+        start = (corner[0], corner[1], 0, 0, 0)
+        size = (images, rows * TILE + 2, *padded.shape[2:])
+        block = jax.lax.dynamic_slice(padded, start, size, allow_negative_indices=False)
+        products = _transformed_patches(block).reshape(PATCH**2, -1, channels) @ kernels
         tiles = _in_both_axes(TILE_TRANSFORM, products)
-        return tiles.reshape(TILE, TILE, count, width // TILE, -1).transpose(2, 0, 3, 1, 4)
+        return tiles.reshape(TILE, TILE, images * rows, columns, -1).transpose(2, 0, 3, 1, 4)
 
-    strips = jax.lax.map(convolve_strips, strip_tops.reshape(-1, count))
-    return strips.reshape(batch, height, width, -1)
+    blocks = jax.lax.map(convolve_block, np.array(list(corners), np.int32))
+    return blocks.reshape(batch, height, width, -1)
+
+
+def _transformed_patches(block: Array) -> Array:
+    """B d B^T for every patch d of `[images, TILE rows + 2, columns + 1, TILE, C]`.
+
+    The result is `[PATCH, PATCH, images, rows, columns, C]`. B is mostly zeros and ones, so sums of
+    slices cost hardly more than copying the patches out would.
+    """
+    rows = block.shape[1] // TILE
+    columns = block.shape[2] - 1
+    span = (rows - 1) * TILE + 1
+    patch_rows = [
+        jax.lax.slice_in_dim(block, row, row + span, TILE, axis=1) for row in range(PATCH)
+    ]
+    # Without the barrier, XLA would compute each of these again for every column that uses it.
+    by_row = jax.lax.optimization_barrier(jnp.stack(_combined(patch_rows)))
+
+    patch_columns = []
+    for column in range(PATCH):
+        group, place = divmod(column, TILE)
+        patch_columns.append(by_row[..., group : group + columns, place, :])
+    return jnp.stack(_combined(patch_columns), axis=1)
+
+
+def _combined(parts: list[Array]) -> list[Array]:
+    """`PATCH_TRANSFORM` times the vector of `parts`."""
+    results = []
+    for weights in PATCH_TRANSFORM.tolist():
+        terms = [weight * part for weight, part in zip(weights, parts, strict=True) if weight]
+        results.append(functools.reduce(jnp.add, terms))
+    return results
 
 
 def _in_both_axes(transform: np.ndarray, squares: Array) -> Array:
@@ -87,7 +127,5 @@ def _in_both_axes(transform: np.ndarray, squares: Array) -> Array:
     return jnp.matmul(both, squares.reshape(both.shape[1], -1))
 
 
-def _strips_at_once(strips: int, width: int) -> int:
-    """The largest divisor of `strips` that stays within `TILES_AT_ONCE`."""
-    most = max(TILE * TILES_AT_ONCE // width, 1)
-    return max(count for count in range(1, most + 1) if strips % count == 0)
+def _largest_divisor(number: int, most: int) -> int:
+    return max(count for count in range(1, max(most, 1) + 1) if number % count == 0)

@@ -7,7 +7,7 @@ from jaxmorph.models.inversion import restyle
 from tests.support.activations import with_activations
 from tests.support.parity import Case, channels_first, enlarged
 
-find_latents = jax.jit(restyle.find_latents, static_argnums=5)
+find_latents = jax.jit(restyle.find_latents, static_argnums=(4, 5))
 
 
 @jax.jit
