@@ -136,7 +136,7 @@ def time_metrics(scratch: Path) -> None:
 
     commands: dict[str, tuple] = {
         "map": ("map", scratch, "--thresholds", thresholds),
-        "mmpmr --threshold": ("mmpmr", attacks, "--threshold", 0.5),
+        "mmpmr --threshold": ("mmpmr", attacks, "--threshold", 0.5, "--similarity"),
         "mmpmr --fmr": ("mmpmr", few_attacks, strangers, "--fmr", 0.001),
         "mad": ("mad", morphs, bona_fide),
     }

@@ -11,6 +11,7 @@ from jax.sharding import Mesh
 from ml_collections import ConfigDict
 
 from jaxmorph import backend
+from jaxmorph.data.index import rules
 from jaxmorph.data.index.layouts import TFDS_PREFIX, PhotoCollection, open_photos
 from jaxmorph.data.index.morph_list import MORPHS, ListedPhotos, is_morph_list
 from jaxmorph.data.index.splits import split_people
@@ -100,14 +101,19 @@ def check_run(config: ConfigDict, workdir: files.PathLike, devices: int) -> DryR
 
         entries = data_entries(config)
         slow_entries = [entry for entry in entries if not _opens_quickly(entry, config.task)]
-        if slow_entries:
+        data_rules = directory.data_rules()
+        if data_rules != rules.LATEST and (directory.local / DATA).exists():
+            # The run goes on with what an earlier release made, which cannot be made again here.
+            findings.unchecked.append(f"the examples in {directory.local / DATA}")
+        elif slow_entries:
             for entry in entries:
                 _check_sample(entry, config.task)
             findings.unchecked.append(
                 f"the examples that the run first makes from {', '.join(slow_entries)}"
             )
         else:
-            feed = Feed(config, parallel, task, Path(scratch, DATA))
+            with rules.following(data_rules):
+                feed = Feed(config, parallel, task, Path(scratch, DATA))
             directory.check_same_run(config.to_dict(), **feed.describe())
             findings.examples = feed.examples
             findings.total_steps = count_steps(config, feed.examples)

@@ -19,6 +19,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from jaxmorph import backend
+from jaxmorph.data.index import rules
 from jaxmorph.errors import InputError, TrainingError
 from jaxmorph.io import files
 from jaxmorph.progress import note, track
@@ -77,7 +78,8 @@ def train(config: ConfigDict, workdir: files.PathLike, profile: range = range(0)
         weights = describe_inputs(task.inputs)
         directory.check_same_run(config.to_dict(), weights=weights)
 
-        feed = Feed(config, parallel, task, directory.local / DATA)
+        with rules.following(directory.data_rules()):
+            feed = Feed(config, parallel, task, directory.local / DATA)
         data = feed.describe()
         directory.check_same_run(config.to_dict(), **data)
         config.total_steps = count_steps(config, feed.examples)

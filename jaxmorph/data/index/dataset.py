@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from jaxmorph.data.index import rules
 from jaxmorph.data.index.splits import SPLITS
 from jaxmorph.errors import InputError
 
@@ -174,7 +175,7 @@ class Dataset:
 
 
 def is_side_view(row: Row) -> bool:
-    return row.get("view", "").lower() == "side"
+    return row.get("view", "").lower() == "side" and not rules.are_first()
 
 
 def document_first(rows: Iterable[Row]) -> dict[str, list[Row]]:

@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from jaxmorph.data.index import rules
 from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.splits import SPLITS
 from jaxmorph.errors import InputError
@@ -157,25 +158,20 @@ def _ubipr(number: str) -> Row:
     return {"subject": str((int(number) + 1) // 2), "side": "left" if is_left else "right"}
 
 
-# These hold wherever they fit. The first that fits is taken.
-RULES = (
-    # FRLL, and the copies of it in FRLL-Morphs and AMSL
-    _rule(
-        r"(?:londondb_genuine_)?(neutral|smiling)(_[\w-]+)?/(\d{3})_\d{2}(?:_\w+)?",
-        _london_in_folder,
-    ),
-    _rule(r"(?:morph_|morphs/)([\w-]+)/(\d{3}|\d{5})_(\d{3}|\d{5})", _morph),
+FEI_MORPH = r"M_((\d+)-\d+)_((\d+)-\d+)_(C\d+)_B(\d+)_\w+"
+
+# FRLL, and the copies of it in FRLL-Morphs and AMSL
+LONDON_RULE = _rule(
+    r"(?:londondb_genuine_)?(neutral|smiling)(_[\w-]+)?/(\d{3})_\d{2}(?:_\w+)?", _london_in_folder
+)
+# These have been the same in every release.
+STABLE_RULES = (
     _rule(r"londondb_morph_[^/]+/((\d{3})_\d{2})_((\d{3})_\d{2})_alpha[^/]+", _amsl_morph),
     # SYN-MAD 2022's bona fide photos
     _rule(r"BonaFide/(\d{3})_(03|08)", _london),
-    # The morphs of SYN-MAD 2022, MorDIFF, FERET-Morphs and FRGC-Morphs
-    _rule(
-        rf"(?:([^/]+)/)?(?:morphed_)?{SOURCE_NAME}[_-](?:vs[_-]|and[_-])?{SOURCE_NAME}",
-        _morph_of_two_photos,
-    ),
     _rule(r"m15k_([te])/morphed_(img\d+)_(img\d+)", _smdd_morph),
     _rule(r"os25k_(?:bf|m)_([te])/(img\d+)", _smdd),
-    _rule(r"M_((\d+)-\d+)_((\d+)-\d+)_(C\d+)_B(\d+)_\w+", _fei_morph),
+    _rule(FEI_MORPH, _fei_morph),
     _rule(FFHQ_NAME, _ffhq),
     # VISOB as it comes, and as DOOMGAN names it
     _rule(r"(?:enrollment|verification)_(left|right)_eye/(\d+)/[^/]+", _visob),
@@ -183,6 +179,24 @@ RULES = (
     _rule(r"C(\d+)_S\d+_I\d+", _ubipr),
     # UFPR-Periocular
     _rule(r"periocularCropped/([^/S]+)S[^/]*([LR])", _eye_by_letter),
+)
+# These hold wherever they fit. The first that fits is taken.
+RULES = (
+    LONDON_RULE,
+    _rule(r"(?:morph_|morphs/)([\w-]+)/(\d{3}|\d{5})_(\d{3}|\d{5})", _morph),
+    # The morphs of SYN-MAD 2022, MorDIFF, FERET-Morphs and FRGC-Morphs
+    _rule(
+        rf"(?:([^/]+)/)?(?:morphed_)?{SOURCE_NAME}[_-](?:vs[_-]|and[_-])?{SOURCE_NAME}",
+        _morph_of_two_photos,
+    ),
+    *STABLE_RULES,
+)
+# Release 0.2 had only these, and the runs that it began keep them.
+FIRST_RULES = (
+    LONDON_RULE,
+    _rule(r"(?:morph_|morphs/)([\w-]+)/(\d{3})_(\d{3})", _morph),
+    _rule(r"(\w+)/((\d{3})_\d{2})-vs-((\d{3})_\d{2})", _morph_of_two_photos),
+    *STABLE_RULES,
 )
 # These give the person only in a folder of many people's photos.
 POOLED_RULES = (
@@ -203,6 +217,14 @@ def describe(root: Path, paths: Sequence[str]) -> Iterator[Row]:
 
     Its folder names its person, unless a rule for its name or a data set's own list says more.
     """
+    by_name = _by_first_names(paths) if rules.are_first() else _by_names(paths)
+    listed = _celeba_rows(root) | _ufpr_splits(root)
+    for path in paths:
+        yield _by_folder(path) | by_name[path] | listed.get(Path(path).stem, {})
+
+
+def _by_names(paths: Sequence[str]) -> dict[str, Row]:
+    """The columns that each picture's name gives."""
     by_name = {}
     for path in paths:
         by_name[path] = _by_rule(path, RULES) or _as_no_photo(path)
@@ -210,11 +232,21 @@ def describe(root: Path, paths: Sequence[str]) -> Iterator[Row]:
     has_morphs = any("morph_method" in row for row in by_name.values())
     unknown = [path for path in paths if not by_name[path]]
     by_name |= _pooled(unknown, has_morphs)
-    by_name |= _ffhq_copies(paths)
+    return by_name | _ffhq_copies(paths)
 
-    listed = _celeba_rows(root) | _ufpr_splits(root)
+
+def _by_first_names(paths: Sequence[str]) -> dict[str, Row]:
+    """The columns that release 0.2 took from each picture's name. It knew no views."""
+    has_fei_morphs = any(re.search(FEI_MORPH, path) for path in paths)
+    by_name = {}
     for path in paths:
-        yield _by_folder(path) | by_name[path] | listed.get(Path(path).stem, {})
+        row = _by_rule(path, FIRST_RULES)
+        row.pop("view", None)
+        fei_photo = re.fullmatch(r"(\d+)-\d+", Path(path).stem)
+        if has_fei_morphs and fei_photo:
+            row = {"subject": fei_photo[1]}
+        by_name[path] = row
+    return by_name
 
 
 def _by_folder(path: str) -> Row:
@@ -230,18 +262,18 @@ def _by_folder(path: str) -> Row:
     return row
 
 
-def _by_rule(path: str, rules: Sequence[LayoutRule]) -> Row:
+def _by_rule(path: str, candidates: Sequence[LayoutRule]) -> Row:
     stem = os.path.splitext(path)[0]
-    for rule in rules:
+    for rule in candidates:
         match = rule.pattern.fullmatch(stem)
         if match:
             return rule.columns(*match.groups())
     return {}
 
 
-def _fitting(paths: Sequence[str], rules: Sequence[LayoutRule]) -> dict[str, Row]:
+def _fitting(paths: Sequence[str], candidates: Sequence[LayoutRule]) -> dict[str, Row]:
     """The columns of those `paths` that one of the rules fits."""
-    rows = {path: _by_rule(path, rules) for path in paths}
+    rows = {path: _by_rule(path, candidates) for path in paths}
     return {path: row for path, row in rows.items() if row}
 
 

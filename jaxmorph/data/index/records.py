@@ -10,6 +10,7 @@ from etils import epath
 from tensorflow_datasets.core import read_only_builder
 from tensorflow_datasets.proto import tf_example_pb2, tf_feature_pb2
 
+from jaxmorph.data.index import rules
 from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.splits import MOST_HELD_OUT, SPLITS, VALIDATION_SHARE, hold_out
 from jaxmorph.errors import InputError
@@ -82,7 +83,8 @@ class Records:
             by_person.setdefault(self._subject(path), []).append(path)
 
         groups = list(by_person.values())
-        if self.subject_feature == "label" and len(groups) < FEWEST_LABELS:
+        labels_are_classes = self.subject_feature == "label" and len(groups) < FEWEST_LABELS
+        if labels_are_classes or rules.are_first():
             groups = [[path] for path in reversed(paths)]
 
         wanted = max(round(VALIDATION_SHARE * len(paths)), 1)

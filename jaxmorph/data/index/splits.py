@@ -4,7 +4,9 @@ import hashlib
 import math
 from collections.abc import Collection, Iterable, Mapping
 
+from jaxmorph.data.index import rules
 from jaxmorph.errors import InputError
+from jaxmorph.progress import note
 
 # Each spelling that data sets use, and the split that it means.
 SPLITS = {
@@ -20,6 +22,9 @@ SPLITS = {
 }
 VALIDATION_SHARE = 0.1
 MOST_HELD_OUT = 64
+# A person who is in several splits stays in the first of these.
+PRECEDENCE = ("test", "validation", "train")
+UNUSED = "unused"
 
 
 def split_people(rows: Collection[Mapping[str, str]], label: str) -> dict[str, str]:
@@ -55,6 +60,30 @@ def stated_splits(rows: Iterable[Mapping[str, str]], label: str) -> dict[str, st
         if splits.setdefault(person, split) != split:
             raise InputError(f"{label}: person {person} is in both {splits[person]} and {split}")
     return splits
+
+
+def without_second_names(
+    splits: Mapping[str, str], photos: Iterable[tuple[str, str]], label: str
+) -> dict[str, str]:
+    """The `splits`, in which a name is `UNUSED` if it shares a file with someone held out from it.
+
+    `photos` gives each photo's person and the hash of its file.
+    """
+    checked = dict(splits)
+    if rules.are_first():
+        return checked
+
+    first_owners: dict[str, str] = {}
+    doubles: dict[str, str] = {}
+    for person, sha256 in sorted(photos, key=lambda photo: PRECEDENCE.index(splits[photo[0]])):
+        owner = first_owners.setdefault(sha256, person)
+        if splits[owner] != splits[person]:
+            doubles.setdefault(person, owner)
+
+    for person, owner in doubles.items():
+        note(f"{label}: left out {person}, who shares a photo with {owner} ({splits[owner]})")
+        checked[person] = UNUSED
+    return checked
 
 
 def hold_out(groups: Iterable[Iterable[str]], wanted: float) -> set[str]:

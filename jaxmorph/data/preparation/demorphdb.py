@@ -12,6 +12,7 @@ from jaxmorph.data.augmentation import blending
 from jaxmorph.data.checks.audit import audited
 from jaxmorph.data.checks.inspection import plain_inspector
 from jaxmorph.data.checks.neighbours import nearest
+from jaxmorph.data.index import rules
 from jaxmorph.data.index.dataset import Dataset, Row, document_first
 from jaxmorph.data.index.layouts import open_photos
 from jaxmorph.data.index.morph_list import MORPHS
@@ -158,7 +159,8 @@ def _real_people(folder: Path) -> list[Person]:
     photos = document_first(row | {"path": path} for path, row in by_full_path.items())
 
     dataset = Dataset(str(folder), folder, photos, splits, morphs=[])
-    dataset = audited(dataset.without_side_views(), plain_inspector(read=read_face))
+    if not rules.are_first():
+        dataset = audited(dataset.without_side_views(), plain_inspector(read=read_face))
 
     people = []
     for subject in dataset.photos:

@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxmorph.data.checks.audit import audited
 from jaxmorph.data.checks.inspection import plain_inspector
+from jaxmorph.data.index import rules
 from jaxmorph.data.index.dataset import Dataset, Morph
 from jaxmorph.data.index.opening import open_dataset
 from jaxmorph.data.pipeline import Example
@@ -93,7 +94,8 @@ def open_detection_set(
         raise InputError(f"--model {min(unused)}=...: no such method is being used")
 
     eye = eye_in_use(dataset, morphers, eye)
-    dataset = _audited_once(dataset, eye, scratch)
+    if not rules.are_first():
+        dataset = _audited_once(dataset, eye, scratch)
 
     labels: dict[str, dict[str, bool]] = {}  # by split and path: whether it is a morph
     method_names: set[str] = set()

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from jaxmorph.data.index import rules
 from jaxmorph.data.index.dataset import Dataset, Morph
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
@@ -106,6 +107,9 @@ def draw_morphs(
     """
     jobs = [_job(morph, choice, opened) for morph in morphs]
     runner = JobRunner(folder / files.safe_name(choice.label), jobs, overwrite=overwrite)
+    failures = rules.lasting_failures(runner.folder)
+    for job in jobs:
+        job.error = failures.get(job.label, job.error)
     make_morphs(runner, opened.method, f"Morphing by {choice.label}")
 
     made = []

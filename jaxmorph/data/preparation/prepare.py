@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxmorph.data.index import rules
 from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.layouts import (
     INDEX,
@@ -20,7 +21,7 @@ from jaxmorph.data.index.layouts import (
 from jaxmorph.data.index.morph_list import MORPHS, ListedPhotos, is_morph_list
 from jaxmorph.data.index.splits import stated_splits
 from jaxmorph.data.preparation import stale
-from jaxmorph.data.preparation.aligning import Options, align_all
+from jaxmorph.data.preparation.aligning import Options, PhotoOutcome, align_all
 from jaxmorph.errors import InputError
 from jaxmorph.faces.finding.landmarks import Face, find_face
 from jaxmorph.io import files
@@ -126,8 +127,9 @@ def preparing(
         _protect_sources(folder, dataset, [photos.root / row["path"] for row in rows])
 
     options = Options(size, aligned, white_balance)
+    failures = rules.lasting_failures(folder)
     with claimed(folder, options._asdict(), overwrite) as claim:
-        yield Preparation(claim, _fill(claim, photos, rows, options, workers, label))
+        yield Preparation(claim, _fill(claim, photos, rows, failures, options, workers, label))
         stale.remove_unlisted(claim)
 
 
@@ -155,11 +157,15 @@ def _fill(
     claim: Claim,
     photos: PhotoCollection,
     rows: Sequence[Row],
+    failures: Mapping[str, str],
     options: Options,
     workers: int,
     label: str,
 ) -> BatchResult:
-    """Writes the aligned photos, `status.csv`, the index and, if there is one, the morph list."""
+    """Writes the aligned photos, `status.csv`, the index and, if there is one, the morph list.
+
+    The photos in `failures` are not tried again.
+    """
     folder = claim.folder
     paths = [row["path"] for row in rows]
     stems = files.distinct_names([Path(path).stem for path in paths], paths)
@@ -168,12 +174,15 @@ def _fill(
 
     outcomes = align_all(
         photos,
-        targets={path: folder.resolve() / name for path, name in names.items()},
+        targets={
+            path: folder.resolve() / name for path, name in names.items() if path not in failures
+        },
         eye_images={row["path"] for row in rows if row.get("side")},
         options=options,
         workers=workers,
         before_replacing=lambda: _mark(folder, complete=False),  # the index is about to be wrong
     )
+    outcomes |= {path: PhotoOutcome({}, cause) for path, cause in failures.items()}
     statuses = [{"path": path, "reason": outcomes[path].error} for path in paths]
     result = write_status(claim, statuses + _passed_over(photos))
     if not result.done:

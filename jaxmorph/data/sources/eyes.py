@@ -1,19 +1,21 @@
 """Turns an entry of `data.root` into eyes to train and validate on."""
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxmorph.data.augmentation.eyes import Augmentation, blended, dented
+from jaxmorph.data.index import rules
 from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.eye_labels import read_eye_labels
 from jaxmorph.data.index.layouts import PhotoFiles, open_photos
-from jaxmorph.data.index.splits import split_people
+from jaxmorph.data.index.splits import split_people, without_second_names
 from jaxmorph.data.sources import prepared
 from jaxmorph.errors import InputError
 from jaxmorph.faces import eyes
@@ -28,6 +30,7 @@ LABELS = "eyes.json"
 MARGIN = 1.5  # eyes are cut from faces this much wider, so that augmentation has real surroundings
 LID_CORNERS = [0, 7]
 PHOTOS_IN_MEMORY = 512
+NOT_OF_FIRST_RELEASE = ".cut-after-0.2"  # marks a folder of crops
 
 # Gives the landmarks, `[N, 2]`, in an eye's square, `[S, S, 3]`.
 EyeLocator = Callable[[np.ndarray], np.ndarray]
@@ -145,7 +148,7 @@ def open_eyes(
             f"data.root={entry}: set it to a folder or CSV file of eye images or face photos"
         )
     rows = list(photos.rows())
-    splits = split_people(rows, entry)
+    splits = without_second_names(split_people(rows, entry), _file_hashes(photos, rows), entry)
     finder = _EyeFinder(photos, _labels(photos, rows, labels_file), size, scratch)
 
     found: dict[str, list[EyeFile]] = {"train": [], "validation": []}
@@ -179,6 +182,15 @@ def open_eyes(
     )
 
 
+def _file_hashes(photos: PhotoFiles, rows: Sequence[Row]) -> Iterator[tuple[str, str]]:
+    """Each photo's person, and the hash of its file. One that cannot be read has neither."""
+    for row in rows:
+        with contextlib.suppress(InputError):
+            data = photos.encoded(row["path"])
+            if data:
+                yield row["subject"], hashlib.sha256(data).hexdigest()
+
+
 def _labels(photos: PhotoFiles, rows: Sequence[Row], labels_file: str) -> dict[str, np.ndarray]:
     paths = [row["path"] for row in rows]
     if labels_file:
@@ -199,6 +211,9 @@ class _EyeFinder:
         self.size = size
         self.wide_size = round(MARGIN * size)
         self.folder = scratch / f"eyes-{size}"
+        # Where release 0.2 cut a run's eyes, a face without crops is one that it did not find.
+        is_as_released = self.folder.is_dir() and not (self.folder / NOT_OF_FIRST_RELEASE).exists()
+        self._keeps_failures = rules.are_first() and is_as_released
         # Stored work directories hold this running hash, so it cannot be `files.fingerprint`.
         self._contents = hashlib.sha256()
 
@@ -221,6 +236,8 @@ class _EyeFinder:
 
         crops = [self.folder / f"{digest.hexdigest()[:24]}-{side}.png" for side in eyes.SIDES]
         if not all(map(read_notes, crops)):
+            if self._keeps_failures and points is None and not any(map(Path.exists, crops)):
+                raise InputError(f"{path}: no face was found in it when this run began")
             self._cut(decode_photo(data, str(path))[0], str(path), points, crops)
 
         found = []
@@ -242,6 +259,9 @@ class _EyeFinder:
             corners = face.landmarks[eyes.FACE_CORNERS]
         else:
             corners = points[:, LID_CORNERS]
+
+        if not self.folder.is_dir():
+            files.write_text(self.folder / NOT_OF_FIRST_RELEASE, "")
 
         border = (self.wide_size - self.size) / 2
         for side, crop in zip(eyes.SIDES, crops, strict=True):

@@ -9,8 +9,10 @@ import cv2
 import numpy as np
 
 from jaxmorph.data.augmentation import blending
+from jaxmorph.data.index import rules
+from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.layouts import INDEX, TFDS_PREFIX, open_photos
-from jaxmorph.data.index.splits import split_people
+from jaxmorph.data.index.splits import split_people, without_second_names
 from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.data.preparation import prepare
 from jaxmorph.data.sources import prepared
@@ -22,7 +24,7 @@ from jaxmorph.imaging.warp import rescale_points
 from jaxmorph.io import files
 from jaxmorph.io.photos import decode_photo
 
-INDEX_COLUMNS = ("path", "subject", "split", "expression", "gender")
+INDEX_COLUMNS = ("path", "subject", "split", "expression", "gender", "source_sha256")
 CHECKED_RECORDS = 8
 
 
@@ -139,6 +141,10 @@ def _from_folder(entry: str, folder: Path, size: int, scratch: Path) -> PhotoSpl
     # An index may have a million rows, so the other columns are not kept.
     rows = [{column: row.get(column, "") for column in INDEX_COLUMNS} for row in photos.rows()]
     splits = split_people(rows, entry)
+    # Synthetic people all have their generator's hash.
+    real = [row for row in rows if row["source_sha256"] and not _is_synthetic(row)]
+    hashes = [(row["subject"], row["source_sha256"]) for row in real]
+    splits = without_second_names(splits, hashes, entry)
 
     paths = _text_array([row["path"] for row in rows])
     expressions = _codes([row["expression"] for row in rows])
@@ -158,6 +164,10 @@ def _from_folder(entry: str, folder: Path, size: int, scratch: Path) -> PhotoSpl
     return PhotoSplits(examples_of("train"), examples_of("validation"), fingerprint, people)
 
 
+def _is_synthetic(row: Row) -> bool:
+    return row["subject"].startswith("synthetic-")
+
+
 def _from_records(entry: str, size: int) -> PhotoSplits:
     require_extra("tfds")
     from jaxmorph.data.index.records import Records
@@ -169,7 +179,8 @@ def _from_records(entry: str, size: int) -> PhotoSplits:
         return PhotoExamples(entry, records.encoded, size, _text_array(paths), all_alike, all_alike)
 
     train, validation = map(examples_of, records.training_paths())
-    if not records.people:  # jaxmorph's own records name them, and are aligned
+    are_ours = bool(records.people)  # jaxmorph's own records name them, and are aligned
+    if not are_ours and not rules.are_first():
         _check_aligned(train)
     return PhotoSplits(train, validation, records.fingerprint, records.people)
 

@@ -1,6 +1,7 @@
 """A run's work directory: its lock, its record of what is trained, and its copy in a bucket."""
 
 import contextlib
+import hashlib
 import os
 import re
 import shutil
@@ -11,6 +12,7 @@ from typing import Any
 import fsspec.config
 from etils import epath
 
+from jaxmorph.data.index import rules
 from jaxmorph.errors import InputError
 from jaxmorph.io import claims, files
 from jaxmorph.training.storage import buckets
@@ -45,7 +47,9 @@ class WorkDirectory:
             # gcsfs would keep listings for ever, and miss what other hosts and TensorStore write.
             fsspec.config.conf.setdefault("gcs", {})["use_listings_cache"] = False
             self.root = epath.Path(location)
-            self.local = files.cache_folder() / "staging" / files.fingerprint(str(self.root))[:16]
+            # Earlier releases left their prepared data under this name, so it cannot change.
+            name = hashlib.sha256(str(self.root).encode()).hexdigest()[:16]
+            self.local = files.cache_folder() / "staging" / name
         else:
             self.local = Path(location).expanduser().resolve()
             self.root = epath.Path(self.local)
@@ -122,6 +126,14 @@ class WorkDirectory:
         record = self.earlier_record()
         return record["config"]["batch_size"] if record else 0
 
+    def data_rules(self) -> int:
+        """The version of `data.index.rules` that the run here began under, or else the latest."""
+        record = self.earlier_record()
+        version = record.get("data_rules", rules.FIRST) if record else rules.LATEST
+        if version > rules.LATEST:
+            raise InputError(f"{self.root}: holds a run of a newer jaxmorph; upgrade")
+        return version
+
     def check_same_run(self, config: dict[str, Any], **groups: dict[str, str]) -> None:
         """Refuses settings, or `groups` of descriptions, unlike those of the run that is here."""
         record = self.earlier_record()
@@ -132,13 +144,25 @@ class WorkDirectory:
             f"{change.name} was {change.old}, is now {change.new}"
             for change in changes_since(record, config, groups)
         ]
-        if changes:
-            raise InputError(
-                f"{self.root}: holds a different run ({'; '.join(changes)}); give another --workdir"
+        if not changes:
+            return
+
+        remedy = "give another --workdir"
+        if "data" in groups and self.data_rules() == rules.FIRST:
+            remedy += (
+                ". If the photos are unchanged, what release 0.2 made of them is lost: delete "
+                f"{self.local / DATA}, and run this command under 0.2.0 until it takes a step. If "
+                "data.root is a prepared folder, prepare it anew under 0.2.0 instead"
             )
+        raise InputError(f"{self.root}: holds a different run ({'; '.join(changes)}); {remedy}")
 
     def write_record(self, config: dict[str, Any], **groups: dict[str, str]) -> None:
-        record = {"format_version": FORMAT_VERSION, "config": config, **groups}
+        record = {
+            "format_version": FORMAT_VERSION,
+            "data_rules": self.data_rules(),
+            "config": config,
+            **groups,
+        }
         files.write_json(self.local / RECORD, record)
         self.publish()
 

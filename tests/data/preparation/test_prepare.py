@@ -13,6 +13,7 @@ from PIL import Image
 
 import jaxmorph
 from jaxmorph import InputError
+from jaxmorph.data.index import rules
 from jaxmorph.data.index.layouts import open_photos
 from jaxmorph.data.sources.photos import open_photo_set
 from jaxmorph.imaging.warp import warp_similarity
@@ -221,6 +222,10 @@ def test_records_without_a_validation_split_hold_out_whole_people(photos, out, m
     assert validation == ["train/3", "train/7"]
     assert len(train) == 6
 
+    with rules.following(rules.FIRST):  # an earlier run must not be given its held-out photo
+        _, validation = open_photos(f"tfds:{out / 'records'}").training_paths()
+    assert validation == ["train/7"]
+
 
 def test_other_tools_records_are_refused_if_they_are_not_aligned(photos, out):
     def as_foreign_records():
@@ -235,6 +240,8 @@ def test_other_tools_records_are_refused_if_they_are_not_aligned(photos, out):
         write_photo(path, read_photo(path)[::-1], read_notes(path))
     with pytest.raises(InputError, match=r"is not aligned.*jaxmorph prepare"):
         as_foreign_records()
+    with rules.following(rules.FIRST):
+        assert len(open_photo_set(f"tfds:{out / 'records'}", 32, out).train) == 7
 
 
 def is_running(pid):

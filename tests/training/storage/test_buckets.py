@@ -1,5 +1,6 @@
 """Work directories at gs:// addresses, with a bucket in memory in place of gcsfs."""
 
+import hashlib
 import io
 import threading
 import types
@@ -116,6 +117,10 @@ def test_resumes_from_the_bucket_whatever_the_host_has(bucket, monkeypatch, tmp_
     with first.claimed():
         assert {path.name for path in first.local.iterdir()} == {"config.json", "metrics.jsonl"}
         assert (first.local / "metrics.jsonl").read_text() == "one, two"
+
+
+def test_the_staging_folder_is_where_earlier_releases_left_their_data():
+    assert WorkDirectory(RUN).local.name == hashlib.sha256(RUN.encode()).hexdigest()[:16]
 
 
 def test_only_a_committed_checkpoint_makes_an_earlier_run(bucket):
