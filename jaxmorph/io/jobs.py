@@ -275,10 +275,10 @@ def _earlier_rows(claim: Claim) -> list[Row]:
 def _adopt_released_folder(claim: Claim) -> None:
     """Enters the `status.csv` of release 0.2 in the ledger, and the latents of its inversions."""
     status = claim.folder / STATUS
-    if not (status.is_file() and status.read_bytes().startswith(RELEASED_HEADER)):
-        return
+    if status.is_file() and status.read_bytes().startswith(RELEASED_HEADER):
+        claim.adopt([status])
 
-    claim.adopt([status])
+    # It wrote the status last, so a run that was stopped has latents but no status.
     for picture in claim.folder.glob("*.png"):
         is_inversion = "iterations" in read_notes(picture).get("recipe", {})
         if is_inversion:

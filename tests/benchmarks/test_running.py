@@ -3,9 +3,17 @@ import json
 
 import pytest
 
+from jaxmorph.benchmarks import running
+
 
 def results_of(output):
     return json.loads(output.out)["results"]
+
+
+def test_a_cpu_runs_only_the_quick_works_unless_others_are_named(capsys):
+    assert running._chosen([], target=None) == ("synthesis", "matching")
+    assert "minutes and 8 GB" in capsys.readouterr().err
+    assert running._chosen(["train_step"], target=None) == ["train_step"]
 
 
 def test_a_timing_is_marked_as_measured(run):

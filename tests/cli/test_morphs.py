@@ -10,6 +10,7 @@ from PIL import Image
 import jaxmorph
 from jaxmorph.data.index.pairs import read_pairs
 from jaxmorph.imaging.ranges import to_bytes
+from jaxmorph.io.claims import LEDGER
 from jaxmorph.io.photos import read_notes, read_photo
 from tests.support.commands import status_rows
 
@@ -84,6 +85,17 @@ def test_invert_skips_what_was_done_in_the_same_way(run, two_photos, tmp_path):
     written = invert()
     assert invert() == written
     assert invert("--iterations", 1) != written
+
+
+def test_invert_goes_on_in_a_folder_that_a_stopped_release_left(run, two_photos, tmp_path):
+    run("invert", two_photos[0], "--out", tmp_path)
+    written = (tmp_path / "face0.npy").stat().st_mtime_ns
+    (tmp_path / LEDGER).unlink()  # release 0.2 kept none, and wrote the status last
+    (tmp_path / "status.csv").unlink()
+
+    run("invert", *two_photos, "--out", tmp_path)
+    assert (tmp_path / "face0.npy").stat().st_mtime_ns == written
+    assert len(list(tmp_path.glob("*.npy"))) == 2
 
 
 def test_invert_writes_over_no_photo(run, two_photos, tmp_path):

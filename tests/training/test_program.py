@@ -50,6 +50,17 @@ def test_gradients_are_reduced_once_and_only_batch_statistics_in_the_loops(confi
     assert sorted(gradients) == sorted(param.shape for param in state["params"].values())
 
 
+@pytest.mark.parametrize(("precision", "products"), [("float32", "highest"), ("bfloat16", None)])
+def test_a_step_in_float32_asks_for_exact_products(cheap_config, precision, products):
+    cheap_config.precision = precision
+    parallel = Parallel(all_devices())
+    program = Program(TASKS[cheap_config.task].load(cheap_config, parallel), parallel, seed=0)
+
+    step = program._on_raw_batches(lambda *_: jax.config.jax_default_matmul_precision)
+    frozen = jax.tree.leaves(program.task.frozen)
+    assert step({}, frozen, {"image": np.zeros((1, 4, 4, 3))}, 0) == products
+
+
 def test_remat_computes_all_but_the_convolutions_again():
     def loss(kernel):
         features = conv2d(jnp.ones((1, 8, 8, 4)), kernel)
