@@ -124,7 +124,8 @@ def demorph_pairs(
     Args:
         pairs: A CSV with the columns `document` and `live`. A `use_factor` column gives a row its
             own `factor`. A morph list's `factor` column is the truth, and is not used.
-        out: The folder for the pictures and `status.csv`.
+        out: The folder for the pictures and `status.csv`. Somebody else's unchanged document gets
+            a row there, and no picture.
         method: `landmark`, `ferrara`, `styledemorpher` or `dmfp`.
         factor: The live person's share, from 0 to 0.95. By default the method chooses.
         force: Whether to demorph whatever the verdict is.
@@ -154,6 +155,10 @@ def demorph_pairs(
         if row_factor is not None:
             row_factor = parse_share(str(row_factor), "factor", job.label)
         result = demorphing(document, live, row_factor)
-        runner.finish(job, to_bytes(result.image), demorphing.describe(result), **result.summary())
+        if result.has_picture:
+            picture = to_bytes(result.image)
+            runner.finish(job, picture, demorphing.describe(result), **result.summary())
+        else:
+            runner.finish_without_picture(job, **result.summary())
 
     return runner.run(demorph_row, "Demorphing")

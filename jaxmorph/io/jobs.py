@@ -42,6 +42,7 @@ class Job:
     inputs: Sequence[Path]
     recipe: dict[str, Any]  # all that decides the result, besides the photos
     error: str = ""
+    has_picture: bool = True
     results: dict[str, Any] = dataclasses.field(default_factory=dict)
     columns: dict[str, str] = dataclasses.field(default_factory=dict)  # for its row in `status.csv`
 
@@ -91,7 +92,7 @@ class JobRunner:
         return self.folder / f"{job.name}.png"
 
     def run(self, work: Work, description: str) -> BatchResult:
-        """Calls `work`, from several threads, on each job that is left. It must call `finish`."""
+        """Calls `work`, from several threads, on each job that is left. It must finish the job."""
         with claim_folder(self.folder, self.overwrite) as claim:
             self.claim = claim
             other_rows = self._make_room()
@@ -114,6 +115,11 @@ class JobRunner:
             "list": self._list_hash,
         }
         write_photo(self.picture(job), photo, notes)
+
+    def finish_without_picture(self, job: Job, **results: Any) -> None:
+        """Gives the job a row with no output. Nothing is stored, so a rerun does it again."""
+        job.results = results
+        job.has_picture = False
 
     def _attempt(self, work: Work, job: Job) -> None:
         if job.error:
@@ -138,7 +144,7 @@ class JobRunner:
         return all(self.claim.is_ours(path) for path in self._with_companion(self.picture(job)))
 
     def _row(self, job: Job) -> dict[str, Any]:
-        output = "" if job.error else self.picture(job).name
+        output = self.picture(job).name if job.has_picture and not job.error else ""
         row = {"path": job.label, "reason": job.error, "output": output}
         return row | job.columns | job.results
 

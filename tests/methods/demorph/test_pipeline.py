@@ -1,5 +1,7 @@
 """What `demorph` does with each verdict, and with an output that shows no face."""
 
+import csv
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -48,6 +50,20 @@ def test_a_strangers_document_hides_nobody(synthetic_sitters, sface, tmp_path):
     assert result.verdict == "different_person"
     np.testing.assert_array_equal(to_bytes(result.image), document)
     assert not out.exists()
+
+
+def test_a_strangers_row_has_a_picture_only_if_forced(two_photos, sface, tmp_path):
+    pairs = tmp_path / "pairs.csv"
+    pairs.write_text(f"document,live\n{two_photos[0]},{two_photos[1]}\n")
+    out = tmp_path / "out"
+    jaxmorph.demorph_pairs(pairs, out, matcher=sface, force=True)
+    assert len(list(out.glob("*.png"))) == 1
+
+    result = jaxmorph.demorph_pairs(pairs, out, matcher=sface)
+
+    (row,) = csv.DictReader(result.status.read_text().splitlines())
+    assert (row["status"], row["verdict"], row["output"]) == ("ok", "different_person", "")
+    assert not list(out.glob("*.png"))
 
 
 @pytest.mark.parametrize("keeps_the_frame", [False, True])
