@@ -8,7 +8,7 @@ from verdict_sets import LFW, sample, stranger_attempts
 from verdict_trials import Trials, show, verdict_rates, with_verdicts
 
 from jaxmorph.methods.detect.differential import Detector
-from jaxmorph.methods.detect.differential_rules import Rule
+from jaxmorph.methods.detect.differential_rules import STRICTEST_AT_AGREEMENT, Rule
 from jaxmorph.methods.detect.evidence import EvidenceFeatures
 from jaxmorph.methods.matchers import Matcher
 from jaxmorph.metrics.rates import Threshold
@@ -25,16 +25,29 @@ FALSE_ALARMS = {"London": 0.0, "Caltech": 0.0, LFW: 0.03}
 MISSED_MORPHS = 0.02
 MISSED_STRANGERS = 0.02
 
+# What the strict genuine threshold may cost, among the pairs whose detail agrees best.
+MISSED_UNEQUAL_MORPHS = 0.1
+UNDECIDED_GENUINE = 0.05  # this limit holds where both cannot
+STRICT_DECIMALS = 4
+
 
 def fit(trials: Trials, matcher: Matcher) -> None:
     _print_match_thresholds(trials, matcher)
 
     table = _fitting_table(trials, matcher)
     weights, bias = _logistic_regression(table)
-    regression = Rule(weights, bias, genuine_threshold=0, morph_threshold=0, stranger_threshold=0)
+    regression = Rule(
+        weights,
+        bias,
+        genuine_threshold=0,
+        strict_genuine_threshold=0,
+        morph_threshold=0,
+        stranger_threshold=0,
+    )
     table["score"] = [regression.score(evidence.features) for evidence in table["evidence"]]
     rule = regression._replace(
         genuine_threshold=_genuine_threshold(table),
+        strict_genuine_threshold=_strict_genuine_threshold(trials, matcher, regression),
         morph_threshold=_morph_threshold(table),
         stranger_threshold=_stranger_threshold(trials, matcher),
     )
@@ -84,6 +97,23 @@ def _logistic_regression(table: pd.DataFrame) -> tuple[EvidenceFeatures, float]:
 def _genuine_threshold(table: pd.DataFrame) -> float:
     scores_by_set = table[table["truth"] == "morph"].groupby("set")["score"]
     return round(float(scores_by_set.quantile(MISSED_MORPHS).min()), DECIMALS)
+
+
+def _strict_genuine_threshold(trials: Trials, matcher: Matcher, regression: Rule) -> float:
+    """It is set on London and Caltech, since LFW has next to no photos that agree so well."""
+    tables = []
+    for people in trials.people:
+        if not people.is_large:
+            attempts = trials.genuine[people.name] + trials.unequal_morphs(people)
+            tables.append(trials.evidence_table(people, attempts, matcher))
+    table = pd.concat(tables, ignore_index=True)
+    table["score"] = [regression.score(evidence.features) for evidence in table["evidence"]]
+    table["agreement"] = [evidence.uncapped_agreement for evidence in table["evidence"]]
+
+    scores = table[table["agreement"] >= STRICTEST_AT_AGREEMENT].groupby("truth")["score"]
+    for_morphs = scores.quantile(MISSED_UNEQUAL_MORPHS)["morph"]
+    for_genuine = scores.quantile(1 - UNDECIDED_GENUINE)["genuine"]
+    return round(float(max(for_morphs, for_genuine)), STRICT_DECIMALS)
 
 
 def _morph_threshold(table: pd.DataFrame) -> float:

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pandas as pd
 from verdict_conditions import AS_TAKEN, HARDSHIPS, MIRRORED, SIDE_LIGHT, under
-from verdict_sets import LFW, Attempt, People, sample, stranger_attempts
+from verdict_sets import LARGE_SHARE, LFW, Attempt, People, sample, stranger_attempts
 from verdict_trials import Trials, show, verdict_rates, with_verdicts
 
 from jaxmorph.faces.finding.landmarks import Face, find_face
@@ -20,6 +20,7 @@ from jaxmorph.metrics.rates import Threshold
 SMALLEST_GROUP = 4
 GALLERY_SIZE = 1000
 RANKS = (1, 5)
+WEEKS_APART_COSINE = 0.68  # by SFace; most genuine studio photos from weeks apart are more alike
 
 # The most attempts of each class that are taken from each set.
 STRANGERS = 150
@@ -73,6 +74,27 @@ def measure_detection(trials: Trials, detector: Detector) -> None:
         own = _equal_error_rate(rows["score"].to_numpy(), is_morph)
         baseline = _equal_error_rate(-detector.matcher.sign * match_scores, is_morph)
         print(f"D-EER on {name}: {own:.1%}; of the matcher's bare score, {baseline:.1%}")
+
+
+def measure_unequal_shares(trials: Trials, detector: Detector) -> None:
+    """What the strict genuine threshold gains on morphs, and costs on genuine documents."""
+    tables = []
+    for people in trials.people:
+        attempts = trials.genuine[people.name] + trials.unequal_morphs(people)
+        tables.append(trials.evidence_table(people, attempts, detector.matcher))
+    table = pd.concat(tables, ignore_index=True)
+
+    if detector.matcher.kind == "sface":
+        cosines = np.array([evidence.match_score for evidence in table["evidence"]])
+        is_lfw_genuine = (table["set"] == LFW) & (table["truth"] == "genuine")
+        most_alike = table[is_lfw_genuine & (cosines > WEEKS_APART_COSINE)]
+        table = pd.concat([table, most_alike.assign(set="LFW, most alike")], ignore_index=True)
+
+    lenient_rule = detector.rule._replace(strict_genuine_threshold=detector.rule.genuine_threshold)
+    lenient = Detector(detector.matcher, lenient_rule)
+    for title, each in (("with", detector), ("without", lenient)):
+        rates = verdict_rates(with_verdicts(table, each), ("set", "truth"))
+        show(f"Morphs at share {LARGE_SHARE}, {title} the strict genuine threshold, %", rates)
 
 
 def _detection_table(trials: Trials, matcher: Matcher) -> pd.DataFrame:

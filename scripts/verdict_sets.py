@@ -22,6 +22,8 @@ LFW_MOST_PHOTOS = 4
 LARGEST_TURN = 0.15  # of the nose's tip from between the eyes, in eye distances
 SAME_PERSON_COSINE = 0.55  # by SFace; LFW has a few people under two names
 MORPH_METHODS = ("landmark", "splice")
+EQUAL_SHARE = 0.5
+LARGE_SHARE = 0.7  # the criminal's, in morphs that are hard to tell from their own photo
 
 Item = TypeVar("Item")
 
@@ -122,23 +124,30 @@ def look_alikes(
 
 
 def morph_attempts(
-    people: People, pairs: list[tuple[str, str]], cache: PictureCache, folder: Path
+    people: People,
+    pairs: list[tuple[str, str]],
+    cache: PictureCache,
+    folder: Path,
+    methods: tuple[str, ...] = MORPH_METHODS,
+    criminal_share: float = EQUAL_SHARE,
 ) -> list[Attempt]:
-    """Each criminal presents both kinds of morph, with one other photo, or two in a small set."""
+    """Each criminal presents each kind of morph, with one other photo, or two in a small set."""
     captures_each = 1 if people.is_large else 2
+    suffix = "" if criminal_share == EQUAL_SHARE else f"-{criminal_share}"
 
     def attempts_with(job: tuple[str, tuple[str, str]]) -> list[Attempt]:
         method, (criminal, accomplice) = job
-        path = folder / f"{people.name}-{method}-{criminal}-{accomplice}.png"
+        path = folder / f"{people.name}-{method}-{criminal}-{accomplice}{suffix}.png"
         if not path.exists():
             morpher = open_method(MORPHERS, method, None).method
             a = cache.found(people.document(criminal))
             b = cache.found(people.document(accomplice))
-            write_photo(path, morpher(a, b, 0.5), {"description": morph_description(method)})
+            morph = morpher(a, b, 1 - criminal_share)
+            write_photo(path, morph, {"description": morph_description(method)})
         captures = people.photos[criminal][1 : 1 + captures_each]
         return [Attempt(method, str(path), live, criminal, accomplice) for live in captures]
 
-    jobs = list(itertools.product(MORPH_METHODS, pairs))
+    jobs = list(itertools.product(methods, pairs))
     return list(itertools.chain.from_iterable(in_threads(attempts_with, jobs, "Morphing")))
 
 

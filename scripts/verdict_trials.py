@@ -21,6 +21,7 @@ from jaxmorph.methods.detect.verdicts import VERDICTS
 from jaxmorph.methods.matchers import Matcher, open_matcher
 
 MATCHERS = ("sface", "dlib")
+UNEQUAL_PAIRS = 100  # the most of each set
 
 
 class Trials:
@@ -31,7 +32,9 @@ class Trials:
         self.cache = cache
         self.matchers = {name: self._with_cache(open_matcher(name).method) for name in MATCHERS}
         self.genuine = {each.name: verdict_sets.genuine_attempts(each) for each in people}
-        self.morphs = {each.name: self._morph_attempts(each, folder / "morphs") for each in people}
+        self.morph_folder = folder / "morphs"
+        self.pairs = {each.name: self._look_alikes(each) for each in people}
+        self.morphs = {each.name: self._equal_morphs(each) for each in people}
 
     def _with_cache(self, matcher: Matcher) -> Matcher:
         """Embeddings take most of the time, so each is kept under the hash of its crop."""
@@ -43,14 +46,27 @@ class Trials:
 
         return dataclasses.replace(matcher, embed_crop=embed_crop)
 
-    def _morph_attempts(self, people: People, folder: Path) -> list[Attempt]:
+    def _look_alikes(self, people: People) -> list[tuple[str, str]]:
         documents = [people.document(person) for person in people.presenters]
         scores = {}
         for name, matcher in self.matchers.items():
             embeddings = self.embeddings(matcher, documents)
             scores[name] = np.array([matcher.scores(row, embeddings) for row in embeddings])
-        pairs = verdict_sets.look_alikes(people, scores["dlib"], scores["sface"])
-        return verdict_sets.morph_attempts(people, pairs, self.cache, folder)
+        return verdict_sets.look_alikes(people, scores["dlib"], scores["sface"])
+
+    def _equal_morphs(self, people: People) -> list[Attempt]:
+        pairs = self.pairs[people.name]
+        return verdict_sets.morph_attempts(people, pairs, self.cache, self.morph_folder)
+
+    def unequal_morphs(self, people: People) -> list[Attempt]:
+        """Landmark morphs that are mostly their criminal.
+
+        Splice morphs keep the accomplice's outline at any share, and are seldom called genuine.
+        """
+        pairs = verdict_sets.sample(self.pairs[people.name], UNEQUAL_PAIRS)
+        return verdict_sets.morph_attempts(
+            people, pairs, self.cache, self.morph_folder, ("landmark",), verdict_sets.LARGE_SHARE
+        )
 
     def on_faces(
         self, function: Callable[..., Any], groups: Sequence[Sequence[str]], description: str

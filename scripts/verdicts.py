@@ -22,7 +22,7 @@ from jaxmorph import backend
 from jaxmorph.evaluation.scoring.cache import PictureCache
 from jaxmorph.methods.detect.differential import open_detector
 
-TABLES = ("matching", "detection", "restoration", "search")
+TABLES = ("matching", "detection", "shares", "restoration", "search")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -74,6 +74,8 @@ def main() -> None:
             verdict_measures.measure_matching(trials, matcher, all_london)
         if "detection" in tables:
             verdict_measures.measure_detection(trials, detector)
+        if "shares" in tables:
+            verdict_measures.measure_unequal_shares(trials, detector)
         if "restoration" in tables:
             verdict_measures.measure_restoration(trials, detector)
         if "search" in tables:

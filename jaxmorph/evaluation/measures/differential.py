@@ -65,7 +65,7 @@ def _evidence_of(
     cache: PictureCache, pairs: Sequence[Sequence[str]], matcher: Matcher
 ) -> list[Evidence | None]:
     """The evidence in each pair of a document and a live capture; None where a photo failed."""
-    name = (DIFFERENTIAL, SCORE_VERSION, matcher.sha256)
+    name = (DIFFERENTIAL, SCORE_VERSION, Evidence._fields, matcher.sha256)
     gather = functools.partial(gather_evidence, matcher=matcher)
     stored = cache.measure(name, pairs, gather, "Detecting")
     return [None if fields is None else Evidence.from_json(fields) for fields in stored]

@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxmorph.errors import InputError, check_threshold
 from jaxmorph.faces.finding.landmarks import Face
+from jaxmorph.io.files import fingerprint
 from jaxmorph.methods.detect import verdicts
 from jaxmorph.methods.detect.differential_rules import RULES, Rule
 from jaxmorph.methods.detect.evidence import MOST_AGREEMENT, TRIAL_FACTOR, Evidence, gather_evidence
@@ -13,7 +14,7 @@ from jaxmorph.methods.detect.verdicts import Verdict
 from jaxmorph.methods.matchers import Matcher, MatcherReference, open_matcher
 
 # Thresholds and results that were stored for another version are not used. Raise it whenever the
-# evidence or the rules change.
+# score changes.
 SCORE_VERSION = 2
 
 # The factor that is proposed to the demorpher.
@@ -31,12 +32,13 @@ class Detector:
 
     matcher: Matcher
     rule: Rule
-    user_threshold: float | None = None  # replaces both of the rule's, so nothing is undecided
+    user_threshold: float | None = None  # replaces all of the rule's, so nothing is undecided
 
-    @property
-    def genuine_threshold(self) -> float:
-        """A document is genuine up to this score."""
-        return self.rule.genuine_threshold if self.user_threshold is None else self.user_threshold
+    def genuine_threshold(self, evidence: Evidence) -> float:
+        """The document of this pair is genuine up to this score."""
+        if self.user_threshold is not None:
+            return self.user_threshold
+        return self.rule.genuine_threshold_at(evidence.uncapped_agreement)
 
     @property
     def morph_threshold(self) -> float:
@@ -48,6 +50,7 @@ class Detector:
         """All that decides a verdict, besides the photos."""
         return {
             "score_version": SCORE_VERSION,
+            "rule": fingerprint(self.rule),
             "matcher_sha256": self.matcher.sha256,
             "threshold": self.user_threshold,
         }
@@ -64,9 +67,10 @@ class Detector:
 
     def judge(self, evidence: Evidence) -> Verdict:
         score = self.rule.score(evidence.features)
+        genuine_threshold = self.genuine_threshold(evidence)
         sign = self.matcher.sign
         if sign * evidence.match_score > sign * self.rule.stranger_threshold:
-            verdict = verdicts.by_score(score, self.genuine_threshold, self.morph_threshold)
+            verdict = verdicts.by_score(score, genuine_threshold, self.morph_threshold)
         else:
             verdict = verdicts.DIFFERENT_PERSON
 
@@ -75,7 +79,7 @@ class Detector:
             is_morph=verdicts.is_morph(verdict),
             morph_score=score,
             threshold=self.morph_threshold,
-            genuine_threshold=self.genuine_threshold,
+            genuine_threshold=genuine_threshold,
             factor=self._factor_needed(evidence),
             match_score=evidence.match_score,
             mirrored=evidence.is_mirrored,

@@ -61,6 +61,7 @@ class Evidence(NamedTuple):
     recovered_score: float  # the same after demorphing at `TRIAL_FACTOR`
     is_mirrored: bool  # the live capture's mirror image fits the document better
     is_same_photo: bool
+    uncapped_agreement: float  # `features.agreement`, which here may exceed `MOST_AGREEMENT`
 
     @classmethod
     def from_json(cls, fields: list[Any]) -> "Evidence":
@@ -108,6 +109,7 @@ def gather_evidence(document: Face, live: Face, matcher: Matcher) -> Evidence:
         recovered_score=float(matcher.scores(recovered, live_mean)),
         is_mirrored=is_mirrored,
         is_same_photo=agreement > LEAST_AGREEMENT_OF_COPIES and is_same_photo(pair),
+        uncapped_agreement=agreement,
     )
 
 

@@ -18,7 +18,8 @@ class Verdict:
         is_morph: True for `morph`, False for `genuine`, and None otherwise.
         morph_score: From 0 to 1, and higher for a likelier morph.
         threshold: A score above it is a morph.
-        genuine_threshold: A score up to it is genuine.
+        genuine_threshold: A score up to it is genuine. It is lower where the two photos' detail
+            agrees very well.
         factor: The live person's share to take out, supposing that the document is a morph.
         match_score: The matcher's score of the two photos.
         mirrored: Whether the live capture's mirror image fitted better, and was used.

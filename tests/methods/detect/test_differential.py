@@ -11,7 +11,7 @@ import jaxmorph
 from jaxmorph import InputError
 from jaxmorph.imaging.corruptions import through_jpeg
 from jaxmorph.imaging.ranges import to_bytes
-from jaxmorph.io.photos import read_notes
+from jaxmorph.io.photos import read_notes, read_photo
 from jaxmorph.methods.detect.differential_rules import RULES
 
 STORED = Path(__file__).parents[2] / "stored"
@@ -25,7 +25,17 @@ def morph_and_live(two_photos, tmp_path_factory):
     return path, two_photos[0]
 
 
-@pytest.mark.parametrize("photos", ["sitters", "synthetic_sitters"])
+@pytest.fixture(scope="module")
+def steady_sitters(synthetic_faces):
+    """Like `synthetic_sitters`, whose `a` changes so much that it lies on the strict threshold."""
+    return {
+        "a": read_photo(synthetic_faces / "003/003_0.png"),
+        "a_live": read_photo(synthetic_faces / "003/003_1.png"),
+        "b": read_photo(synthetic_faces / "001/001_0.png"),
+    }
+
+
+@pytest.mark.parametrize("photos", ["sitters", "steady_sitters"])
 @pytest.mark.parametrize("name", ["dlib", "sface"])
 def test_owners_morphs_and_strangers_are_told_apart_in_either_mirror_image(name, photos, request):
     people = request.getfixturevalue(photos)
@@ -60,7 +70,9 @@ def test_between_the_thresholds_the_verdict_is_open_unless_the_user_gives_one(
 ):
     score = jaxmorph.detect(*morph_and_live, matcher="dlib").morph_score
     just_below = score - 1e-4
-    rule = RULES["dlib"]._replace(genuine_threshold=just_below, morph_threshold=score)
+    rule = RULES["dlib"]._replace(
+        genuine_threshold=just_below, strict_genuine_threshold=just_below, morph_threshold=score
+    )
     monkeypatch.setitem(RULES, "dlib", rule)
 
     out = tmp_path / "b.png"
@@ -70,6 +82,26 @@ def test_between_the_thresholds_the_verdict_is_open_unless_the_user_gives_one(
 
     assert jaxmorph.detect(*morph_and_live, just_below, matcher="dlib").verdict == "morph"
     assert jaxmorph.detect(*morph_and_live, score, matcher="dlib").verdict == "genuine"
+
+
+@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+def test_the_genuine_threshold_falls_only_where_the_photos_agree_very_well(rule):
+    poor, fair, good, best = map(rule.genuine_threshold_at, (0.3, 0.8, 0.85, 0.97))
+
+    assert poor == fair == rule.genuine_threshold
+    assert fair > good > best
+    assert best == pytest.approx(rule.strict_genuine_threshold)
+
+
+def test_a_morph_that_is_mostly_the_live_person_is_not_cleared(sitters, sface):
+    morph = jaxmorph.morph(sitters["a"], sitters["b"], alpha=0.25)
+    result = jaxmorph.demorph(morph, sitters["a_live"], matcher=sface)
+
+    lenient = RULES["sface"].genuine_threshold
+    assert result.genuine_threshold < result.morph_score < lenient
+    assert (result.verdict, result.demorphed) == ("undecided", True)
+    # The user's own threshold is taken as it is.
+    assert jaxmorph.detect(morph, sitters["a_live"], lenient, matcher=sface).verdict == "genuine"
 
 
 def test_a_threshold_file_works_in_the_commands_with_its_own_matcher(run, morph_and_live, tmp_path):
