@@ -29,6 +29,7 @@ def get_config(preset: str = "starter") -> ConfigDict:
 
     # Which morphs of a DemorphDB to use, and how to build one where `data.root` is plain photos.
     config.data.methods = ""  # all
+    config.data.models = ""  # METHOD=DIR,... for morphers that would use their starter
     config.data.factors = "0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9"  # section 4.2
     config.data.neighbours = 10
     config.data.blended = 0

@@ -33,6 +33,7 @@ def get_config(preset: str = "starter") -> ConfigDict:
     config.batch_size = 64  # section 4
     config.optimizer.learning_rate = 2e-4  # section 4
     config.optimizer.weight_decay = 1e-5  # section 4
+    config.landmark_beta1 = 0.5  # section 4: the landmark encoder's Adam is like the others'
     config.epoch_decay = 0.9998  # section 4: the rate's factor after each epoch
 
     config.critic = ConfigDict()

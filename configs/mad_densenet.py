@@ -27,6 +27,7 @@ def get_config(preset: str = "starter") -> ConfigDict:
     config.optimizer.decay_share = 0.9
 
     config.data.methods = ""  # by default the data set's own morphs, or else the usual two methods
+    config.data.models = ""  # METHOD=DIR,... for morphers that would use their starter
     config.data.eye = "left"  # for the ocular methods
 
     if preset == "scale":

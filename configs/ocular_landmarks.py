@@ -1,7 +1,7 @@
 """DOOMGAN's landmark generator: 19 labelled points of an eye, and 14 around it.
 
 Source: the DOOMGAN paper, section 3.1.1, and section 2 of its supplement. They give the network,
-the loss and the optimiser. The rate, the batch, the length and the augmentation are ours.
+the loss, the optimiser and the shape of its schedule. The numbers and the augmentation are ours.
 
     python -m jaxmorph.train --config=configs/ocular_landmarks.py[:starter|paper|scale|test] \\
         --config.data.root=EYES
@@ -24,7 +24,8 @@ def get_config(preset: str = "starter") -> ConfigDict:
     config.batch_size = 64
     config.optimizer.name = "adam"  # supplement, section 2
     config.optimizer.learning_rate = 1e-4
-    config.optimizer.decay_share = 0.9  # a linear decay, where the paper's is exponential
+    config.optimizer.decay_share = 0.9
+    config.optimizer.decay_to = 0.01  # supplement, section 2: exponential. The end point is ours.
 
     add_eye_data(config)
     config.augment.shift = 0.12
@@ -54,6 +55,7 @@ def _starter(config: ConfigDict) -> None:
     config.optimizer.name = "muon"
     config.optimizer.learning_rate = 1e-2
     config.optimizer.warmup_steps = 50
+    config.optimizer.decay_to = 0.0
     config.optimizer.weight_decay = 0.02
     config.optimizer.clip_norm = 10.0
 
@@ -70,3 +72,4 @@ def _test(config: ConfigDict) -> None:
     config.model.resolution = 16
     config.model.widths = (4,)
     config.model.hidden = 8
+    config.optimizer.decay_to = 0.0

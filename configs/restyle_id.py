@@ -41,6 +41,8 @@ def get_config(preset: str = "starter") -> ConfigDict:
     config.image_size = 256  # appendix B: the side at which the losses compare images
     config.latent_penalty = 0.0  # not in the paper
 
+    # The entries of `data.root` whose test people are trained on too, as FFHQ's in section 5.1.1.
+    config.data.with_test = ""
     config.data.blend = 0.0  # the share of examples that are blends of two people
     config.data.mirror = True
 

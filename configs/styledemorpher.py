@@ -35,9 +35,11 @@ def get_config(preset: str = "starter") -> ConfigDict:
 
     # Which morphs of a DemorphDB to use, and how to build one where `data.root` is plain photos.
     config.data.methods = "splice"
-    config.data.factors = "0.5"
-    config.data.neighbours = 10
+    config.data.models = ""  # METHOD=DIR,... for morphers that would use their starter
+    config.data.factors = "0.5"  # Eq. 15
+    config.data.neighbours = 10  # section 1
     config.data.blended = 0
+    config.data.white_balance = True  # section 4: of every image, as it is read
 
     # The shares of three special kinds of example. The paper has only the first.
     config.data.source_swap = 0.2  # appendix B: the live capture is the morph's own source photo
@@ -74,6 +76,7 @@ def _starter(config: ConfigDict) -> None:
 
     config.data.methods = "landmark,splice"
     config.data.neighbours = 2
+    config.data.white_balance = False
     config.data.bona_fide = 0.1
     config.data.accomplice_live = 0.2
     config.data.validation_images = 32

@@ -1,17 +1,23 @@
 """`jaxmorph.prepare`."""
 
+import dataclasses
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from jaxmorph.data.index.morph_list import MORPHS, is_morph_list
 from jaxmorph.data.preparation import demorphdb
+from jaxmorph.data.preparation.morph_making import is_starter
 from jaxmorph.data.preparation.prepare import RECORDS, preparing
 from jaxmorph.data.sources.prepared import SYNTHETIC, drawn_in
 from jaxmorph.errors import InputError
 from jaxmorph.extras import require_extra
 from jaxmorph.io.files import PathLike
 from jaxmorph.io.status import BatchResult
+from jaxmorph.methods.table import MORPHERS
 from jaxmorph.progress import note
+from jaxmorph.weights.catalogue import open_model
+from jaxmorph.weights.kinds import ENCODER_KINDS, STARTER
 
 
 def prepare(
@@ -29,6 +35,7 @@ def prepare(
     matcher: PathLike = "dlib",
     model: PathLike = "starter",
     overwrite: bool = False,
+    models: Mapping[str, PathLike] | None = None,
 ) -> BatchResult:
     """Aligns a data set's photos into a folder to train on, and builds DemorphDB on request.
 
@@ -48,8 +55,10 @@ def prepare(
         neighbours: The number of look-alikes that each person is morphed with.
         blended: The number of new people to blend from the training people, and morph too.
         matcher: The name or folder of the matcher that finds look-alikes.
-        model: The model that makes StyleGAN morphs, and draws synthetic people.
+        model: The model that makes StyleGAN morphs, and draws synthetic people. If it is a
+            diffusion autoencoder, it makes the diffusion morphs instead.
         overwrite: Whether files that jaxmorph did not write may be replaced.
+        models: A model folder by the method's name, where the morphers need different ones.
 
     Returns:
         The `folder`, the number of photos that are `done`, and the cause of each of the
@@ -58,8 +67,11 @@ def prepare(
     Raises:
         InputError: An option is wrong, no photo can be used, or `out` holds other files.
     """
-    recipe = demorphdb.Recipe(morphs or "", factors, neighbours, blended, str(matcher), str(model))
+    recipe = demorphdb.Recipe(
+        morphs or "", factors, neighbours, blended, str(matcher), str(model), models or {}
+    )
     _check_recipe(recipe, dataset, align)
+    recipe = _with_diffusion_model(recipe)
 
     folder = Path(out)
     has_records = records or (folder / RECORDS / "dataset_info.json").is_file()
@@ -68,7 +80,7 @@ def prepare(
 
     with tempfile.TemporaryDirectory() as scratch:
         if SYNTHETIC.fullmatch(str(dataset)):
-            dataset = drawn_in(Path(scratch), str(dataset), None, str(model), photos_each=2)
+            dataset = drawn_in(Path(scratch), str(dataset), None, recipe.model, photos_each=2)
 
         preparation = preparing(dataset, folder, size, align, white_balance, workers, overwrite)
         with preparation as (claim, result):
@@ -87,7 +99,7 @@ def _check_recipe(recipe: demorphdb.Recipe, dataset: PathLike, align: bool) -> N
     if not recipe.methods:
         if recipe != demorphdb.Recipe(methods="", model=recipe.model):
             raise InputError(
-                "factors, neighbours, blended and matcher are for DemorphDB; "
+                "factors, neighbours, blended, matcher and models are for DemorphDB; "
                 "also give --morphs METHODS"
             )
         return
@@ -97,3 +109,16 @@ def _check_recipe(recipe: demorphdb.Recipe, dataset: PathLike, align: bool) -> N
         raise InputError(
             f"{dataset}: DemorphDB is built from people's photos, which it has to align"
         )
+
+
+def _with_diffusion_model(recipe: demorphdb.Recipe) -> demorphdb.Recipe:
+    """Hands `recipe.model` to the diffusion morphers, if it is of their kind."""
+    names = [name for name in recipe.method_names() if name in MORPHERS]
+    diffusion_names = [name for name in names if "diffae" in MORPHERS[name].kinds]
+    if not diffusion_names or is_starter(recipe.model):
+        return recipe
+
+    if open_model(recipe.model, ("diffae", "stylegan2", *ENCODER_KINDS)).kind != "diffae":
+        return recipe
+    models = {**dict.fromkeys(diffusion_names, recipe.model), **recipe.models}
+    return dataclasses.replace(recipe, model=STARTER, models=models)

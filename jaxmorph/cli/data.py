@@ -8,7 +8,9 @@ from typer import Argument, Option
 import jaxmorph
 from jaxmorph.cli.options import Align, Json, OutFolder, Overwrite, start_jax
 from jaxmorph.cli.output import finish_batch, show, summarise_names
+from jaxmorph.errors import InputError
 from jaxmorph.progress import note
+from jaxmorph.weights.kinds import STARTER, parse_models
 
 
 def convert(
@@ -68,12 +70,25 @@ def prepare(
         str, Option(metavar="NAME_OR_DIR", help="The matcher that finds look-alikes.")
     ] = "dlib",
     model: Annotated[
-        str, Option(metavar="DIR", help="The model for StyleGAN morphs and synthetic people.")
-    ] = "starter",
+        list[str] | None,
+        Option(
+            metavar="[METHOD=]DIR",
+            help="The model for morphs and synthetic people, or for one method. Repeatable.",
+        ),
+    ] = None,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Align a data set's photos once, and build DemorphDB from them on request."""
+    from jaxmorph.methods.table import MORPHERS  # loads NumPy, which `--help` need not wait for
+
+    given = model or []
+    prefixes = tuple(f"{name}=" for name in MORPHERS)
+    by_method = [text for text in given if text.lower().startswith(prefixes)]
+    general = {text for text in given if text not in by_method} or {STARTER}
+    if len(general) > 1:
+        raise InputError("--model: give one DIR, and the others as METHOD=DIR")
+
     start_jax()
     result = jaxmorph.prepare(
         dataset,
@@ -88,7 +103,8 @@ def prepare(
         neighbours=neighbours,
         blended=blended,
         matcher=matcher,
-        model=model,
+        model=general.pop(),
         overwrite=overwrite,
+        models=parse_models(by_method),
     )
     finish_batch(result, "Prepared", json)

@@ -11,6 +11,7 @@ from jaxmorph.cli.options import EyeSide, Json, OutFolder, Overwrite, start_jax
 from jaxmorph.cli.output import show
 from jaxmorph.errors import InputError
 from jaxmorph.progress import note
+from jaxmorph.weights.kinds import parse_models
 
 DatasetArgument = Annotated[str, Argument(help="A folder, or a CSV of photos or of morphs.")]
 Methods = Annotated[
@@ -46,22 +47,6 @@ def _numbers(text: str, option: str) -> list[float]:
             ) from error
         numbers.append(number / 100 if "%" in part else number)
     return numbers
-
-
-def _models(given: list[str] | None) -> dict[str, str]:
-    """The folders of `--model METHOD=DIR`, by method."""
-    models: dict[str, str] = {}
-    for text in given or ():
-        name, separator, folder = text.partition("=")
-        if not separator:
-            raise InputError(f"--model {text}: give METHOD=DIR, such as wafusion={text}")
-        first = models.setdefault(name.lower(), folder)
-        if first != folder:
-            raise InputError(
-                f"--model {name}: is given twice, as {first} and {folder}; "
-                "a run takes one for each method"
-            )
-    return models
 
 
 def evaluate(
@@ -125,7 +110,7 @@ def evaluate(
         demorphers=_names(demorpher),
         matchers=matcher or (),
         detectors=detector or (),
-        models=_models(model),
+        models=parse_models(model or ()),
         pairs=pairs,
         pair_count=pair_count,
         split=split,
@@ -220,7 +205,7 @@ def fit_detector(
         out,
         detector=detector,
         methods=_names(method) or (),
-        models=_models(model),
+        models=parse_models(model or ()),
         eye=eye,
         seed=seed,
         overwrite=overwrite,

@@ -35,6 +35,7 @@ def fit_texture_detector(
     model.about = data.about | {
         "origin": {"detector": detector, "seed": seed},
         "trained_with": {"people": data.people},
+        "morph_models": data.morph_models,
         "validation": validation,
     }
     return model

@@ -3,6 +3,8 @@
 import numpy as np
 
 SHADES_OF_GREY_NORM = 6  # the Minkowski norm that Finlayson and Trezzi found best
+# The power of each byte's value. Looking it up is quick enough for a training pipeline.
+POWERS = (np.arange(256) / 255.0) ** SHADES_OF_GREY_NORM
 
 
 def balance_white(photo: np.ndarray) -> np.ndarray:
@@ -10,7 +12,7 @@ def balance_white(photo: np.ndarray) -> np.ndarray:
 
     The light in each channel is mean(x^p)^(1/p), which weighs the brighter pixels most.
     """
-    powers = (photo / 255.0) ** SHADES_OF_GREY_NORM
+    powers = POWERS[photo]
     light = np.mean(powers, axis=(0, 1)) ** (1 / SHADES_OF_GREY_NORM) + 1e-6
     gains = light.mean() / light
     return np.clip(np.round(photo * gains), 0, 255).astype(np.uint8)

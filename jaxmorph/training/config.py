@@ -64,6 +64,7 @@ def base_config(task: str, preset: str) -> ConfigDict:
     config.optimizer.reference_batch = 0  # if set, the rate is times sqrt(batch_size / this)
     config.optimizer.warmup_steps = 0
     config.optimizer.decay_share = 0.0  # the last part of the run, over which the rate falls to 0
+    config.optimizer.decay_to = 0.0  # if set, it falls exponentially, to this share of its peak
     config.optimizer.weight_decay = 0.0
     config.optimizer.clip_norm = 0.0
     return config

@@ -89,6 +89,7 @@ def check_run(config: ConfigDict, workdir: files.PathLike, devices: int) -> DryR
         check_present(config)
 
         config = settled(config, devices, directory.batch_size())
+        directory.keep_earlier_settings(config)
         findings = _first_findings(config, devices)
         findings.resumes_from = latest_step_in(directory.root / CHECKPOINTS)
         if is_in_bucket:

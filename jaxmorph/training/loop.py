@@ -68,6 +68,7 @@ def train(config: ConfigDict, workdir: files.PathLike, profile: range = range(0)
     directory = WorkDirectory(workdir)
     check_present(config)
     config = settled(config, jax.device_count(), directory.batch_size())
+    directory.keep_earlier_settings(config)
     parallel = Parallel(all_devices(), config.accumulation, config.remat, config.shard_state)
 
     with contextlib.ExitStack() as resources, failures.reported():

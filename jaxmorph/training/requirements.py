@@ -21,7 +21,6 @@ PUBLISHED_FILES = {
     "parser": "79999_iter.pth",
 }
 PUBLISHED_FOR_TASK = {
-    "styledemorpher": {"encoder": "restyle_psp_ffhq_encode.pt"},
     "dmfp": {"encoder": "psp_ffhq_encode.pt"},
     "doomgan": {
         "matcher": "resnet50_arcface.pth",
@@ -29,6 +28,11 @@ PUBLISHED_FOR_TASK = {
         "landmarks": "Ocular_LM_Generator.pth",
     },
 }
+# The published ReStyle is the StyleDemorpher paper's baseline, and so cannot stand in for this.
+UNPUBLISHED_ENCODER = (
+    "; ReStyle-ID has no published weights, so train configs/restyle_id.py:paper first, "
+    "and give its model as --config.weights.encoder=DIR"
+)
 # The fields of `config.weights` whose networks a model in `init_from` brings along.
 BROUGHT_BY_INIT_FROM = ("generator", "trunk", "encoder")
 # The fields whose models are face or eye matchers.
@@ -128,6 +132,8 @@ def _missing_models(config: ConfigDict) -> list[str]:
             message = f"weights.{role}={reference}: no such folder"
             if role in published:
                 message += f"; run `jaxmorph convert {published[role]} --out {reference}`"
+            elif (config.task, role) == ("styledemorpher", "encoder"):
+                message += UNPUBLISHED_ENCODER
             missing.append(message)
 
     if config.init_from and is_missing(config.init_from):

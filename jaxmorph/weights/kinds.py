@@ -3,6 +3,9 @@
 Nothing here imports a network, so that the methods which need none start quickly.
 """
 
+from collections.abc import Iterable
+
+from jaxmorph.errors import InputError
 from jaxmorph.io.files import PathLike
 
 # The two files of a model folder.
@@ -45,3 +48,19 @@ def is_name(reference: PathLike) -> bool:
         return False
     name = reference.lower()
     return name == STARTER or name in NAMED
+
+
+def parse_models(texts: Iterable[str], setting: str = "--model") -> dict[str, str]:
+    """The folders of `METHOD=DIR` texts, by method. `setting` says where the user gave them."""
+    models: dict[str, str] = {}
+    for text in texts:
+        name, separator, folder = text.partition("=")
+        if not separator:
+            raise InputError(f"{setting} {text}: give METHOD=DIR, such as wafusion={text}")
+        first = models.setdefault(name.lower(), folder)
+        if first != folder:
+            raise InputError(
+                f"{setting} {name}: is given twice, as {first} and {folder}; "
+                "a run takes one for each method"
+            )
+    return models

@@ -1,11 +1,15 @@
 import jax
+import numpy as np
 import pytest
 from jaxmorph.configs import ocular_landmarks, restyle_id
 
 import jaxmorph
 from jaxmorph.models.stylegan2.generator import Generator, GeneratorSizes
 from jaxmorph.nn.variables import initialize
+from jaxmorph.training.program import Program
 from jaxmorph.weights.folder import Model, save_model
+
+FIXED_BATCH_STEPS = 30
 
 
 @pytest.fixture(autouse=True)
@@ -68,3 +72,38 @@ def tiny_overrides(tiny_generator, tiny_photos):
         "--config.image_size=16",
         f"--config.data.root={tiny_photos}",
     ]
+
+
+@pytest.fixture
+def fall_on_fixed_batch(monkeypatch):
+    """After a run, `fall_on_fixed_batch()` gives the share by which its loss can be lowered.
+
+    It trains afresh on the run's last batch alone, with the same random numbers at every step, and
+    with the step that the run has compiled. `term` names another metric than the loss. The state's
+    entries in `held` do not learn, as a network's adversary must not.
+    """
+    last = {}
+    take_step = Program.step
+
+    def step(program, state, batch, number):
+        last.update(program=program, batch=batch)
+        return take_step(program, state, batch, number)
+
+    monkeypatch.setattr(Program, "step", step)
+
+    def fall(term="loss", held=()):
+        program = last["program"]
+        assert not program.task.config.optimizer.decay_share, "the rate would fall below 0"
+        state = program.start()
+        at_start = {name: jax.tree.map(np.array, state[name]) for name in held}
+
+        losses = []
+        for _ in range(FIXED_BATCH_STEPS):
+            state, reported = take_step(program, state, last["batch"], 1)
+            losses.append(float(reported[term]))
+            for name, entry in at_start.items():  # copied, since a step overwrites its state
+                copy = jax.tree.map(np.array, entry)
+                state[name] = jax.device_put(copy, program.shardings[name])
+        return (losses[0] - losses[-1]) / abs(losses[0])
+
+    return fall

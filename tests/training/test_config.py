@@ -42,3 +42,13 @@ def test_a_runs_length_is_its_steps_or_else_its_epochs_or_else_its_images():
     assert count_steps(config, examples=9) == 5
     config.epochs = 0.0
     assert count_steps(config, examples=9) == 26
+
+
+def test_the_scale_preset_on_32_devices():
+    """ReStyle-ID gets 8 rows for each device, against the paper's 6 in all at a rate of 1e-4."""
+    config = settled(recipe("restyle_id", "scale"), devices=32)
+    assert config.batch_size == 256
+
+    peak = 6.532e-4  # 1e-4 * sqrt(256 / 6)
+    assert learning_rate(config)(249) == pytest.approx(peak / 2, rel=1e-3)  # half of the warm-up
+    assert learning_rate(config)(499) == pytest.approx(peak, rel=1e-3)

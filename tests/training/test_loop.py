@@ -3,6 +3,7 @@
 import errno
 import json
 import shutil
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -16,8 +17,10 @@ from jaxmorph.errors import TrainingError
 from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.io.photos import read_photo
 from jaxmorph.nn.variables import arrays
+from jaxmorph.training.distributed.parallel import Parallel, all_devices
 from jaxmorph.training.loop import Run, train
 from jaxmorph.training.program import Program
+from jaxmorph.training.tasks.restyle_id import ReStyleIdTask
 from jaxmorph.weights.folder import load_model
 from tests.support.commands import metrics
 
@@ -40,7 +43,9 @@ def idle_steps(monkeypatch):
     return taken
 
 
-def test_a_run_on_unprepared_photos_learns_and_exports_what_it_validated(config, people, tmp_path):
+def test_a_run_on_unprepared_photos_learns_and_exports_what_it_validated(
+    config, people, tmp_path, fall_on_fixed_batch
+):
     config.data.root = str(people)
     config.update(total_steps=30, log_every=10, checkpoint_every=30)
     config.optimizer.name = "muon"
@@ -49,6 +54,7 @@ def test_a_run_on_unprepared_photos_learns_and_exports_what_it_validated(config,
     first, *_, last = metrics(tmp_path)
     assert logged_steps(tmp_path) == [1, 10, 20, 30]
     assert last["loss"] < 0.85 * first["loss"]
+    assert fall_on_fixed_batch() > 0.02
     assert {"l2", "ms_ssim", "images_per_second", "input_wait", "validation_loss"} <= last.keys()
 
     (prepared,) = tmp_path.glob("data/photos*")
@@ -121,6 +127,47 @@ def test_a_run_does_not_resume_with_other_settings_or_data(config, idle_steps, t
     config.data.root = "synthetic:4"
     with pytest.raises(InputError, match="data set 1 was 7 training examples"):
         train(config, tmp_path)
+
+
+def test_a_run_from_before_a_field_existed_goes_on_as_it_began(cheap_config, idle_steps, tmp_path):
+    train(cheap_config, tmp_path)
+    record = json.loads((tmp_path / "config.json").read_text())
+    del record["config"]["optimizer"]["decay_to"]
+    (tmp_path / "config.json").write_text(json.dumps(record))
+
+    in_force = []
+    to_end = Run.to_end
+
+    def note_setting(run):
+        in_force.append(run.config.optimizer.decay_to)
+        return to_end(run)
+
+    cheap_config.optimizer.decay_to = 0.01  # as if the preset had changed since
+    with mock.patch.object(Run, "to_end", note_setting):
+        for total_steps in (5, 6):
+            cheap_config.total_steps = total_steps
+            train(cheap_config, tmp_path)
+
+    assert idle_steps == [1, 2, 3, 4, 5, 6]
+    assert in_force == [0, 0]
+
+
+def test_test_people_are_trained_on_only_where_that_is_asked_for(config, synthetic_faces, tmp_path):
+    faces = str(tmp_path / "faces")
+    jaxmorph.prepare(synthetic_faces, faces, size=16, align=False)
+    config.data.root = faces
+
+    def people():
+        task = ReStyleIdTask.load(config, Parallel(all_devices()))
+        return task.open_data(faces, tmp_path / "scratch").people
+
+    assert len(people()) == 6
+    config.data.with_test = faces
+    assert len(people()) == 6 + 4
+
+    config.data.with_test = "another"
+    with pytest.raises(InputError, match=r"is no entry of data\.root"):
+        people()
 
 
 def test_corrupt_photos_are_counted(config, idle_steps, tmp_path):

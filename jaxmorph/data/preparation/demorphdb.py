@@ -2,7 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Sequence
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,12 @@ from jaxmorph.data.index.dataset import Dataset, Row, document_first
 from jaxmorph.data.index.layouts import open_photos
 from jaxmorph.data.index.morph_list import MORPHS
 from jaxmorph.data.index.splits import split_people
+from jaxmorph.data.preparation.morph_making import (
+    MorphModel,
+    check_models_used,
+    describe_model,
+    is_starter,
+)
 from jaxmorph.data.preparation.prepare import read_description, read_face
 from jaxmorph.errors import InputError
 from jaxmorph.faces.finding.landmarks import Face
@@ -30,8 +37,9 @@ from jaxmorph.methods.matchers import Matcher, open_matcher
 from jaxmorph.methods.protocols import Morpher
 from jaxmorph.methods.table import MORPHERS, Opened, look_up, morph_description, open_method
 from jaxmorph.progress import track
-from jaxmorph.weights.kinds import ENCODER_KINDS, STARTER
+from jaxmorph.weights.kinds import ENCODER_KINDS
 
+MORPH_MODELS = "morph_models.json"
 SWAPPED_SPLICE = "splice-swap"
 FACE_MORPHERS = {name: method for name, method in MORPHERS.items() if not method.is_ocular}
 BLENDED_GROUP = 24  # among many more, a blend's nearest neighbours are all but copies of it
@@ -52,6 +60,7 @@ class Recipe:
         blended: The number of new people to blend from the training people.
         matcher: The matcher that finds look-alikes.
         model: The encoder for StyleGAN morphs.
+        models: A model by the method's name. A diffusion morpher without one uses the starter.
     """
 
     methods: str = "splice"
@@ -60,6 +69,7 @@ class Recipe:
     blended: int = 0
     matcher: str = "dlib"
     model: str = "starter"
+    models: Mapping[str, files.PathLike] = dataclasses.field(default_factory=dict)
 
     def method_names(self) -> list[str]:
         return list(dict.fromkeys(name.strip().lower() for name in self.methods.split(",")))
@@ -68,10 +78,18 @@ class Recipe:
         texts = self.factors.split(",")
         return [parse_share(text.strip(), "factor", "DemorphDB") for text in texts]
 
+    def model_for(self, name: str) -> files.PathLike | None:
+        """The model of the method `name`. None stands for the starter, or for no model at all."""
+        if name in self.models:
+            return self.models[name]
+        takes_encoder = name in MORPHERS and MORPHERS[name].kinds == ENCODER_KINDS
+        return self.model if takes_encoder and not is_starter(self.model) else None
+
     def check(self) -> None:
         """Refuses a recipe that cannot be built."""
         for name in self.method_names():
             look_up(FACE_MORPHERS | {SWAPPED_SPLICE: MORPHERS["splice"]}, name)
+        check_models_used(self.models, self.method_names())
         if not all(0 < share < 1 for share in self.shares()) or self.neighbours < 1:
             raise InputError(
                 "DemorphDB: needs a neighbour or more, and factors between 0 and 1, such as 0.3,0.5"
@@ -109,14 +127,14 @@ def build(claim: Claim, recipe: Recipe) -> int:
     """
     recipe.check()
     folder = claim.folder
-    claim.check(folder / MORPHS)
+    claim.check(folder / MORPHS, folder / MORPH_MODELS)
     description = read_description(folder) or {}
     if not description.get("aligned"):
         raise InputError(
             f"{folder}: DemorphDB needs landmarks, so its photos must be aligned by jaxmorph"
         )
     size = description["size"]
-    morphers = {name: _open_morpher(name, size, recipe.model) for name in recipe.method_names()}
+    morphers = {name: _open_morpher(name, size, recipe) for name in recipe.method_names()}
 
     @functools.lru_cache(FACES_IN_MEMORY)
     def face_of(path: str) -> Face:
@@ -134,21 +152,49 @@ def build(claim: Claim, recipe: Recipe) -> int:
         return _row(morph, _make_picture(claim, morph, morphers[morph.method], face_of))
 
     rows = in_threads(make, planned, "Morphing")
+    _record_models(claim, morphers, recipe)
     with claim.writing(folder / MORPHS) as draft:
         write_table(draft, rows)
     return len(rows)
 
 
-def _open_morpher(name: str, size: int, encoder: str) -> Opened[Morpher]:
+def read_morph_models(folder: Path) -> list[MorphModel]:
+    """The models that made a prepared folder's morphs. Version 0.2 did not record them."""
+    path = folder / MORPH_MODELS
+    if not path.is_file():
+        return []
+    try:
+        return [
+            MorphModel(method=model["method"], sha256=model["sha256"], starter=model["starter"])
+            for model in json.loads(path.read_bytes())
+        ]
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(
+            f"{path}: is damaged; delete it, and run the same `jaxmorph prepare` again"
+        ) from error
+
+
+def _record_models(claim: Claim, morphers: Mapping[str, Opened[Morpher]], recipe: Recipe) -> None:
+    """They are no column of `morphs.csv`, because stored runs resume only if that is unchanged."""
+    models = [
+        describe_model(name, opened, recipe.model_for(name))
+        for name, opened in morphers.items()
+        if opened.sha256
+    ]
+    path = claim.folder / MORPH_MODELS
+    if models:
+        with claim.writing(path) as draft:
+            draft.write_text(json.dumps(models, indent=2) + "\n")
+    else:
+        claim.remove([path])
+
+
+def _open_morpher(name: str, size: int, recipe: Recipe) -> Opened[Morpher]:
     if name == SWAPPED_SPLICE:
         return open_method(MORPHERS, "splice", None, swap_parts=True)
 
-    method = MORPHERS[name]
-    model = None
-    if method.kinds:
-        model = encoder if method.kinds == ENCODER_KINDS else STARTER
-    options = {"size": size} if "size" in method.options else {}
-    return open_method(MORPHERS, name, model, **options)
+    options = {"size": size} if "size" in MORPHERS[name].options else {}
+    return open_method(MORPHERS, name, recipe.model_for(name), **options)
 
 
 def _real_people(folder: Path) -> list[Person]:

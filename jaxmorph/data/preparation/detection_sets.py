@@ -14,14 +14,23 @@ from jaxmorph.data.index import rules
 from jaxmorph.data.index.dataset import Dataset, Morph
 from jaxmorph.data.index.opening import open_dataset
 from jaxmorph.data.pipeline import Example
-from jaxmorph.data.preparation.morph_making import draw_morphs, eye_in_use, pair_of, parse_morphers
+from jaxmorph.data.preparation.morph_making import (
+    MorphModel,
+    check_models_used,
+    describe_model,
+    draw_morphs,
+    eye_in_use,
+    pair_of,
+    parse_morphers,
+)
 from jaxmorph.errors import InputError
 from jaxmorph.io import claims, files
 from jaxmorph.io.cache import Cache, cached
 from jaxmorph.io.photos import read_photo
 from jaxmorph.methods.detect.single_image import standard_crop
+from jaxmorph.methods.protocols import Morpher
 from jaxmorph.methods.subjects import find_subject
-from jaxmorph.methods.table import MORPHERS, MethodChoice, open_method
+from jaxmorph.methods.table import MORPHERS, MethodChoice, Opened, open_method
 from jaxmorph.progress import note
 
 PARTNERS = 2  # each person is morphed with this many of those who follow them
@@ -63,6 +72,7 @@ class DetectionSet(NamedTuple):
     fingerprint: str
     people: list[str]  # those of the training split
     about: dict[str, object]  # for the model folder: the morph `methods`, and if it is for `eyes`
+    morph_models: list[MorphModel]
 
 
 def open_detection_set(
@@ -89,9 +99,7 @@ def open_detection_set(
     if not methods and not dataset.morphs:
         methods = EYE_METHODS if dataset.is_ocular else FACE_METHODS
     morphers = parse_morphers(methods, dataset, eye)
-    unused = models.keys() - {choice.name for choice in morphers}
-    if unused:
-        raise InputError(f"--model {min(unused)}=...: no such method is being used")
+    check_models_used(models, [choice.name for choice in morphers])
 
     eye = eye_in_use(dataset, morphers, eye)
     if not rules.are_first():
@@ -117,7 +125,22 @@ def open_detection_set(
         fingerprint=fingerprint,
         people=sorted(dataset.people_in("train")),
         about={"methods": sorted(method_names), "eyes": bool(eye)},
+        morph_models=_models_in_use(morphers, models),
     )
+
+
+def _open_morpher(choice: MethodChoice, models: Mapping[str, files.PathLike]) -> Opened[Morpher]:
+    return open_method(MORPHERS, choice.name, models.get(choice.name), **choice.options)
+
+
+def _models_in_use(
+    morphers: Sequence[MethodChoice], models: Mapping[str, files.PathLike]
+) -> list[MorphModel]:
+    return [
+        describe_model(choice.name, _open_morpher(choice, models), models.get(choice.name))
+        for choice in morphers
+        if MORPHERS[choice.name].kinds
+    ]
 
 
 def _audited_once(dataset: Dataset, eye: str, scratch: Path) -> Dataset:
@@ -164,7 +187,7 @@ def _morphs(
     pairs = _ring_pairs(dataset, people)
     morphs = []
     for choice in morphers:
-        opened = open_method(MORPHERS, choice.name, models.get(choice.name), **choice.options)
+        opened = _open_morpher(choice, models)
         planned = [dataclasses.replace(pair, method=choice.label) for pair in pairs]
         morphs += draw_morphs(planned, choice, opened, folder)
     return morphs

@@ -1,9 +1,9 @@
 """Makes batches of morphs, from photo files or from a data set's people."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from jaxmorph.data.index import rules
 from jaxmorph.data.index.dataset import Dataset, Morph
@@ -14,8 +14,34 @@ from jaxmorph.io.status import BatchResult
 from jaxmorph.io.tables.cells import parse_share
 from jaxmorph.methods.protocols import Morpher
 from jaxmorph.methods.table import MORPHERS, MethodChoice, Opened, morph_description, parse_choice
+from jaxmorph.weights.kinds import STARTER, is_name
 
 EQUAL_SHARES = 0.5
+
+
+class MorphModel(TypedDict):
+    """The model that made one method's morphs, as it is recorded."""
+
+    method: str
+    sha256: str
+    starter: bool
+
+
+def describe_model(method: str, opened: Opened, reference: files.PathLike | None) -> MorphModel:
+    return {"method": method, "sha256": opened.sha256, "starter": is_starter(reference)}
+
+
+def is_starter(reference: files.PathLike | None) -> bool:
+    return reference is None or (is_name(reference) and str(reference).lower() == STARTER)
+
+
+def check_models_used(models: Iterable[str], methods: Collection[str]) -> None:
+    """Refuses a model for a method that is not among `methods`, or that runs none."""
+    for name in sorted(models):
+        if name not in methods:
+            raise InputError(f"model {name}=...: no such method is being used")
+        if name not in MORPHERS or not MORPHERS[name].kinds:
+            raise InputError(f"the {name} method takes no model")
 
 
 def morph_recipe(

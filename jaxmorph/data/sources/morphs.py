@@ -18,9 +18,11 @@ from jaxmorph.data.index.morph_list import (
     split_morphs,
 )
 from jaxmorph.data.preparation import demorphdb, prepare
+from jaxmorph.data.preparation.morph_making import MorphModel
 from jaxmorph.data.sources import prepared
 from jaxmorph.errors import InputError
 from jaxmorph.faces.alignment import resize_square
+from jaxmorph.imaging.colour import balance_white
 from jaxmorph.io import files
 from jaxmorph.io.photos import read_photo
 from jaxmorph.progress import note
@@ -34,9 +36,11 @@ class AlignedPhotos:
 
     folder: Path
     size: int
+    white_balance: bool = False
 
     def __getitem__(self, path: str) -> np.ndarray:
-        return resize_square(read_photo(self.folder / path), self.size, path)
+        photo = resize_square(read_photo(self.folder / path), self.size, path)
+        return balance_white(photo) if self.white_balance else photo
 
     def batch(self, paths: Sequence[str]) -> np.ndarray:
         """The pictures, `[B, size, size, 3]`.
@@ -60,6 +64,7 @@ class Morphs:
     train: list[Row]
     validation: list[Row]
     fingerprint: str
+    models: list[MorphModel]  # those that made the morphs, as far as the folder says
 
     @property
     def people(self) -> list[str]:
@@ -115,7 +120,10 @@ def open_morphs(
                 )
 
     tables = files.fingerprint([folder / MORPHS, folder / INDEX, recipe.methods])
-    morphs = Morphs(AlignedPhotos(folder, size), splits["train"], splits["validation"], tables)
+    methods = {row.get("method") for row in rows}
+    models = [model for model in demorphdb.read_morph_models(folder) if model["method"] in methods]
+    photos = AlignedPhotos(folder, size)
+    morphs = Morphs(photos, splits["train"], splits["validation"], tables, models)
     pictures = morphs.paths(*PHOTO_COLUMNS)
     morphs.fingerprint += prepared.pictures_fingerprint(folder, pictures, scratch)
     return morphs
@@ -126,15 +134,22 @@ def _prepared_folder(
 ) -> Path:
     given = Path(entry).expanduser()
     if prepare.read_description(given) is not None and (given / MORPHS).is_file():
+        _check_no_models(entry, recipe)
         return given
 
     with prepared.sharing(scratch):
         for table in (given / MORPHS, given):
             if is_morph_list(table):
+                _check_no_models(entry, recipe)
                 return prepared.prepared_in(scratch, str(table), size, generator)
         if not recipe.methods:
             recipe = dataclasses.replace(recipe, methods="landmark")
         return prepared.prepared_in(scratch, entry, size, generator, recipe)
+
+
+def _check_no_models(entry: str, recipe: demorphdb.Recipe) -> None:
+    if recipe.models:
+        raise InputError(f"{entry}: its morphs are made already, so data.models has no use")
 
 
 def _of_methods(rows: list[Row], recipe: demorphdb.Recipe, entry: str) -> list[Row]:

@@ -101,17 +101,20 @@ def open_photo_set(
     generator: str = "starter",
     blend: float = 0.0,
     mirror: bool = False,
+    with_test: bool = False,
 ) -> TrainingData:
     """Opens an entry's photos at `size` pixels. `blend` and `mirror` augment the training split.
 
     Unprepared photos are aligned into `scratch`. Synthetic ones are drawn there, from the model
-    that `generator` names.
+    that `generator` names. With `with_test`, the people marked `test` are trained on too.
     """
     if entry.startswith(TFDS_PREFIX):
+        if with_test:
+            raise InputError(f"data.with_test={entry}: takes a folder or a CSV file, not records")
         splits = _from_records(entry, size)
     else:
         folder = _prepared_folder(entry, size, scratch, generator)
-        splits = _from_folder(entry, folder, size, scratch)
+        splits = _from_folder(entry, folder, size, scratch, with_test)
 
     if not len(splits.train):
         raise InputError(f"{entry}: holds no photos to train on")
@@ -135,12 +138,16 @@ def _prepared_folder(entry: str, size: int, scratch: Path, generator: str) -> Pa
         return prepared.prepared_in(scratch, entry, size, generator)
 
 
-def _from_folder(entry: str, folder: Path, size: int, scratch: Path) -> PhotoSplits:
+def _from_folder(
+    entry: str, folder: Path, size: int, scratch: Path, with_test: bool
+) -> PhotoSplits:
     prepared.check_prepared(entry, folder, size)
     photos = open_photos(folder)
     # An index may have a million rows, so the other columns are not kept.
     rows = [{column: row.get(column, "") for column in INDEX_COLUMNS} for row in photos.rows()]
     splits = split_people(rows, entry)
+    if with_test:
+        splits |= {person: "train" for person, split in splits.items() if split == "test"}
     # Synthetic people all have their generator's hash.
     real = [row for row in rows if row["source_sha256"] and not _is_synthetic(row)]
     hashes = [(row["subject"], row["source_sha256"]) for row in real]

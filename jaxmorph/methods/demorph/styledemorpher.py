@@ -13,6 +13,7 @@ from jax.typing import DTypeLike
 from jaxmorph import backend
 from jaxmorph.faces.alignment import align
 from jaxmorph.faces.finding.landmarks import Face
+from jaxmorph.imaging.colour import balance_white
 from jaxmorph.imaging.ranges import to_bytes, to_signed
 from jaxmorph.methods.batching import auto_batched
 from jaxmorph.methods.inversion import Inverter
@@ -43,6 +44,7 @@ class StyleDemorpher:
     def __init__(self, model: Model) -> None:
         self.inverter = Inverter(model)
         self.network = jax.device_put(model.part("demorpher"))
+        self.white_balance = model.about.get("white_balance", False)
         self._demorph_one = auto_batched(self.demorph_batch)
 
     def demorph_batch(
@@ -64,8 +66,10 @@ class StyleDemorpher:
         would, so 0.5 leaves the step as it is.
         """
         gain = 1.0 if factor is None else factor / (1 - factor)
-        size = self.inverter.photo_size
-        image = self._demorph_one(
-            align(document, size).photo, align(live, size).photo, np.float32(gain)
-        )
+        image = self._demorph_one(self._as_input(document), self._as_input(live), np.float32(gain))
         return Recovered(to_bytes(image), factor)
+
+    def _as_input(self, face: Face) -> np.ndarray:
+        """The photo as the network saw them in training."""
+        photo = align(face, self.inverter.photo_size).photo
+        return balance_white(photo) if self.white_balance else photo

@@ -17,7 +17,10 @@ MUON_UPDATE_RMS = 0.2
 
 
 def learning_rate(config: ConfigDict, factor: float = 1.0) -> optax.Schedule:
-    """A trapezoid: a linear warm-up, a constant rate, and a linear fall to zero."""
+    """A trapezoid: a linear warm-up, a constant rate, and a linear fall to zero.
+
+    With `decay_to`, the fall is exponential instead, and ends at that share of the constant rate.
+    """
     settings = config.optimizer
     peak = factor * settings.learning_rate
     if settings.reference_batch:
@@ -25,10 +28,12 @@ def learning_rate(config: ConfigDict, factor: float = 1.0) -> optax.Schedule:
 
     def schedule(steps_taken: jax.typing.ArrayLike) -> Array:
         rising = (steps_taken + 1) / max(settings.warmup_steps, 1)
-        falling = 1
+        falling: jax.typing.ArrayLike = 1
         if settings.decay_share:
             steps_left = config.total_steps - steps_taken
             falling = steps_left / (settings.decay_share * config.total_steps)
+        if settings.decay_to:
+            falling = settings.decay_to ** (1 - jnp.minimum(falling, 1))
         return peak * jnp.minimum(jnp.minimum(rising, falling), 1)
 
     return schedule
@@ -69,6 +74,8 @@ def make_optimizer(
     name = name or settings.name
     if name not in OPTIMIZERS:
         raise InputError(f"optimizer.name={name}: choose from {', '.join(OPTIMIZERS)}")
+    if settings.decay_to > 1:
+        raise InputError(f"optimizer.decay_to={settings.decay_to}: must be from 0 to 1")
 
     options.setdefault("weight_decay", settings.weight_decay)
     optimizer = OPTIMIZERS[name](learning_rate(config, rate_factor), **options)

@@ -3,12 +3,21 @@
 A record holds the `config`, and groups of descriptions by name: `weights`, `data` and `pictures`.
 """
 
+import copy
 from typing import Any, NamedTuple
 
 from jaxmorph.training.config import flatten
 
 # What may differ between hosts. Paths may, because their contents are compared instead.
-LOCAL_FIELDS = ("init_from", "weights", "data.root", "data.landmarks", "data.workers")
+LOCAL_FIELDS = (
+    "init_from",
+    "weights",
+    "data.root",
+    "data.landmarks",
+    "data.models",
+    "data.with_test",
+    "data.workers",
+)
 # What may differ when a run resumes.
 FREE_FIELDS = (
     *LOCAL_FIELDS,
@@ -24,6 +33,12 @@ FREE_FIELDS = (
     "remat",
     "shard_state",
 )
+# The fields that came after version 0.2, each with the value under which a run is as it was then.
+ADDED_FIELDS = {
+    "optimizer.decay_to": 0.0,
+    "landmark_beta1": 0.9,
+    "data.white_balance": False,
+}
 ABSENT = "not used"
 
 
@@ -41,6 +56,26 @@ def fields_but(config: dict[str, Any], left_out: tuple[str, ...]) -> dict[str, A
         if name not in left_out and group not in left_out:
             fields[name] = value
     return fields
+
+
+def added_since(record: dict[str, Any], config: dict[str, Any]) -> list[Change]:
+    """The config's `ADDED_FIELDS` that `record` lacks, each with the value that its run has had."""
+    recorded = dict(flatten(record["config"]))
+    return [
+        Change(name, ADDED_FIELDS[name], value)
+        for name, value in flatten(config)
+        if name in ADDED_FIELDS and name not in recorded
+    ]
+
+
+def without_added(record: dict[str, Any], config: dict[str, Any]) -> dict[str, Any]:
+    """A copy of the config without the fields that `added_since` gives."""
+    config = copy.deepcopy(config)
+    for change in added_since(record, config):
+        group, _, field = change.name.rpartition(".")
+        fields = config[group] if group else config
+        del fields[field]
+    return config
 
 
 def differences(old: dict[str, Any], new: dict[str, Any], in_both: bool = False) -> list[Change]:

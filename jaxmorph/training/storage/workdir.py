@@ -11,13 +11,15 @@ from typing import Any
 
 import fsspec.config
 from etils import epath
+from ml_collections import ConfigDict
 
 from jaxmorph.data.index import rules
 from jaxmorph.errors import InputError
 from jaxmorph.io import claims, files
+from jaxmorph.progress import note
 from jaxmorph.training.storage import buckets
 from jaxmorph.training.storage.checkpoints import latest_step_in
-from jaxmorph.training.storage.records import changes_since
+from jaxmorph.training.storage.records import added_since, changes_since, without_added
 
 FORMAT_VERSION = 1
 
@@ -134,6 +136,17 @@ class WorkDirectory:
             raise InputError(f"{self.root}: holds a run of a newer jaxmorph; upgrade")
         return version
 
+    def keep_earlier_settings(self, config: ConfigDict) -> None:
+        """Sets the fields that are newer than the run here so that it goes on as it began."""
+        record = self.earlier_record()
+        if record is None:
+            return
+
+        for name, old, new in added_since(record, config.to_dict()):
+            if old != new:
+                note(f"{self.root}: began under an earlier version, so it keeps {name}={old}")
+                config.update_from_flattened_dict({name: old})
+
     def check_same_run(self, config: dict[str, Any], **groups: dict[str, str]) -> None:
         """Refuses settings, or `groups` of descriptions, unlike those of the run that is here."""
         record = self.earlier_record()
@@ -157,6 +170,11 @@ class WorkDirectory:
         raise InputError(f"{self.root}: holds a different run ({'; '.join(changes)}); {remedy}")
 
     def write_record(self, config: dict[str, Any], **groups: dict[str, str]) -> None:
+        """Fields that are newer than the run stay out, so that its command goes on resuming it."""
+        earlier = self.earlier_record()
+        if earlier is not None:
+            config = without_added(earlier, config)
+
         record = {
             "format_version": FORMAT_VERSION,
             "data_rules": self.data_rules(),

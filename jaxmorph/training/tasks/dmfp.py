@@ -27,6 +27,7 @@ from jaxmorph.errors import InputError
 from jaxmorph.io.cache import Cache
 from jaxmorph.models.dmfp import FACTORS, Dmfp, DmfpSizes
 from jaxmorph.nn.variables import arrays, bind, initialize
+from jaxmorph.progress import note
 from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.task import Batch
 from jaxmorph.training.tasks.shared.demorphing import FrozenInversion
@@ -65,11 +66,14 @@ class DmfpTask(SingleNetworkTask[Dmfp]):
             "within_a_tenth": (classes_missed_by <= 1).astype(jnp.float32),
         }
         if not training:
+            # A network that ignores the live capture does as well with that of another morph.
+            shuffled_logits = network(f_ab, rows["other_reference"].astype(self.dtype))
+            terms["shuffled_loss"] = optax.softmax_cross_entropy(shuffled_logits, labels)
             terms["pictures"] = rows["pictures"]
         return terms
 
     def export(self, state: Tree) -> Model:
-        return Model("dmfp", {self.role: self.trained(state), **self.inversion.parts})
+        return self.inversion.exported_with(self.role, self.trained(state))
 
     def blank_example(self) -> Example:
         sizes = self.inversion.encoder.sizes
@@ -79,6 +83,7 @@ class DmfpTask(SingleNetworkTask[Dmfp]):
 
     def open_data(self, entry: str, scratch: Path) -> TrainingData:
         morphs = self.inversion.open_morphs(entry, scratch, ["factor"])
+        _note_rounded_factors(entry, morphs.train + morphs.validation)
 
         def encode(paths: Sequence[str]) -> np.ndarray:
             """An unreadable photo comes as a blank one. Its features are marked as NaN."""
@@ -106,7 +111,7 @@ class LabelledMorphs:
 
     rows: list[Row]
     features: Cache
-    photos: AlignedPhotos | None = None  # only for the validation pictures
+    photos: AlignedPhotos | None = None  # only in validation
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -118,11 +123,35 @@ class LabelledMorphs:
         if not (np.isfinite(morph).all() and np.isfinite(reference).all()):
             raise InputError(f"{row['document']} or {row['live']}: cannot be read")
 
-        label = np.abs(np.array(FACTORS) - float(row["factor"])).argmin()
+        label = _nearest_class(float(row["factor"]))
         example = {"morph": morph, "reference": reference, "label": np.array(label, np.int32)}
         if self.photos is not None:
             example["pictures"] = np.stack([self.photos[row["document"]], self.photos[row["live"]]])
+            example["other_reference"] = np.nan_to_num(self.features[self._other_live(row, random)])
         return example
+
+    def _other_live(self, row: Row, random: np.random.Generator) -> str:
+        """The path of a random live capture that is not the row's own, if there is one."""
+        others = [other["live"] for other in self.rows if other["live"] != row["live"]]
+        return others[random.integers(len(others))] if others else row["live"]
+
+
+def _nearest_class(factor: float) -> int:
+    return int(np.abs(np.array(FACTORS) - factor).argmin())
+
+
+def _note_rounded_factors(entry: str, rows: Sequence[Row]) -> None:
+    """Says how many morphs are trained on under another factor than their own."""
+    factors = np.array([float(row["factor"]) for row in rows])
+    classes = np.array([FACTORS[_nearest_class(factor)] for factor in factors])
+    moves = np.abs(factors - classes)
+    count = np.count_nonzero(~np.isclose(factors, classes))
+    if count:
+        worst = moves.argmax()
+        note(
+            f"{entry}: DMFP's classes are 0.1, 0.2 ... 0.9, so {count} of {len(rows)} factors are "
+            f"rounded; the farthest is {factors[worst]:g}, to {classes[worst]:g}"
+        )
 
 
 def _soft_labels(classes: Array, spread: float) -> Array:

@@ -284,6 +284,10 @@ class DoomGanTask(Task):
                 self._embed(frozen, x_1),
                 self._embed(frozen, second),
             )
+            if not settings.pairs:
+                # With one contributor the difference is 0, and would draw the largest weight for
+                # nothing. The released code has 1 - cos in its place.
+                identity_terms["identity_difference"] = identity_terms["identity"]
             terms |= {name: term for name, term in identity_terms.items() if settings[name]}
         return terms
 
@@ -342,6 +346,8 @@ class DoomGanTask(Task):
             raise InputError(
                 "loss.adversarial must be below 1, and one of the other losses must be on"
             )
+        if config.landmark_beta1 >= 1:
+            raise InputError(f"landmark_beta1={config.landmark_beta1}: must be below 1")
 
         lacks_vgg = loss.perceptual and "vgg" not in self.inputs
         needs_matcher = loss.identity or loss.identity_difference or lacks_vgg
@@ -361,11 +367,14 @@ class DoomGanTask(Task):
 
 def _autoencoder_optimizer(config: ConfigDict) -> optax.GradientTransformation:
     """One optimiser for the image encoder and the generator, and one for the landmark encoder."""
+    rate_factor = LANDMARK_ENCODER_RATE_FACTOR
     if config.optimizer.name == "adam":
         for_images = make_optimizer(config, b1=ADAM_BETA1)
+        beta1 = config.landmark_beta1
+        for_landmarks = make_optimizer(config, rate_factor, weight_decay=0.0, b1=beta1)
     else:
         for_images = make_optimizer(config)
-    for_landmarks = make_optimizer(config, LANDMARK_ENCODER_RATE_FACTOR, weight_decay=0.0)
+        for_landmarks = make_optimizer(config, rate_factor, weight_decay=0.0)
 
     def parts(params: Arrays) -> dict[str, int]:
         return {

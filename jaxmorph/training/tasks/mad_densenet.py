@@ -20,6 +20,7 @@ from jaxmorph.io import files
 from jaxmorph.models.detectors.densenet import DenseNet, DenseNetSizes
 from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.task import Batch, blank_photo
+from jaxmorph.training.tasks.shared.morph_models import MorphModels
 from jaxmorph.training.tasks.shared.single_network import SingleNetworkTask
 from jaxmorph.weights.folder import Model
 from jaxmorph.weights.kinds import STARTER
@@ -43,6 +44,7 @@ class MadDenseNetTask(SingleNetworkTask[DenseNet]):
         self.image_size = self.network.sizes.resolution
         # What the exported model says of its training data, such as the morphing methods it saw.
         self.about: dict[str, Any] = {}
+        self.morph_models = MorphModels(config)
 
     def blank_example(self) -> Example:
         return {
@@ -59,7 +61,9 @@ class MadDenseNetTask(SingleNetworkTask[DenseNet]):
             if prepared.SYNTHETIC.fullmatch(entry):
                 photos = prepared.drawn_in(scratch, entry, None, STARTER, 1)
             folder = scratch / files.safe_name(Path(photos).name)
-            found = open_detection_set(photos, methods, self.image_size, folder, data.eye)
+            models = self.morph_models.given
+            found = open_detection_set(photos, methods, self.image_size, folder, data.eye, models)
+        self.morph_models.add(entry, found.morph_models)
 
         about: dict[str, Any] = dict(found.about)
         about["methods"] = sorted({*self.about.get("methods", ()), *about["methods"]})
@@ -78,5 +82,5 @@ class MadDenseNetTask(SingleNetworkTask[DenseNet]):
 
     def export(self, state: Tree) -> Model:
         model = super().export(state)
-        model.about = dict(self.about)
+        model.about = self.about | {"morph_models": self.morph_models.used}
         return model

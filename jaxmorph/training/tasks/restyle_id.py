@@ -26,6 +26,7 @@ from ml_collections import ConfigDict
 
 from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.data.sources.photos import open_photo_set
+from jaxmorph.data.sources.prepared import split_root
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.losses.reconstruction import ReconstructionLoss
@@ -35,7 +36,7 @@ from jaxmorph.models.matchers.arcface import ArcFace
 from jaxmorph.models.stylegan2.generator import Generator
 from jaxmorph.nn.variables import Arrays, Buffer, arrays, bind, initialize, kernels_as
 from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree, accumulate
-from jaxmorph.training.requirements import generator_reference
+from jaxmorph.training.requirements import data_entries, generator_reference
 from jaxmorph.training.task import Batch, Task, blank_photo, split_keys
 from jaxmorph.training.tasks.shared.reconstruction import LOSS_KINDS, reconstruction_loss
 from jaxmorph.weights.folder import Model
@@ -108,7 +109,10 @@ class ReStyleIdTask(Task):
     def open_data(self, entry: str, scratch: Path) -> TrainingData:
         data = self.config.data
         generator = generator_reference(self.config)
-        return open_photo_set(entry, self.image_size, scratch, generator, data.blend, data.mirror)
+        with_test = entry in _entries_with_test(self.config)
+        return open_photo_set(
+            entry, self.image_size, scratch, generator, data.blend, data.mirror, with_test
+        )
 
     def train_step(self, state: Tree, frozen: Frozen, batch: Batch) -> tuple[Tree, Metrics]:
         def gradient(buffers: Arrays, rows: Batch) -> tuple[Arrays, Arrays, Metrics]:
@@ -212,6 +216,14 @@ class ReStyleIdTask(Task):
             )
         if min(self.config.train_iterations, self.encoder.sizes.iterations) < 1:
             raise InputError("train_iterations and model.iterations must be 1 or more")
+        for entry in _entries_with_test(self.config):
+            if entry not in data_entries(self.config):
+                raise InputError(f"data.with_test={entry}: is no entry of data.root")
+
+
+def _entries_with_test(config: ConfigDict) -> list[str]:
+    listed = config.data.get("with_test", "")
+    return split_root(listed) if listed else []
 
 
 def _new_encoder(config: ConfigDict, generator: Generator, trunk: Model | None) -> Encoder:

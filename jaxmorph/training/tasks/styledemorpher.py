@@ -105,7 +105,11 @@ class StyleDemorpherTask(SingleNetworkTask[Encoder]):
         return terms
 
     def export(self, state: Tree) -> Model:
-        return Model("styledemorpher", {self.role: self.trained(state), **self.inversion.parts})
+        model = self.inversion.exported_with(self.role, self.trained(state))
+        model.about["white_balance"] = (
+            self.config.data.white_balance
+        )  # its inputs are so in use too
+        return model
 
     def blank_example(self) -> Example:
         sizes = self.network.sizes
@@ -126,6 +130,7 @@ class StyleDemorpherTask(SingleNetworkTask[Encoder]):
             target_columns.append("criminal")
         needed_columns = [*target_columns, "criminal"] if data.source_swap else target_columns
         morphs = self.inversion.open_morphs(entry, scratch, needed_columns)
+        morphs.photos.white_balance = data.white_balance
 
         latents = self._cache_latents(morphs, morphs.paths("document", *target_columns), scratch)
         targets: Cache | AlignedPhotos = morphs.photos

@@ -4,15 +4,22 @@ import shutil
 
 import numpy as np
 import pytest
+from jaxmorph.configs import dmfp
 from PIL import Image
 
 import jaxmorph
 from jaxmorph import InputError
 from jaxmorph.data.index.morph_list import people_of, read_morphs, split_morphs
-from jaxmorph.data.preparation.demorphdb import Recipe
-from jaxmorph.data.sources.morphs import open_morphs
+from jaxmorph.data.preparation.demorphdb import Recipe, read_morph_models
+from jaxmorph.data.sources.morphs import AlignedPhotos, open_morphs
 from jaxmorph.io.photos import read_notes, read_photo
 from jaxmorph.io.tables.named import write_table
+from jaxmorph.methods import table
+from jaxmorph.methods.morph.diffusion import DiffAeMorpher
+from jaxmorph.models.diffae.autoencoder import DiffAe, DiffAeSizes
+from jaxmorph.nn.variables import initialize
+from jaxmorph.training.tasks.shared.morph_models import MorphModels
+from jaxmorph.weights.folder import Model, load_model, save_model
 
 OPTIONS = {
     "size": 128,
@@ -97,11 +104,11 @@ def test_morphs_made_elsewhere_are_aligned_from_their_list(database, rows, tmp_p
         for row in rows
     ]
     Image.new("RGB", (99, 99)).save(tmp_path / "blank.png")
-    table = tmp_path / "theirs.csv"
-    write_table(table, [*listed, listed[0] | {"Document": "blank.png"}])
+    theirs = tmp_path / "theirs.csv"
+    write_table(theirs, [*listed, listed[0] | {"Document": "blank.png"}])
 
     def open_table(methods, needed):
-        return open_morphs(str(table), 64, tmp_path / "scratch", "", Recipe(methods), needed)
+        return open_morphs(str(theirs), 64, tmp_path / "scratch", "", Recipe(methods), needed)
 
     morphs = open_table("", ["factor"])
     factors = [row["factor"] for row in morphs.train + morphs.validation]
@@ -113,3 +120,46 @@ def test_morphs_made_elsewhere_are_aligned_from_their_list(database, rows, tmp_p
         open_table("", ["accomplice"])
     with pytest.raises(InputError, match="has no splice morphs"):
         open_table("splice", [])
+
+
+def test_photos_are_white_balanced_as_they_are_read_on_request(tmp_path):
+    Image.new("RGB", (8, 8), (120, 100, 80)).save(tmp_path / "a.png")
+    assert AlignedPhotos(tmp_path, 8)["a.png"][0, 0].tolist() == [120, 100, 80]
+    assert AlignedPhotos(tmp_path, 8, white_balance=True)["a.png"][0, 0].tolist() == [100] * 3
+
+
+def test_the_diffusion_morphers_model_is_chosen_recorded_and_announced(
+    tmp_path, run, monkeypatch, capsys
+):
+    used_depths = set()
+
+    def remember_model(morpher, model):
+        morpher.depth = model.part("autoencoder").sizes.depth
+
+    def copy_first(morpher, a, b, alpha):
+        used_depths.add(morpher.depth)
+        return a.photo
+
+    # The morpher is not kept open, so that no other test is handed this false one.
+    monkeypatch.setattr(table, "_open_cached", table._open_cached.__wrapped__)
+    monkeypatch.setattr(DiffAeMorpher, "__init__", remember_model)
+    monkeypatch.setattr(DiffAeMorpher, "__call__", copy_first)
+
+    sizes = DiffAeSizes((8, 8), (8, 8), blocks=1, attention_side=4, latent=8, depth=77)
+    save_model(Model("diffae", {"autoencoder": initialize(DiffAe(sizes), 0)}), tmp_path / "own")
+    out = tmp_path / "database"
+    command = ["prepare", "synthetic:3", "--out", out, "--size=128", "--morphs=diffae"]
+
+    for argument in (tmp_path / "own", f"diffae={tmp_path / 'own'}"):
+        run(*command, "--model", argument)
+        sha256 = load_model(tmp_path / "own").sha256
+        assert read_morph_models(out) == [{"method": "diffae", "sha256": sha256, "starter": False}]
+    assert used_depths == {77}
+
+    assert "no such method" in run(*command, "--model=wafusion=starter", code=2).err
+
+    run(*command)
+    of_run = MorphModels(dmfp.get_config("paper"))
+    of_run.add("database", read_morph_models(out))
+    assert "its diffae morphs are made by a small starter model" in capsys.readouterr().err
+    assert [model["starter"] for model in of_run.used] == [True]

@@ -45,13 +45,15 @@ def config_of(recipe, database):
 
 
 @pytest.mark.parametrize("recipe", [styledemorpher, dmfp], ids=["styledemorpher", "dmfp"])
-def test_a_demorpher_trains_and_resumes_from_its_caches(
-    recipe, tiny_encoder, database, tmp_path, monkeypatch
+def test_a_demorpher_learns_and_resumes_from_its_caches(
+    recipe, tiny_encoder, database, tmp_path, monkeypatch, fall_on_fixed_batch
 ):
     config = config_of(recipe, database)
     config.weights.encoder = tiny_encoder
+    if recipe is styledemorpher:
+        config.data.white_balance = True
+        config.optimizer.learning_rate = 0.1  # Ranger's first steps are tiny
     train(config, tmp_path)
-    after_two_steps = load_model(tmp_path / "model")
 
     for method in ("latents", "features", "synthesise"):  # the frozen networks must not run again
         monkeypatch.delattr(Inverter, method)
@@ -60,9 +62,13 @@ def test_a_demorpher_trains_and_resumes_from_its_caches(
 
     model = load_model(tmp_path / "model")
     assert [row["step"] for row in metrics(tmp_path)] == [1, 2, 3, 4]
-    assert model.sha256 != after_two_steps.sha256
     assert model.kind == config.task
     assert {"encoder", "generator"} < model.parts.keys()
+    assert model.about.get("white_balance", False) == (recipe is styledemorpher)
+    assert fall_on_fixed_batch() > 0.02
+    if recipe is dmfp:
+        last = metrics(tmp_path)[-1]
+        assert last["validation_shuffled_loss"] != last["validation_loss"]
 
 
 @pytest.mark.slow

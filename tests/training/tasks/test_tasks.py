@@ -58,10 +58,11 @@ def doomgan_config(tmp_path_factory):
     return config
 
 
-def test_the_diffusion_autoencoder_trains(tiny_photos, tmp_path):
+def test_the_diffusion_autoencoder_learns(tiny_photos, tmp_path, fall_on_fixed_batch):
     config = config_of("diffae")
     config.data.root = str(tiny_photos)
     assert {"noise", "mean_colour"} <= train_and_resume(config, tmp_path, ["autoencoder"]).keys()
+    assert fall_on_fixed_batch() > 0.02
 
 
 @pytest.mark.parametrize(
@@ -75,31 +76,42 @@ def test_the_diffusion_autoencoder_trains(tiny_photos, tmp_path):
         ),
     ],
 )
-def test_an_ocular_network_trains(name, changes, role, terms, labelled_faces, tmp_path):
+def test_an_ocular_network_learns(
+    name, changes, role, terms, labelled_faces, tmp_path, fall_on_fixed_batch
+):
     config = config_of(name)
     config.update(changes)
     config.data.root = str(labelled_faces)
     assert terms <= train_and_resume(config, tmp_path, [role]).keys()
+    assert fall_on_fixed_batch() > 0.002  # the landmark generator keeps the paper preset's low rate
 
 
-def test_the_densenet_trains_and_detects(people, tmp_path):
+def test_the_densenet_learns_and_detects(people, tmp_path, fall_on_fixed_batch):
     assert "balanced_error" in train_and_resume(config_of("mad_densenet"), tmp_path, ["detector"])
+    assert fall_on_fixed_batch() > 0.02
+
     detection = jaxmorph.detect(people / "000/face0.png", model=tmp_path / "model")
     assert 0 < detection.morph_score < 1
 
 
 @pytest.mark.slow
-def test_doomgan_trains_with_all_its_losses(doomgan_config, labelled_faces, tmp_path):
+def test_doomgan_learns_with_all_its_losses(
+    doomgan_config, labelled_faces, tmp_path, fall_on_fixed_batch
+):
     doomgan_config.data.root = str(labelled_faces)
     reported = train_and_resume(doomgan_config, tmp_path, ["autoencoder", "critic"])
     assert {*weighting.INITIAL, "adversarial", "gradient_penalty"} <= reported.keys()
+    assert fall_on_fixed_batch(held=["critic", "spectra", "loss_weights"]) > 0.02
 
 
-def test_doomgan_trains_with_parts_switched_off(doomgan_config, synthetic_eyes, tmp_path):
+def test_doomgan_learns_with_parts_switched_off(
+    doomgan_config, synthetic_eyes, tmp_path, fall_on_fixed_batch
+):
     config = doomgan_config
     config.data.root = str(synthetic_eyes)
     config.data.validation_images = 4
     config.total_steps = 2
+    config.optimizer.decay_share = 0.0
     config.landmarks = False
     config.loss.update(adversarial=0.0, identity=False, identity_difference=False, ms_ssim=False)
     train(config, tmp_path)
@@ -110,6 +122,7 @@ def test_doomgan_trains_with_parts_switched_off(doomgan_config, synthetic_eyes, 
     assert reported["reconstruction_weight"] + reported["perceptual_weight"] == pytest.approx(1)
     weights = arrays(load_model(tmp_path / "model").part("autoencoder"))
     assert not any("landmark" in name for name in weights)
+    assert fall_on_fixed_batch(held=["loss_weights"]) > 0.02
 
 
 def test_doomgans_whole_step_lowers_for_cuda_and_tpu(doomgan_config, as_accelerator):
@@ -122,6 +135,13 @@ def test_doomgans_whole_step_lowers_for_cuda_and_tpu(doomgan_config, as_accelera
     _, reported = traced.out_info
     assert {*weighting.INITIAL, "adversarial", "gradient_penalty"} <= reported.keys()
     assert "xbf16>" in traced.lower(lowering_platforms=("cuda", "tpu")).as_text()
+
+
+def test_styledemorpher_asks_for_a_trained_restyle_id(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(jaxmorph.InputError, match=r"train configs/restyle_id\.py:paper") as refusal:
+        train(config_of("styledemorpher", "paper"), "run")
+    assert "restyle_psp" not in str(refusal.value)
 
 
 def test_ocular_configs_ask_for_data_and_name_the_papers_files(tmp_path):
@@ -145,11 +165,14 @@ def plain_stylegan2(tiny_photos):
     return config
 
 
-def test_stylegan2_trains(plain_stylegan2, tmp_path):
+def test_each_of_stylegan2s_networks_learns(plain_stylegan2, tmp_path, fall_on_fixed_batch):
     reported = train_and_resume(plain_stylegan2, tmp_path, ["generator", "discriminator"])
     assert {"discriminator", "validation_loss"} <= reported.keys()
     generator = load_model(tmp_path / "model").part("generator")
     assert np.abs(generator.w_average[...]).max() > 0
+
+    assert fall_on_fixed_batch("discriminator", held=["generator"]) > 0.02
+    assert fall_on_fixed_batch(held=["discriminator", "discriminator_optimizer"]) > 0.02
 
 
 def test_stylegan2s_regularisers_are_lazy():

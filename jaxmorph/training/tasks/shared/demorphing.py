@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
+from flax import nnx
 from ml_collections import ConfigDict
 
 from jaxmorph import backend
@@ -14,6 +15,7 @@ from jaxmorph.io import files
 from jaxmorph.io.cache import Cache, cached
 from jaxmorph.methods.inversion import Inverter
 from jaxmorph.training.requirements import generator_reference
+from jaxmorph.training.tasks.shared.morph_models import MorphModels
 from jaxmorph.weights.folder import Model
 
 
@@ -32,21 +34,33 @@ class FrozenInversion:
         self.encoder = self.model.part("encoder")
         self.generator = self.model.part("generator")
         self.inverter = Inverter(self.model, backend.compute_dtype(config.precision))
+        self.morph_models = MorphModels(config)
 
-    @property
-    def parts(self) -> dict:
-        """An exported demorpher holds both networks, so that it runs by itself."""
-        return {"encoder": self.encoder, "generator": self.generator}
+    def exported_with(self, role: str, network: nnx.Module) -> Model:
+        """The model of a trained demorpher. It holds both frozen networks, to run by itself."""
+        parts = {role: network, "encoder": self.encoder, "generator": self.generator}
+        model = Model(self.config.task, parts)
+        model.about["morph_models"] = self.morph_models.used
+        return model
 
     def open_morphs(self, entry: str, scratch: Path, needed_columns: Sequence[str]) -> Morphs:
         """The morphs of one entry of `data.root`. From plain photos, they are made first."""
         data = self.config.data
         generator = generator_reference(self.config)
-        recipe = Recipe(data.methods, data.factors, data.neighbours, data.blended, model=generator)
+        recipe = Recipe(
+            data.methods,
+            data.factors,
+            data.neighbours,
+            data.blended,
+            model=generator,
+            models=self.morph_models.given,
+        )
 
         scratch.mkdir(parents=True, exist_ok=True)
         size = self.inverter.photo_size
-        return open_morphs(entry, size, scratch, generator, recipe, needed_columns)
+        morphs = open_morphs(entry, size, scratch, generator, recipe, needed_columns)
+        self.morph_models.add(entry, morphs.models)
+        return morphs
 
     def cache(
         self,
@@ -61,6 +75,8 @@ class FrozenInversion:
 
         The file's name depends on the weights and the photos, so a stale one is never read.
         """
+        if morphs.photos.white_balance:
+            name += "-balanced"
         photos_hash = files.fingerprint((morphs.fingerprint, paths))
         file = scratch / f"{name}-{self.model.sha256[:12]}-{photos_hash[:12]}.npy"
         return cached(file, paths, compute, backend.inference_batch(), dtype)
