@@ -44,6 +44,7 @@ from jaxmorph.nn.layers import Dropout
 from jaxmorph.nn.variables import Arrays, Buffer, arrays, bind, initialize
 from jaxmorph.training.distributed.parallel import Metrics, Parallel, Tree
 from jaxmorph.training.optimization.optimizers import make_optimizer
+from jaxmorph.training.storage.records import ADDED_FIELDS
 from jaxmorph.training.task import Batch, Task, blank_photo, split_keys
 from jaxmorph.training.tasks.shared.ocular import as_examples, read_eyes
 from jaxmorph.training.tasks.shared.reconstruction import check_ms_ssim_scales
@@ -346,7 +347,7 @@ class DoomGanTask(Task):
             raise InputError(
                 "loss.adversarial must be below 1, and one of the other losses must be on"
             )
-        if config.landmark_beta1 >= 1:
+        if config.get("landmark_beta1", 0) >= 1:
             raise InputError(f"landmark_beta1={config.landmark_beta1}: must be below 1")
 
         lacks_vgg = loss.perceptual and "vgg" not in self.inputs
@@ -370,7 +371,7 @@ def _autoencoder_optimizer(config: ConfigDict) -> optax.GradientTransformation:
     rate_factor = LANDMARK_ENCODER_RATE_FACTOR
     if config.optimizer.name == "adam":
         for_images = make_optimizer(config, b1=ADAM_BETA1)
-        beta1 = config.landmark_beta1
+        beta1 = config.get("landmark_beta1", ADDED_FIELDS["landmark_beta1"])
         for_landmarks = make_optimizer(config, rate_factor, weight_decay=0.0, b1=beta1)
     else:
         for_images = make_optimizer(config)

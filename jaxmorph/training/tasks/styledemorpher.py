@@ -65,6 +65,7 @@ class StyleDemorpherTask(SingleNetworkTask[Encoder]):
         super().__init__(config, parallel, inputs)
         self.inversion = FrozenInversion(config, inputs)
         self.image_size = self.inversion.inverter.photo_size
+        self.white_balance = config.data.get("white_balance", False)
 
         if "init_from" in inputs:
             self.start_from(inputs["init_from"].part(self.role))
@@ -106,9 +107,7 @@ class StyleDemorpherTask(SingleNetworkTask[Encoder]):
 
     def export(self, state: Tree) -> Model:
         model = self.inversion.exported_with(self.role, self.trained(state))
-        model.about["white_balance"] = (
-            self.config.data.white_balance
-        )  # its inputs are so in use too
+        model.about["white_balance"] = self.white_balance  # so that `demorph` does the same
         return model
 
     def blank_example(self) -> Example:
@@ -130,7 +129,7 @@ class StyleDemorpherTask(SingleNetworkTask[Encoder]):
             target_columns.append("criminal")
         needed_columns = [*target_columns, "criminal"] if data.source_swap else target_columns
         morphs = self.inversion.open_morphs(entry, scratch, needed_columns)
-        morphs.photos.white_balance = data.white_balance
+        morphs.photos.white_balance = self.white_balance
 
         latents = self._cache_latents(morphs, morphs.paths("document", *target_columns), scratch)
         targets: Cache | AlignedPhotos = morphs.photos
