@@ -61,8 +61,8 @@ def mmpmr(
             file in bob's format may have both.
         threshold: Scores match beyond it, and a tie is no match. Give either this or `fmr`.
         fmr: Sets the threshold at this false match rate, from the non-mated scores.
-        distance: Whether low scores match. By default it is as the files state or show. Where
-            they do neither, it is needed.
+        distance: Whether low scores match. By default it is as the files state, or else high
+            scores match.
         form: `map`, `mvr` or `bob`. By default it is told from each file.
         column: The name of the scores' column, or its number from 1.
         empty: Whether empty cells at the end of a `map` line are attempts that `failed`, or are

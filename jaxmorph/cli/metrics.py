@@ -70,7 +70,7 @@ def mmpmr(
         bool | None,
         Option(
             "--distance/--similarity",
-            help="Low or high scores match. Needed unless the files state or show which.",
+            help="Low or high scores match. Default: as the files state, or else high.",
         ),
     ] = None,
     form: Format = None,

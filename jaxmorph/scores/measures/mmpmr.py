@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxmorph.errors import InputError
 from jaxmorph.metrics.rates import Threshold, ThresholdDescription
+from jaxmorph.progress import note
 from jaxmorph.scores.directions import check_direction, ranking
 from jaxmorph.scores.measures.outcomes import morph_outcomes, stated_as_similarities
 from jaxmorph.scores.reading import ScoreFile
@@ -16,7 +17,6 @@ from jaxmorph.scores.vocabulary import ATTACK, MATED, NON_MATED, UNLABELLED
 # An evaluation of release 0.2 names a file after its matcher, and a morph as `NUMBER-A_B`.
 IS_SIMILARITY = {"sface": True, "dlib": False}
 EVALUATED_MORPH = re.compile(r"(0|[1-9]\d*)-.+_.+")
-ROUNDING = 1e-3
 
 
 class MmpmrResult(TypedDict):
@@ -58,8 +58,8 @@ def measure_mmpmr(
     given = None if distance is None else not distance
     is_similarity = stated_as_similarities(score_files, "the command", given)
     has_bona_fide = len(mated) + len(non_mated) > 0
-    if is_similarity is None and not has_bona_fide and value is not None:
-        is_similarity = _shows_similarities(attack_file, value)
+    if is_similarity is None and not has_bona_fide:
+        is_similarity = _are_similarities(attack_file)
     elif is_similarity is None:
         is_similarity = True
         _check_as_similarities(attack_file.scores(ATTACK), mated, non_mated, label)
@@ -106,11 +106,8 @@ def _attack_file(score_files: Sequence[ScoreFile]) -> ScoreFile:
     return attack_files[0]
 
 
-def _shows_similarities(file: ScoreFile, value: float) -> bool:
-    """Tells the direction of morphs' scores that come alone, or refuses to guess it.
-
-    Their range says little: both kinds may lie in [0, 1], and both may pass 1.
-    """
+def _are_similarities(file: ScoreFile) -> bool:
+    """The direction of morphs' scores that come alone, with no flag and no statement."""
     # Others' files may have such a name too, and hold 1 - score. They name morphs otherwise.
     matcher = file.path.stem
     if matcher in IS_SIMILARITY and file.form == "map":
@@ -118,17 +115,8 @@ def _shows_similarities(file: ScoreFile, value: float) -> bool:
         if all(EVALUATED_MORPH.fullmatch(morph) for morph in morphs):
             return IS_SIMILARITY[matcher]
 
-    # No distance is negative, but for rounding. bob defines its scores as similarities.
-    has_negatives = (file.scores(ATTACK) < -ROUNDING).any() or value < 0
-    if has_negatives or file.form == "bob":
-        return True
-
-    as_similarities = morph_outcomes(file, Threshold(value, True))["mmpmr"].mean()
-    as_distances = morph_outcomes(file, Threshold(value, False))["mmpmr"].mean()
-    raise InputError(
-        f"{file.path}: does not say which scores match; give --similarity if high ones do "
-        f"(MMPMR {as_similarities:.1%}), or --distance if low ones do ({as_distances:.1%})"
-    )
+    note(f"{file.path}: high scores match, since --distance is not given")
+    return True
 
 
 def _check_as_similarities(

@@ -61,13 +61,13 @@ def test_a_morph_scored_against_one_person_is_refused(run, file):
 
 def test_whole_numbers_may_be_scores_or_samples(run, file):
     scores = file("m1;s1;85;20\nm1;s2;90;30\nm2;s1;75;10\nm2;s3;88;15\n")
-    command = ["metrics", "mmpmr", scores, "--threshold", 50, "--similarity"]
+    command = ["metrics", "mmpmr", scores, "--threshold", 50]
     assert "or sample numbers; give --format map" in run(*command, code=2).err
     assert "mmpmr: 1\n" in run(*command, "--format", "map").out
 
     # Only samples explain two lines for one morph and subject.
     samples = file("m1;s1;1;20\nm1;s1;2;90\nm1;s2;1;70\n")
-    assert jaxmorph.mmpmr(samples, threshold=50, distance=False)["mmpmr_prodavg"] == 0.5
+    assert jaxmorph.mmpmr(samples, threshold=50)["mmpmr_prodavg"] == 0.5
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_whole_numbers_may_be_scores_or_samples(run, file):
 def test_failed_cells_count_wherever_they_stand(
     text, mmpmr, morphs, failed_scores, separator, file
 ):
-    result = jaxmorph.mmpmr(file(text.replace(" ", separator)), threshold=0.5, distance=False)
+    result = jaxmorph.mmpmr(file(text.replace(" ", separator)), threshold=0.5)
     assert result["mmpmr"] == mmpmr
     assert result["morphs"] == morphs
     assert result["failed_scores"] == failed_scores
@@ -92,8 +92,8 @@ def test_an_empty_last_cell_is_a_failure_or_no_attempt(file):
     path = file("m,a,0.9,0.8\nm,b,0.9,\n")
     with pytest.raises(InputError, match=r"line 2 .*--empty failed or --empty absent"):
         jaxmorph.mmpmr(path, threshold=0.5)
-    assert jaxmorph.mmpmr(path, threshold=0.5, distance=False, empty="failed")["fmmpmr"] == 0
-    assert jaxmorph.mmpmr(path, threshold=0.5, distance=False, empty="absent")["fmmpmr"] == 1
+    assert jaxmorph.mmpmr(path, threshold=0.5, empty="failed")["fmmpmr"] == 0
+    assert jaxmorph.mmpmr(path, threshold=0.5, empty="absent")["fmmpmr"] == 1
 
 
 def test_bob_measures_two_columns_set_a_threshold(attack_distances, file):
@@ -121,10 +121,8 @@ def test_distances_are_not_taken_for_similarities(
 
 
 @pytest.mark.parametrize("name", ["scores.txt", "dlib.txt", "sface.txt"])
-def test_morphs_scores_alone_get_no_direction_by_guess(name, file):
-    path = file("m\ta\t0.3\nm\tb\t0.4\n", name)
-    with pytest.raises(InputError, match=r"--similarity .*MMPMR 0\.0%.*--distance .*100\.0%"):
-        jaxmorph.mmpmr(path, threshold=0.5)
+def test_without_a_flag_or_a_statement_high_scores_match(name, file):
+    assert jaxmorph.mmpmr(file("m\ta\t0.6\nm\tb\t0.7\n", name), threshold=0.5)["mmpmr"] == 1
 
 
 @pytest.mark.parametrize(
@@ -132,7 +130,6 @@ def test_morphs_scores_alone_get_no_direction_by_guess(name, file):
     [
         ("dlib.txt", "0-a_b\ta\t0.3\n0-a_b\tb\t0.4\n", 1),  # copied out of a released evaluation
         ("sface.txt", "0-a_b\ta\t0.3\n0-a_b\tb\t0.4\n", 0),
-        ("negative.txt", "m\ta\t-0.2\t0.6\nm\tb\t0.7\t0.8\n", 1),
         ("named.csv", "morph,subject,distance\nm,a,0.3\nm,b,0.4\n", 1),
     ],
 )
