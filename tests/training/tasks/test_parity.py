@@ -1,11 +1,14 @@
 """Ranger and a whole ReStyle step, against the outputs of ReStyle's own code."""
 
+import functools
+
 import jax
 import numpy as np
 import optax
 import pytest
 from jaxmorph.configs import restyle_id
 
+from jaxmorph import backend
 from jaxmorph.training.distributed.parallel import Parallel, all_devices
 from jaxmorph.training.optimization.ranger import STACKED_KERNEL_RANK, ranger
 from jaxmorph.training.tasks.restyle_id import ReStyleIdTask
@@ -68,7 +71,10 @@ def test_ranger_centralises_each_stacked_head_by_itself():
 
 
 @pytest.mark.slow
-def test_training_step_matches_restyle(both_forms):
+def test_training_step_matches_restyle(both_forms, monkeypatch):
+    if jax.default_backend() == "cpu" and not backend.on_cpu():
+        # Inside a loop, a CPU takes tens of times as long over the gradients that JAX derives.
+        monkeypatch.setattr(jax.lax, "scan", functools.partial(jax.lax.scan, unroll=True))
     case = Case("restyle_train_step")
     config = restyle_id.get_config("paper")
     config.loss.update(perceptual=0.0, identity=0.0, ms_ssim=0.0, mask="none")
