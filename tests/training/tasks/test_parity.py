@@ -70,11 +70,22 @@ def test_ranger_centralises_each_stacked_head_by_itself():
     np.testing.assert_allclose(changes["stacked"], [changes["first"], changes["second"]], atol=1e-6)
 
 
+def stand_in_for_an_accelerator(monkeypatch):
+    """Two operations that XLA compiles poorly for a CPU, which otherwise never meets them."""
+
+    def summed_as_a_tree(arrays, zeros, add, axes):
+        return [array.sum(axes) for array in arrays]
+
+    # A CPU adds a joint reduction's terms one by one, which loses digits of the batch statistics.
+    monkeypatch.setattr(jax.lax, "reduce", summed_as_a_tree)
+    # Inside a loop, it takes tens of times as long over the gradients that JAX derives.
+    monkeypatch.setattr(jax.lax, "scan", functools.partial(jax.lax.scan, unroll=True))
+
+
 @pytest.mark.slow
 def test_training_step_matches_restyle(both_forms, monkeypatch):
     if jax.default_backend() == "cpu" and not backend.on_cpu():
-        # Inside a loop, a CPU takes tens of times as long over the gradients that JAX derives.
-        monkeypatch.setattr(jax.lax, "scan", functools.partial(jax.lax.scan, unroll=True))
+        stand_in_for_an_accelerator(monkeypatch)
     case = Case("restyle_train_step")
     config = restyle_id.get_config("paper")
     config.loss.update(perceptual=0.0, identity=0.0, ms_ssim=0.0, mask="none")
