@@ -81,7 +81,7 @@ def test_outputs_keep_within_two_percent(output, faces, monkeypatch, record_prop
         exact = np.asarray(output(faces, jnp.float32))
 
     error = relative_error(rough, exact)
-    record_property("relative_error", error)
+    record_property("relative_error", float(error))
     assert 0 < error < 0.02
 
 
