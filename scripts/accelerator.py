@@ -33,7 +33,8 @@ SIDE_BY_SIDE = 6  # more processes than this can exhaust an 80 GB card
 TEST_WORKERS = 3
 CHECKING_SHARE = 0.7  # of the time; the rest is kept for `bench`
 KEPT_OUTPUT = 2000  # characters of a failed command
-RESUMED_STEPS = 300
+ENDLESS = 1_000_000  # steps
+STEPS_AFTER_RESUMING = 5
 WARMING_REPEATS = 1  # of a `bench` that only fills the compilation cache
 ENVIRONMENT = {
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
@@ -155,16 +156,21 @@ def main_job(runner: CommandRunner) -> Result:
 
 
 def resume(runner: CommandRunner) -> Result:
-    """A small run is stopped by SIGTERM, and the same command must go on from the next step."""
+    """A small run is stopped by SIGTERM, and must then go on from the next step."""
     workdir = runner.scratch / "resume"
-    length = [f"--config.total_steps={RESUMED_STEPS}", f"--config.checkpoint_every={RESUMED_STEPS}"]
-    command = training_command("test", workdir, *length)
-    runner.run(*command, codes=[128 + signal.SIGTERM], stop_when=lambda: bool(losses_in(workdir)))
+    command = training_command("test", workdir, f"--config.checkpoint_every={ENDLESS}")
+    runner.run(
+        *command,
+        f"--config.total_steps={ENDLESS}",
+        codes=[128 + signal.SIGTERM],
+        stop_when=lambda: bool(losses_in(workdir)),
+    )
     before = losses_in(workdir)
 
-    runner.run(*command)
+    last_step = max(before) + STEPS_AFTER_RESUMING
+    runner.run(*command, f"--config.total_steps={last_step}")
     after = losses_in(workdir)
-    took_every_step = list(after) == list(range(1, RESUMED_STEPS + 1))
+    took_every_step = list(after) == list(range(1, last_step + 1))
     kept_earlier_losses = before.items() < after.items()  # as sets: a proper subset
     passed = took_every_step and kept_earlier_losses
     return {"passed": passed, "stopped_at": max(before), "ended_at": max(after)}

@@ -49,7 +49,7 @@ def _repeats(equation: Any) -> int:
 @functools.cache
 def arithmetic_limit() -> float:
     """One device's operations a second, on a large matrix product."""
-    side = 2048 if backend.on_cpu() else 8192
+    side = 2048 if jax.default_backend() == "cpu" else 8192
     matrix = jax.random.normal(jax.random.key(0), (side, side), backend.compute_dtype())
 
     def seconds() -> float:
