@@ -106,7 +106,7 @@ class CommandRunner:
 def run_tests(runner: CommandRunner, name: str, *selection: str) -> Result:
     """Each selected test's outcome, with the figures that it recorded."""
     report = runner.scratch / f"{name}.xml"
-    options = [f"--numprocesses={runner.test_workers}", "-m", "not full_size"]
+    options = [f"--numprocesses={runner.test_workers}", "-m", ""]  # with any marker
     reporting = [f"--junitxml={report}", "--override-ini=junit_family=legacy"]
     runner.run("-m", "pytest", *options, *reporting, *selection, codes=(0, 1))
 

@@ -121,7 +121,9 @@ def first_gradients(config, images):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("task", ["restyle_id", "diffae", "doomgan"])
+@pytest.mark.parametrize(
+    "task", ["restyle_id", "diffae", pytest.param("doomgan", marks=pytest.mark.full_size)]
+)
 def test_a_steps_gradient_keeps_its_direction(task, faces, record_property):
     config = importlib.import_module(f"jaxmorph.configs.{task}").get_config("starter")
     config.update(batch_size=len(faces), precision="bfloat16")
