@@ -16,6 +16,9 @@ from jaxmorph.benchmarks import stand_ins
 from jaxmorph.benchmarks.h100 import compiler
 from jaxmorph.benchmarks.h100.estimating import Priced, price
 from jaxmorph.benchmarks.steps import step_calls
+from jaxmorph.data.index.layouts import INDEX
+from jaxmorph.data.index.morph_list import MORPHS
+from jaxmorph.data.preparation.demorphdb import Recipe
 from jaxmorph.data.sources.prepared import split_root
 from jaxmorph.io.tables.named import read_table
 from jaxmorph.progress import note
@@ -29,7 +32,7 @@ DEFAULT_MEMORY_SHARE = 0.75  # JAX's
 HIGHEST_MEMORY_SHARE = 0.92  # CUDA and NCCL need the rest
 PAPER_EXAMPLES = {"restyle_id": 106_652, "styledemorpher": 36_983, "dmfp": 1_125}
 ASSUMED_EXAMPLES = 100_000  # where the paper gives no number
-EXAMPLE_TABLES = {"restyle_id": "images.csv", "styledemorpher": "morphs.csv", "dmfp": "morphs.csv"}
+EXAMPLE_TABLES = {"restyle_id": INDEX, "styledemorpher": MORPHS, "dmfp": MORPHS}
 
 
 @dataclasses.dataclass
@@ -134,8 +137,7 @@ def _listed_examples(config: ConfigDict) -> int:
     """The training rows of `data.root`, or 0 unless every entry has a table of them."""
     if not config.data.root or config.task not in EXAMPLE_TABLES:
         return 0
-    listed_methods = config.data.get("methods", "").lower().split(",")
-    methods = {name.strip() for name in listed_methods if name.strip()}
+    methods = set(Recipe(config.data.get("methods", "")).method_names()) - {""}
 
     count = 0
     for entry in split_root(config.data.root):

@@ -40,3 +40,12 @@ def test_a_run_that_does_not_fit_is_told_a_setting_under_which_it_does(monkeypat
 
     config.accumulation = int(planned.would_fit.partition("--config.accumulation=")[2])
     assert plan(config, "h100").fits
+
+
+def test_an_epoch_is_the_training_rows_of_the_chosen_methods(tmp_path):
+    rows = ["landmark,train", "Splice,train", "splice,test", "stylegan,train"]
+    (tmp_path / "morphs.csv").write_text("\n".join(["method,split", *rows]))
+    config = small_config("dmfp")
+    config.update(total_steps=0, epochs=80.0)
+    config.data.update(root=str(tmp_path), methods="landmark, splice")
+    assert plan(config, "h100").steps == 80 * 2 // config.batch_size
