@@ -1,4 +1,7 @@
-"""A data set as people, their photos, and the morphs of them that came with it."""
+"""A data set as people, their photos, and the morphs of them that came with it.
+
+A photo is a table's row, with a `path`, a `subject` and any further columns.
+"""
 
 import dataclasses
 import enum
@@ -9,9 +12,7 @@ from typing import NamedTuple
 from jaxmorph.data.index import rules
 from jaxmorph.data.index.splits import SPLITS
 from jaxmorph.errors import InputError
-
-# One line of a table, by column. A photo's row has a `path`, a `subject` and any further columns.
-Row = dict[str, str]
+from jaxmorph.io.tables.named import Row
 
 MOST_PROBES = 10
 PHOTOS_IN_USE = 1 + MOST_PROBES  # of each person: the document photo and the probes

@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxmorph.data.index import rules
-from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.splits import SPLITS
 from jaxmorph.errors import InputError
+from jaxmorph.io.tables.named import Row
 
 LEFT_OUT = "left_out"
 SIDE_VIEW = {"view": "side"}

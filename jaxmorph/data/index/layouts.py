@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Protocol
 
-from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.known_layouts import LEFT_OUT, describe
 from jaxmorph.errors import InputError
 from jaxmorph.extras import require_extra
 from jaxmorph.io import files
 from jaxmorph.io.photos import SUFFIXES
-from jaxmorph.io.tables.named import read_table
+from jaxmorph.io.tables.named import Row, read_table
 
 INDEX = "images.csv"
 PREPARED = "prepared.json"

@@ -4,12 +4,11 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.splits import VALIDATION_SHARE, hold_out, stated_splits
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
 from jaxmorph.io.tables.cells import parse_share
-from jaxmorph.io.tables.named import has_columns, read_table
+from jaxmorph.io.tables.named import Row, has_columns, read_table
 
 MORPHS = "morphs.csv"
 REQUIRED = ("document", "live")

@@ -9,7 +9,6 @@ from jaxmorph.data.index.dataset import (
     Fault,
     LeftOut,
     Morph,
-    Row,
     document_first,
     first_cause,
 )
@@ -20,7 +19,7 @@ from jaxmorph.errors import InputError
 from jaxmorph.io.files import PathLike
 from jaxmorph.io.status import STATUS
 from jaxmorph.io.tables.cells import parse_share
-from jaxmorph.io.tables.named import has_columns, read_table
+from jaxmorph.io.tables.named import Row, has_columns, read_table
 
 MORPH_STATUS = ("status", "output", "a", "b")  # columns of the `status.csv` of `morph --pairs`
 GIVEN = "given"  # the method of a morph that does not say how it was made

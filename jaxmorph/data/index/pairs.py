@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jaxmorph.data.index.dataset import Row, document_first
+from jaxmorph.data.index.dataset import document_first
 from jaxmorph.data.index.layouts import PhotoFiles, open_photos
 from jaxmorph.errors import InputError
 from jaxmorph.io import files
@@ -16,7 +16,7 @@ from jaxmorph.io.photos import SUFFIXES
 from jaxmorph.io.tables.cells import Cells, clean_name
 from jaxmorph.io.tables.delimited import open_sheet
 from jaxmorph.io.tables.lines import split
-from jaxmorph.io.tables.named import has_columns, named_rows, read_table
+from jaxmorph.io.tables.named import Row, has_columns, named_rows, read_table
 
 BY_SUBJECT = ("subject_a", "subject_b")
 STATUS_COLUMNS = ("status", "output", "dataset")

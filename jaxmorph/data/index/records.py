@@ -11,9 +11,9 @@ from tensorflow_datasets.core import read_only_builder
 from tensorflow_datasets.proto import tf_example_pb2, tf_feature_pb2
 
 from jaxmorph.data.index import rules
-from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.splits import MOST_HELD_OUT, SPLITS, VALIDATION_SHARE, hold_out
 from jaxmorph.errors import InputError
+from jaxmorph.io.tables.named import Row
 
 SUBJECT_FEATURES = ("subject", "label")
 FEWEST_LABELS = 10  # fewer labels than this are classes, not people

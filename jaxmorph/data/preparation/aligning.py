@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 
-from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.layouts import PhotoCollection
 from jaxmorph.errors import InputError
 from jaxmorph.faces.alignment import align, misalignment, original_transform, resize_square
@@ -20,6 +19,7 @@ from jaxmorph.faces.finding.landmarks import find_face
 from jaxmorph.imaging.colour import balance_white
 from jaxmorph.imaging.warp import scaling
 from jaxmorph.io.photos import decode_photo, read_notes, write_photo
+from jaxmorph.io.tables.named import Row
 from jaxmorph.progress import track
 
 PHOTOS_PER_WORKER = 16  # a worker takes about as long to start as to align this many

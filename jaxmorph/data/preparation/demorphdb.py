@@ -14,7 +14,7 @@ from jaxmorph.data.checks.audit import audited
 from jaxmorph.data.checks.inspection import plain_inspector
 from jaxmorph.data.checks.neighbours import nearest
 from jaxmorph.data.index import rules
-from jaxmorph.data.index.dataset import Dataset, Row, document_first
+from jaxmorph.data.index.dataset import Dataset, document_first
 from jaxmorph.data.index.layouts import open_photos
 from jaxmorph.data.index.morph_list import MORPHS
 from jaxmorph.data.index.splits import split_people
@@ -31,7 +31,7 @@ from jaxmorph.io import files
 from jaxmorph.io.claims import Claim
 from jaxmorph.io.photos import read_notes, write_photo
 from jaxmorph.io.tables.cells import parse_share
-from jaxmorph.io.tables.named import write_table
+from jaxmorph.io.tables.named import Row, write_table
 from jaxmorph.io.threads import in_threads
 from jaxmorph.methods.matchers import Matcher, open_matcher
 from jaxmorph.methods.protocols import Morpher

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxmorph.data.index import rules
-from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.layouts import (
     INDEX,
     PREPARED,
@@ -28,7 +27,7 @@ from jaxmorph.io import files
 from jaxmorph.io.claims import Claim, claim_folder
 from jaxmorph.io.photos import decode_photo
 from jaxmorph.io.status import STATUS, BatchResult, write_status
-from jaxmorph.io.tables.named import write_table
+from jaxmorph.io.tables.named import Row, write_table
 
 FORMAT_VERSION = 1
 RECORDS = "records"

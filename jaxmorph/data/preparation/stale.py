@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.layouts import INDEX
 from jaxmorph.data.index.morph_list import BONA_FIDE_COLUMNS, MORPHS, photos_of
 from jaxmorph.io.claims import Claim
 from jaxmorph.io.photos import read_notes
-from jaxmorph.io.tables.named import read_table, write_table
+from jaxmorph.io.tables.named import Row, read_table, write_table
 from jaxmorph.progress import note
 
 PICTURE_FOLDERS = ("images", "morphs", "blended")

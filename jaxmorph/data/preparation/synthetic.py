@@ -8,11 +8,11 @@ import jax
 import numpy as np
 
 from jaxmorph import backend
-from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.preparation import prepare
 from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.io.photos import write_photo
+from jaxmorph.io.tables.named import Row
 from jaxmorph.models.stylegan2.generator import Generator
 from jaxmorph.progress import track
 from jaxmorph.weights.folder import Model

@@ -12,7 +12,6 @@ import numpy as np
 
 from jaxmorph.data.augmentation.eyes import Augmentation, blended, dented
 from jaxmorph.data.index import rules
-from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.eye_labels import read_eye_labels
 from jaxmorph.data.index.layouts import PhotoFiles, open_photos
 from jaxmorph.data.index.splits import split_people, without_second_names
@@ -24,6 +23,7 @@ from jaxmorph.faces.finding.landmarks import find_face
 from jaxmorph.imaging.warp import transform_points, warp_similarity
 from jaxmorph.io import files
 from jaxmorph.io.photos import decode_photo, read_notes, read_photo, write_photo
+from jaxmorph.io.tables.named import Row
 from jaxmorph.progress import note, track
 
 LABELS = "eyes.json"

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from jaxmorph.data.augmentation import blending
-from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.layouts import INDEX
 from jaxmorph.data.index.morph_list import (
     MORPHS,
@@ -25,6 +24,7 @@ from jaxmorph.faces.alignment import resize_square
 from jaxmorph.imaging.colour import balance_white
 from jaxmorph.io import files
 from jaxmorph.io.photos import read_photo
+from jaxmorph.io.tables.named import Row
 from jaxmorph.progress import note
 
 INVENTED_PEOPLE = (blending.SUBJECT_PREFIX, "synthetic-")

@@ -10,7 +10,6 @@ import numpy as np
 
 from jaxmorph.data.augmentation import blending
 from jaxmorph.data.index import rules
-from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.index.layouts import INDEX, TFDS_PREFIX, open_photos
 from jaxmorph.data.index.splits import split_people, without_second_names
 from jaxmorph.data.pipeline import Example, TrainingData
@@ -23,6 +22,7 @@ from jaxmorph.faces.finding.landmarks import Face
 from jaxmorph.imaging.warp import rescale_points
 from jaxmorph.io import files
 from jaxmorph.io.photos import decode_photo
+from jaxmorph.io.tables.named import Row
 
 INDEX_COLUMNS = ("path", "subject", "split", "expression", "gender", "source_sha256")
 CHECKED_RECORDS = 8

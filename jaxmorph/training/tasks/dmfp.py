@@ -20,11 +20,11 @@ import optax
 from jax import Array
 from ml_collections import ConfigDict
 
-from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.data.sources.morphs import AlignedPhotos
 from jaxmorph.errors import InputError
 from jaxmorph.io.cache import Cache
+from jaxmorph.io.tables.named import Row
 from jaxmorph.models.dmfp import FACTORS, Dmfp, DmfpSizes
 from jaxmorph.nn.variables import arrays, bind, initialize
 from jaxmorph.progress import note

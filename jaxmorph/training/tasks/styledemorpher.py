@@ -28,13 +28,13 @@ import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 
-from jaxmorph.data.index.dataset import Row
 from jaxmorph.data.pipeline import Example, TrainingData
 from jaxmorph.data.sources.morphs import AlignedPhotos, Morphs
 from jaxmorph.errors import InputError
 from jaxmorph.imaging.ranges import to_bytes
 from jaxmorph.imaging.resize import resize_area
 from jaxmorph.io.cache import Cache
+from jaxmorph.io.tables.named import Row
 from jaxmorph.losses.reconstruction import ReconstructionLoss
 from jaxmorph.models.inversion.encoder import Encoder
 from jaxmorph.models.inversion.restyle import encoder_input
